@@ -1,0 +1,36 @@
+//! Exit codes: 0 when all is well, 1 for findings or a failure, 2 for bad usage or settings.
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+/// How a command ended when it could do its work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Clean,
+    /// It found problems, and has printed them.
+    Findings,
+}
+
+/// A mistake in flags or settings. Anywhere in an error's chain, it makes the exit code 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Usage(pub String);
+
+/// Prints a failure with its causes, and picks the exit code.
+pub fn code(result: anyhow::Result<Outcome>) -> ExitCode {
+    let error = match result {
+        Ok(Outcome::Clean) => return ExitCode::SUCCESS,
+        Ok(Outcome::Findings) => return ExitCode::FAILURE,
+        Err(error) => error,
+    };
+    // A reader such as `head` has all it wants, so there is nothing to report.
+    let closed_pipe = error.downcast_ref::<std::io::Error>();
+    if closed_pipe.is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
+        anstream::eprintln!("error: {error:#}");
+    }
+    if error.chain().any(|cause| cause.is::<Usage>()) {
+        ExitCode::from(2)
+    } else {
+        ExitCode::FAILURE
+    }
+}

@@ -1,0 +1,87 @@
+//! What the core knows of Kafka: topics as they are, changes to them, and errors.
+
+use std::collections::BTreeMap;
+
+use crate::module::Pairs;
+
+/// A topic as Kafka describes it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LiveTopic {
+    /// In the form of `status.topicId`: unpadded, URL-safe base64.
+    pub id: String,
+    /// In partition order.
+    pub partitions: Vec<Partition>,
+    pub config: BTreeMap<String, LiveConfig>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Partition {
+    pub replicas: u32,
+    /// Replicas on running brokers that are not in sync, as the new ones of a reassignment are.
+    pub catching_up: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LiveConfig {
+    pub value: String,
+    /// True when it is set on the topic, false when it is inherited from the broker.
+    pub overridden: bool,
+}
+
+/// One row of the list of all topics.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ListedTopic {
+    pub name: String,
+    pub partitions: u32,
+    /// The lowest replica count among its partitions.
+    pub replicas: u32,
+}
+
+/// What a topic gets when nobody says otherwise. It is empty where Kafka hides broker configs.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct BrokerDefaults {
+    pub partitions: Option<u32>,
+    pub replicas: Option<u32>,
+    /// Under the keys that topics use: `retention.ms`, not `log.retention.hours`.
+    pub config: Pairs,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct NewTopic {
+    pub name: String,
+    /// `None` leaves it to the broker.
+    pub partitions: Option<u32>,
+    pub replicas: Option<u32>,
+    pub config: Pairs,
+}
+
+/// New values by key. `None` removes the topic's override.
+pub type ConfigChanges = BTreeMap<String, Option<String>>;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct KafkaError {
+    pub kind: KafkaErrorKind,
+    /// Starts with the Java exception's full class name and a colon, as in Strimzi's statuses.
+    /// It is the same for the same failure, since a changed message costs a status write.
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum KafkaErrorKind {
+    /// No answer came, or one that says nothing about this topic. A write may have happened.
+    Unavailable,
+    /// The topic exists already.
+    AlreadyExists,
+    /// The topic does not exist, or this broker has not heard of it yet.
+    UnknownTopic,
+    /// Refused for a reason that can pass with no change to the request: rights, quotas, brokers.
+    Environment,
+    /// The request itself is wrong, so sending it again cannot help.
+    Invalid,
+}
+
+/// Folds `.` into `_`. Kafka lets no two topics exist whose folded names are equal.
+pub fn fold(name: &str) -> String {
+    name.replace('.', "_")
+}

@@ -1,0 +1,121 @@
+//! Where a module comes from: the `source` of an entry in `spec.modules`.
+
+use std::fmt;
+use std::str::FromStr;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ModuleSource {
+    Builtin(String),
+    /// A ConfigMap in the operator's own namespace.
+    ConfigMap {
+        name: String,
+        key: String,
+    },
+    /// A file directly inside `--module-dir`.
+    File(String),
+    /// An image reference, without the `oci://`.
+    Oci(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("source {text:?} {problem}")]
+pub struct BadSource {
+    text: String,
+    problem: &'static str,
+}
+
+impl FromStr for ModuleSource {
+    type Err = BadSource;
+
+    fn from_str(text: &str) -> Result<Self, BadSource> {
+        let (source, problem) = match text.split_once(':') {
+            Some(("builtin", name)) => (
+                is_plain_name(name).then(|| Self::Builtin(name.into())),
+                "must have the form builtin:NAME",
+            ),
+            Some(("configmap", rest)) => (
+                rest.split_once('/')
+                    .filter(|(name, key)| is_plain_name(name) && is_plain_name(key))
+                    .map(|(name, key)| Self::ConfigMap {
+                        name: name.into(),
+                        key: key.into(),
+                    }),
+                "must have the form configmap:NAME/KEY",
+            ),
+            Some(("file", name)) => (
+                is_plain_name(name).then(|| Self::File(name.into())),
+                "must have the form file:NAME, with the name of a file in --module-dir and no path",
+            ),
+            Some(("oci", rest)) => (
+                rest.strip_prefix("//")
+                    .filter(|reference| is_reference(reference))
+                    .map(|reference| Self::Oci(reference.into())),
+                "must have the form oci://REGISTRY/REPOSITORY:TAG",
+            ),
+            _ => (None, "must start with builtin:, configmap:, file: or oci://"),
+        };
+        source.ok_or_else(|| BadSource {
+            text: text.into(),
+            problem,
+        })
+    }
+}
+
+impl fmt::Display for ModuleSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Builtin(name) => write!(f, "builtin:{name}"),
+            Self::ConfigMap { name, key } => write!(f, "configmap:{name}/{key}"),
+            Self::File(name) => write!(f, "file:{name}"),
+            Self::Oci(reference) => write!(f, "oci://{reference}"),
+        }
+    }
+}
+
+/// True for a name that cannot climb out of a folder or of a URL's path segment.
+fn is_plain_name(name: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    !name.is_empty() && !name.starts_with('.') && name.chars().all(allowed)
+}
+
+fn is_reference(reference: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "._-/:@[]".contains(c);
+    let parts = reference.split_once('/');
+    parts.is_some_and(|(registry, rest)| !registry.is_empty() && !rest.is_empty())
+        && reference.chars().all(allowed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn good_sources_print_as_they_were_written() {
+        for text in [
+            "builtin:config-bounds",
+            "configmap:policies/naming.wasm",
+            "file:naming.wasm",
+            "oci://registry.example:5000/policies/naming:1.2",
+        ] {
+            assert_eq!(text.parse::<ModuleSource>().unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn bad_sources_are_told_the_form_that_would_pass() {
+        for (text, form) in [
+            ("naming.wasm", "must start with"),
+            ("builtin:", "builtin:NAME"),
+            ("configmap:policies", "configmap:NAME/KEY"),
+            ("configmap:../secrets/x", "configmap:NAME/KEY"),
+            ("file:../etc/passwd", "no path"),
+            ("file:..", "no path"),
+            ("file:/naming.wasm", "no path"),
+            ("oci:registry.example/naming", "oci://REGISTRY"),
+            ("oci://naming", "oci://REGISTRY"),
+        ] {
+            let error = text.parse::<ModuleSource>().unwrap_err().to_string();
+            assert!(error.contains(form), "{text}: {error}");
+        }
+    }
+}
