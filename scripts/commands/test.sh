@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# test [FILTER...]       Run the linters and every test, or just the Rust tests that match
+
+# The tools that tests use. One that is missing here is fetched late, by the test that needs it.
+TEST_TOOLS="etcd kubernetes kafka"
+
+failed=()
+
+# step TITLE COMMAND...: a failure is remembered, and the other steps still run.
+step() {
+  local title=$1 started=$SECONDS status
+  shift
+  say "$title"
+  # Under `if` or `||`, bash would ignore failures inside the step.
+  set +e
+  (
+    set -e
+    "$@"
+  )
+  status=$?
+  set -e
+  say "$title took $((SECONDS - started)) s"
+  [[ $status -eq 0 ]] || failed+=("$title")
+}
+
+# Tests mostly wait for servers, so more of them run at once than a small machine has cores.
+rust_tests() {
+  RUST_TEST_THREADS=${RUST_TEST_THREADS:-4} run_cargo test --locked --workspace --no-fail-fast -- "$@"
+}
+
+lint_shell() {
+  use_tools shellcheck
+  find dev .ci scripts -type f \( -name '*.sh' -o -perm -u+x \) -exec shellcheck --external-sources {} +
+}
+
+lint_python() {
+  local rattler
+  rattler=$(tool rattler)
+  use_tools python-lint
+  ruff format --no-cache --check scripts
+  ruff check --no-cache scripts
+  PYTHONPATH=$rattler mypy --strict --cache-dir "$CACHE/mypy" scripts
+}
+
+if [[ $# -gt 0 ]]; then
+  build_with_tools "$TEST_TOOLS" --all-targets
+  rust_tests "$@"
+  exit
+fi
+
+step "rustfmt" run_cargo fmt --all --check
+build_with_tools "$TEST_TOOLS shellcheck python-lint" --all-targets
+step "shellcheck" lint_shell
+step "ruff and mypy" lint_python
+step "clippy" run_cargo clippy --locked --workspace --all-targets -- -D warnings
+step "Rust tests" rust_tests
+
+if [[ ${#failed[@]} -gt 0 ]]; then
+  printf 'failed: %s\n' "${failed[@]}" >&2
+  exit 1
+fi
+say "Everything passed in $SECONDS s"

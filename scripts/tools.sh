@@ -1,0 +1,121 @@
+# shellcheck shell=bash
+# Fetches pinned tools into the cache. A tool's directory is named after its pins, so a changed pin
+# is a new directory, and several runs may share one cache.
+
+RATTLER_PIN=py-rattler==0.30.0
+
+# tool NAME: prints the directory of a tool, after fetching it if need be. Programs are in its bin/.
+tool() {
+  local pins
+  case $1 in
+    java) java_home ;;
+    maven) if have mvn && system_java_will_do; then prefix_of mvn; else tool conda-maven; fi ;;
+    wasm-rust) wasm_rust ;;
+    kafka) fetch_once kafka "$(cat "$ROOT/scripts/kafka/pom.xml")" install_kafka ;;
+    rattler) fetch_once rattler "$RATTLER_PIN $(python3 --version 2>&1)" install_rattler ;;
+    *)
+      pins=$(awk -v name="$1" '$1 == name && $1 != "#" { $1 = ""; print substr($0, 2) }' "$ROOT/scripts/tools.txt")
+      [[ -n $pins ]] || misuse "there is no tool '$1'; see scripts/tools.txt"
+      fetch_once "$1" "$pins" install_conda
+      ;;
+  esac
+}
+
+# use_tools NAME...: puts the tools' programs first on the PATH of this shell.
+use_tools() {
+  local name dir
+  for name in "$@"; do
+    dir=$(tool "$name") || exit
+    PATH=$dir/bin:$PATH
+  done
+}
+
+# wasm_cargo ARGUMENT...: a cargo that can build for wasm32-unknown-unknown.
+wasm_cargo() (
+  use_tools wasm-rust
+  cargo "$@"
+)
+
+# fetch_once NAME PINS INSTALLER: calls `INSTALLER DIR PINS` unless that was done, and prints DIR.
+# Conda packages cannot be moved once installed, so a marker tells a whole one from a broken one.
+fetch_once() {
+  local name=$1 pins=$2 installer=$3 dir
+  dir=$CACHE/tools/$name-$(printf '%s' "$pins" | cksum | cut -d' ' -f1)
+  if [[ ! -e $dir/.fetched ]]; then
+    mkdir -p "$CACHE/tools"
+    (
+      lock "$dir.lock"
+      [[ ! -e $dir/.fetched ]] || exit 0
+      say "Fetching $name"
+      rm -rf "$dir"
+      if ! ("$installer" "$dir" "$pins") >"$dir.log" 2>&1; then
+        tail -n 30 "$dir.log" >&2
+        die "could not fetch $name; the whole log is $dir.log"
+      fi
+      touch "$dir/.fetched"
+    ) || exit
+  fi
+  echo "$dir"
+}
+
+# Holds a lock until the calling subshell ends, however it ends. macOS has no flock(1).
+lock() {
+  need perl "to lock the tool cache"
+  exec 9>"$1"
+  perl -e 'open(my $file, ">&=", 9) or die $!; flock($file, 2) or die $!' || exit
+}
+
+install_conda() {
+  local dir=$1 packages rattler
+  read -ra packages <<<"$2"
+  if have micromamba; then
+    # Two installs that unpack one package into the same cache would corrupt it.
+    lock "$CACHE/tools/conda.lock"
+    MAMBA_ROOT_PREFIX=$CACHE/conda micromamba create --yes --prefix "$dir" \
+      --override-channels --channel conda-forge "${packages[@]}"
+  else
+    rattler=$(tool rattler) || exit
+    PYTHONPATH=$rattler python3 "$ROOT/scripts/conda_install.py" "$CACHE/rattler" "$dir" "${packages[@]}"
+  fi
+}
+
+install_rattler() {
+  need python3 "to fetch tools where micromamba is missing (either will do)"
+  python3 -m pip --version || die "python3 has no pip. Install pip, or micromamba."
+  python3 -m pip install --only-binary :all: --target "$1" "$RATTLER_PIN"
+}
+
+install_kafka() {
+  local java maven
+  java=$(tool java) && maven=$(tool maven) || exit
+  JAVA_HOME=$java "$maven/bin/mvn" --batch-mode --strict-checksums --file "$ROOT/scripts/kafka/pom.xml" \
+    "-Dmaven.repo.local=$CACHE/maven" "-DoutputDirectory=$1/libs" dependency:copy-dependencies
+}
+
+prefix_of() { dirname "$(dirname "$(command -v "$1")")"; }
+
+# Kafka 4 brokers need Java 17.
+system_java_will_do() {
+  local major
+  major=$(java -version 2>&1 | sed -n 's/.* version "\([0-9]*\).*/\1/p')
+  [[ ${major:-0} -ge 17 ]]
+}
+
+java_home() {
+  local conda
+  if system_java_will_do; then
+    java -XshowSettings:properties -version 2>&1 | sed -n 's/^ *java\.home = //p'
+  else
+    conda=$(tool conda-java) || exit
+    echo "$conda/lib/jvm"
+  fi
+}
+
+wasm_rust() {
+  local target=wasm32-unknown-unknown
+  if [[ -d $(rustc --print target-libdir --target $target 2>/dev/null) ]]; then
+    rustc --print sysroot
+  else
+    tool conda-rust
+  fi
+}
