@@ -1,0 +1,3 @@
+//! The operator: it feeds the core from Kubernetes and carries out what the core decides.
+
+pub mod kube_access;
