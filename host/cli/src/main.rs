@@ -2,6 +2,7 @@
 
 mod commands;
 mod exit;
+mod inputs;
 
 use std::process::ExitCode;
 

@@ -1,0 +1,39 @@
+//! Kubernetes manifests as people keep them: YAML or JSON in, values with their places and minimal
+//! text edits out.
+//!
+//! This crate performs no I/O, so it also builds for the browser.
+//!
+//! ```
+//! use topickeeper_manifest::{Diagnostic, Source};
+//!
+//! let source = Source::new("topic.yaml", "kind: KafkaTopic\nspec:\n  partitions: 010\n");
+//! let manifest = source.read();
+//! let topic = &manifest.objects[0];
+//! assert_eq!(topic.value["spec"]["partitions"], 8);
+//!
+//! let finding = Diagnostic::error("max-partitions", "8 is too many")
+//!     .at(&source, topic.span("spec.partitions"));
+//! assert_eq!(finding.concise(), "topic.yaml:3:3: error[max-partitions]: 8 is too many");
+//! ```
+
+mod diagnostic;
+mod document;
+mod edit;
+pub mod limits;
+mod node;
+mod object;
+mod parse;
+mod path;
+mod scalar;
+mod source;
+mod text;
+
+pub use diagnostic::{Diagnostic, Level, printable};
+pub use document::{Document, Reader, SyntaxError, split_documents};
+pub use edit::{Edit, EditError, Edited, edit_text, to_yaml};
+pub use object::{Manifest, Object};
+pub use path::{FieldPath, Step};
+pub use source::{Encoding, Position, Source};
+
+/// A range of bytes in a [`Source`]'s text.
+pub type Span = std::ops::Range<usize>;

@@ -1,0 +1,94 @@
+//! A document as it is written: values with their spans, aliases and merge keys unresolved.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use crate::{Span, Step};
+
+#[derive(Debug)]
+pub(crate) struct Node {
+    /// The value itself, without its anchor or tag. It is empty for a value that is left out.
+    pub span: Span,
+    pub kind: Kind,
+    /// True for a collection in brackets.
+    pub flow: bool,
+    /// Its size with aliases expanded, as the limits count it.
+    pub weight: usize,
+    pub height: usize,
+}
+
+#[derive(Debug)]
+pub(crate) enum Kind {
+    Scalar(Value),
+    Sequence(Vec<Arc<Node>>),
+    Mapping(Vec<Entry>),
+    Alias(Arc<Node>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Entry {
+    pub key: String,
+    pub key_span: Span,
+    /// True for `<<`, whose value is one mapping or a list of them.
+    pub merges: bool,
+    pub value: Arc<Node>,
+}
+
+impl Node {
+    pub fn resolved(&self) -> &Self {
+        match &self.kind {
+            Kind::Alias(target) => target,
+            _ => self,
+        }
+    }
+
+    pub fn to_value(&self) -> Value {
+        match &self.kind {
+            Kind::Scalar(value) => value.clone(),
+            Kind::Alias(target) => target.to_value(),
+            Kind::Sequence(items) => items.iter().map(|item| item.to_value()).collect(),
+            Kind::Mapping(_) => {
+                let fields = self.fields().into_iter();
+                fields
+                    .map(|entry| (entry.key.clone(), entry.value.to_value()))
+                    .collect::<Map<_, _>>()
+                    .into()
+            }
+        }
+    }
+
+    /// A mapping's entries, with those it merges in. Of two with one key the later counts, even
+    /// when it comes from `<<`: that is how Kubernetes reads them.
+    pub fn fields(&self) -> Vec<&Entry> {
+        match &self.resolved().kind {
+            Kind::Mapping(entries) => entries.iter().flat_map(Entry::fields).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The child at `step`, and where its key or the item starts.
+    pub fn child(&self, step: &Step) -> Option<(usize, &Arc<Node>)> {
+        match (step, &self.resolved().kind) {
+            (Step::Index(index), Kind::Sequence(items)) => {
+                items.get(*index).map(|item| (item.span.start, item))
+            }
+            (Step::Key(key), _) => {
+                let entry = self.fields().into_iter().rfind(|entry| entry.key == *key)?;
+                Some((entry.key_span.start, &entry.value))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Entry {
+    /// The entry itself, or those that it merges in.
+    pub fn fields(&self) -> Vec<&Entry> {
+        match &self.value.resolved().kind {
+            _ if !self.merges => vec![self],
+            Kind::Sequence(items) => items.iter().rev().flat_map(|item| item.fields()).collect(),
+            _ => self.value.fields(),
+        }
+    }
+}
