@@ -1,0 +1,20 @@
+//! Moves Kubernetes objects between API versions, with converters that somebody else runs.
+//!
+//! The rules live in `topickeeper:convert` components, behind the [`Converter`] trait. This crate
+//! holds them to their contract and carries out their answers: on data ([`Converters`]), on the
+//! text of files ([`convert_files`]) and for an API server ([`serve`]). It performs no I/O, so it
+//! also builds for the browser.
+
+mod allowance;
+mod converter;
+mod converters;
+mod files;
+mod round_trip;
+mod template;
+
+pub use converter::{
+    Conversion, Converter, Finding, HandledKind, Purpose, Request, Severity, Suggestion,
+};
+pub use converters::{ConvertError, Converted, Converters, Goal, split_api_version};
+pub use files::{File, FileReport, ObjectReport, Status, convert_files, patch_files};
+pub use round_trip::{KEPT_ANNOTATION, Served, serve};

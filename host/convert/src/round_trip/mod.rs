@@ -1,0 +1,126 @@
+//! Conversion for an API server, where there is nobody to refuse to and a write comes back.
+//!
+//! What the return trip would not bring back is kept in an annotation, as differences. One is put
+//! back only if its field has not been edited since, and only if doing so does not change what the
+//! object says in the version in which it was edited.
+
+mod annotation;
+mod difference;
+
+use serde_json::Value;
+
+pub use self::annotation::KEPT_ANNOTATION;
+use self::annotation::Kept;
+use self::difference::Difference;
+use crate::{ConvertError, Converters, Goal, Purpose, split_api_version};
+
+/// After an edit, each difference costs a conversion. Past this many, the rest are dropped.
+const MAX_TRIALS: usize = 400;
+
+pub struct Served {
+    pub object: Value,
+    /// What went wrong, for the log. The object is served all the same.
+    pub trouble: Option<String>,
+}
+
+/// Gives `object` at `api_version`. It fails only for a kind that no converter handles.
+pub fn serve(
+    converters: &Converters,
+    object: &Value,
+    api_version: &str,
+) -> Result<Served, ConvertError> {
+    let own_api_version = object["apiVersion"].as_str().unwrap_or_default();
+    if converters.kind_of(object).is_none()
+        || split_api_version(own_api_version).0 != split_api_version(api_version).0
+    {
+        return Err(ConvertError::UnknownKind(format!(
+            "{} from {own_api_version} to {api_version}",
+            object["kind"]
+        )));
+    }
+    let mut trip = Trip {
+        converters,
+        trouble: None,
+    };
+    let mut original = object.clone();
+    let mut kept = annotation::take(&mut original);
+    let mut converted = trip.convert(&original, api_version);
+    let mut back = trip.convert(&converted, own_api_version);
+
+    // Versions with one schema, such as v1beta1 and v1beta2, can use each other's differences.
+    let exact = kept.iter().position(|kept| kept.api_version == api_version);
+    if let Some(Kept { differences, .. }) = exact
+        .or((!kept.is_empty()).then_some(0))
+        .map(|at| kept.remove(at))
+    {
+        converted = trip.restore(converted, &differences, &[&original, &back]);
+        back = trip.convert(&converted, own_api_version);
+    }
+    let differences = difference::between(&back, &original);
+    kept.retain(|kept| kept.api_version != own_api_version);
+    if !differences.is_empty() {
+        kept.push(Kept {
+            api_version: own_api_version.into(),
+            differences,
+        });
+    }
+    if let Err(trouble) = annotation::put(&mut converted, &kept) {
+        trip.trouble = Some(trouble);
+    }
+    Ok(Served {
+        object: converted,
+        trouble: trip.trouble,
+    })
+}
+
+struct Trip<'a> {
+    converters: &'a Converters,
+    trouble: Option<String>,
+}
+
+impl Trip<'_> {
+    /// One object that a converter cannot handle must not fail a whole list, so it is relabelled.
+    fn convert(&mut self, object: &Value, api_version: &str) -> Value {
+        let goal = Goal::to(split_api_version(api_version).1);
+        match self.converters.convert(object, &goal, Purpose::Serve, None) {
+            Ok(converted) => converted.value,
+            Err(error) => {
+                self.trouble = Some(error.to_string());
+                let mut relabelled = object.clone();
+                relabelled["apiVersion"] = api_version.into();
+                relabelled
+            }
+        }
+    }
+
+    /// Puts back as many differences as leave the object converting to one of `meanings`.
+    fn restore(&mut self, plain: Value, differences: &[Difference], meanings: &[&Value]) -> Value {
+        let api_version = meanings[0]["apiVersion"].as_str().unwrap_or_default();
+        let untouched: Vec<_> = differences
+            .iter()
+            .filter_map(|difference| difference.undo_in(&plain))
+            .collect();
+        let mut means_the_same =
+            |candidate: &Value| meanings.contains(&&self.convert(candidate, api_version));
+        let mut all = plain.clone();
+        if untouched.iter().all(|edit| edit.apply(&mut all).is_ok()) && means_the_same(&all) {
+            return all;
+        }
+        // Removals come last, since a field can go only once the one that stood for it is back.
+        let (removals, others): (Vec<_>, Vec<_>) = untouched
+            .iter()
+            .partition(|edit| matches!(edit, topickeeper_manifest::Edit::Remove { .. }));
+        others
+            .into_iter()
+            .chain(removals)
+            .take(MAX_TRIALS)
+            .fold(plain, |accepted, edit| {
+                let mut candidate = accepted.clone();
+                if edit.apply(&mut candidate).is_ok() && means_the_same(&candidate) {
+                    candidate
+                } else {
+                    accepted
+                }
+            })
+    }
+}

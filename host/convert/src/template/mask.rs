@@ -1,0 +1,371 @@
+//! Turns a template into YAML by putting a marker in place of each action, and back again.
+//!
+//! An action inside a line becomes part of a string. A line that writes unknown fields becomes a
+//! marked key or item, and a line that writes nothing becomes a comment.
+
+use std::collections::HashMap;
+
+use topickeeper_manifest::Span;
+
+use super::actions::{self, Action, Role};
+
+/// Each marker is this, a number and `x`.
+pub(super) const MARKER: &str = "tkhole";
+
+pub(super) struct Masked<'a> {
+    original: &'a str,
+    pub text: String,
+    holes: Vec<Hole>,
+    /// Each stretch of the original that was replaced, and the stretch of `text` that stands for it.
+    replaced: Vec<(Span, Span)>,
+}
+
+struct Hole {
+    original: Span,
+    form: Form,
+    /// What it does to the branches around it, in order.
+    controls: Vec<Role>,
+    /// Its output has a fixed column, so it cannot be moved sideways.
+    pinned: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Inline,
+    Line,
+    /// It ends a line, and writes the lines below.
+    Trailing,
+}
+
+/// The lines between two control lines, by the numbers of those. One may be in another document.
+#[derive(Clone, Copy)]
+pub(super) struct Branch(Option<usize>, Option<usize>);
+
+impl<'a> Masked<'a> {
+    pub fn new(original: &'a str) -> Option<Self> {
+        let actions = actions::find(original).filter(|_| !original.contains(MARKER))?;
+        let mut masker = Masker {
+            masked: Self {
+                original,
+                text: String::new(),
+                holes: Vec::new(),
+                replaced: Vec::new(),
+            },
+            done: 0,
+            open_columns: Vec::new(),
+            alike: HashMap::new(),
+        };
+        let adjoin = |one: &Action, next: &Action| {
+            original[one.span.end..next.span.start]
+                .trim_matches([' ', '\t'])
+                .is_empty()
+        };
+        actions.chunk_by(adjoin).for_each(|run| masker.mask(run));
+        masker.masked.text += &original[masker.done..];
+        Some(masker.masked)
+    }
+
+    /// Puts the actions back into masked text.
+    pub fn unmask(&self, text: &str) -> String {
+        let (mut result, mut done) = (String::new(), 0);
+        for (span, number) in self.markers(text) {
+            let hole = &self.holes[number];
+            let line = line_at(text, span.start);
+            let span = match hole.form {
+                Form::Inline => span,
+                Form::Line => line,
+                Form::Trailing => text[..line.start].trim_end_matches(['\r', '\n']).len()..line.end,
+            };
+            result += text.get(done..span.start).unwrap_or_default();
+            result += &self.original[hole.original.clone()];
+            done = span.end;
+        }
+        result + &text[done..]
+    }
+
+    /// Puts the actions back into a message.
+    pub fn unmask_words(&self, text: &str) -> String {
+        let holes = self.markers(text).collect::<Vec<_>>().into_iter().rev();
+        holes.fold(text.to_owned(), |mut text, (span, number)| {
+            text.replace_range(
+                span,
+                self.original[self.holes[number].original.clone()].trim(),
+            );
+            text
+        })
+    }
+
+    /// Where the actions that `text` holds markers of are in the original.
+    pub fn actions_in(&self, text: &str) -> Vec<Span> {
+        let trimmed =
+            |span: &Span| span.end - self.original[span.clone()].trim_start().len()..span.end;
+        self.markers(text)
+            .map(|(_, number)| trimmed(&self.holes[number].original))
+            .collect()
+    }
+
+    pub fn original_span(&self, span: Span) -> Span {
+        let back = |at: usize| match self.replaced
+            [..self.replaced.partition_point(|(_, mask)| mask.start <= at)]
+            .last()
+        {
+            Some((original, mask)) if at < mask.end => original.start,
+            Some((original, mask)) => original.end + at - mask.end,
+            None => at,
+        };
+        back(span.start)..back(span.end)
+    }
+
+    /// Every branch of every `if`, `range` and `with`.
+    pub fn branches(&self) -> Vec<Branch> {
+        let (mut open, mut branches) = (Vec::new(), Vec::new());
+        for (number, hole) in self.holes.iter().enumerate() {
+            for &control in &hole.controls {
+                if control != Role::Open {
+                    branches.push(Branch(open.pop(), Some(number)));
+                }
+                if control != Role::End {
+                    open.push(number);
+                }
+            }
+        }
+        branches.extend(open.into_iter().map(|number| Branch(Some(number), None)));
+        branches
+    }
+
+    /// Masked text as it is when `branch` is not taken.
+    pub fn without(&self, text: &str, branch: Branch) -> String {
+        let (mut result, mut done) = (String::new(), 0);
+        let mut start = branch.0.is_none().then_some(0);
+        for (span, number) in self.markers(text) {
+            if let Some(start) = start.take_if(|_| branch.1 == Some(number)) {
+                result += &text[done..start];
+                done = line_at(text, span.start).start;
+            } else if branch.0 == Some(number) && branch.1 != Some(number) {
+                start = Some(line_at(text, span.start).start);
+            }
+        }
+        result + &text[done..start.unwrap_or(text.len())]
+    }
+
+    /// Where a branch starts in the original.
+    pub fn branch_span(&self, branch: Branch) -> Span {
+        let marker = format!("{MARKER}{}x", branch.0.or(branch.1).unwrap_or_default());
+        self.actions_in(&marker).pop().unwrap_or_default()
+    }
+
+    /// True when each action in `edited` is in the branch and the column that it had.
+    pub fn keeps_actions_in_place(&self, edited: &str) -> bool {
+        let ((before, left_open), (after, still_open)) =
+            (self.placements(&self.text), self.placements(edited));
+        left_open == still_open
+            && after
+                .iter()
+                .all(|placement| before.binary_search(placement).is_ok())
+    }
+
+    /// Each marker with the branches around it and its column, and what stays unpaired in the end.
+    #[allow(clippy::type_complexity)]
+    fn placements(&self, text: &str) -> (Vec<(usize, Vec<usize>, usize)>, Vec<usize>) {
+        let (mut placements, mut open, mut unopened) = (Vec::new(), Vec::new(), Vec::new());
+        for (span, number) in self.markers(text) {
+            let hole = &self.holes[number];
+            let column = if hole.pinned {
+                indentation(&text[line_at(text, span.start)])
+            } else {
+                0
+            };
+            placements.push((number, open.clone(), column));
+            for &control in &hole.controls {
+                if control != Role::Open && open.pop().is_none() {
+                    unopened.push(number);
+                }
+                if control != Role::End {
+                    open.push(number);
+                }
+            }
+        }
+        placements.sort();
+        (placements, [unopened, open].concat())
+    }
+
+    fn markers(&self, text: &str) -> impl Iterator<Item = (Span, usize)> {
+        text.match_indices(MARKER).filter_map(|(start, _)| {
+            let (digits, _) = text[start + MARKER.len()..].split_once('x')?;
+            let number = digits
+                .parse()
+                .ok()
+                .filter(|&number| number < self.holes.len())?;
+            Some((start..start + MARKER.len() + digits.len() + 1, number))
+        })
+    }
+}
+
+struct Masker<'a> {
+    masked: Masked<'a>,
+    done: usize,
+    /// For each open branch, the number of its line and the column of its comment.
+    open_columns: Vec<(usize, usize)>,
+    /// The same action in the same branch gives the same value, and so gets the same marker.
+    alike: HashMap<(&'a str, Option<usize>), usize>,
+}
+
+impl Masker<'_> {
+    /// Masks actions that have only blanks between them.
+    fn mask(&mut self, run: &[Action]) {
+        let original = self.masked.original;
+        let span = run[0].span.start..run[run.len() - 1].span.end;
+        let lines = line_at(original, span.start).start..line_at(original, span.end).end;
+        let (before, after) = (
+            &original[lines.start..span.start],
+            &original[span.end..lines.end],
+        );
+        let indenter = run.iter().find(|action| action.indent.is_some());
+        let writes = run.iter().any(|action| action.role == Role::Output);
+        let number = self.masked.holes.len();
+        let next = original[lines.end..]
+            .lines()
+            .find(|line| is_content(line))
+            .unwrap_or_default();
+        let mut hole = Hole {
+            original: span.clone(),
+            form: Form::Inline,
+            controls: Vec::new(),
+            pinned: indenter.is_some(),
+        };
+
+        if before.trim().is_empty() && after.trim().is_empty() {
+            hole.controls = run
+                .iter()
+                .map(|action| action.role)
+                .filter(|role| matches!(role, Role::Open | Role::Else | Role::End))
+                .collect();
+            let opened_at = self.follow(&hole.controls, number, indentation(next));
+            let mask = if writes {
+                let own = if indenter.is_some_and(|action| action.breaks_line) {
+                    0
+                } else {
+                    before.len()
+                };
+                self.unknown_entry(
+                    number,
+                    own + indenter.and_then(|action| action.indent).unwrap_or(0),
+                    next,
+                )
+            } else {
+                format!("{:opened_at$}# {MARKER}{number}x", "")
+            };
+            return self.add(
+                Hole {
+                    original: lines.clone(),
+                    form: Form::Line,
+                    pinned: writes,
+                    ..hole
+                },
+                lines,
+                &mask,
+            );
+        }
+        let has_siblings_below = after.trim().is_empty() && before.trim_end().ends_with(':');
+        if let Some(column) = indenter.and_then(|action| action.indent).filter(|&column| {
+            has_siblings_below && column == indentation(next) && column > indentation(before)
+        }) {
+            let span = lines.start + before.trim_end().len()..lines.end;
+            let newline = if original.contains("\r\n") {
+                "\r\n"
+            } else {
+                "\n"
+            };
+            let mask = format!("{newline}{}", self.unknown_entry(number, column, next));
+            return self.add(
+                Hole {
+                    original: span.clone(),
+                    form: Form::Trailing,
+                    ..hole
+                },
+                span,
+                &mask,
+            );
+        }
+        let branch = self.open_columns.last().map(|&(number, _)| number);
+        let shared = *self
+            .alike
+            .entry((&original[span.clone()], branch))
+            .or_insert(number);
+        self.add(
+            hole,
+            span,
+            &format!(
+                "{MARKER}{}x",
+                if indenter.is_some() { number } else { shared }
+            ),
+        );
+    }
+
+    /// Keeps track of the open branches. An `end` is put in the column of its `if`, so that both
+    /// belong to the same block.
+    fn follow(&mut self, controls: &[Role], number: usize, next_column: usize) -> usize {
+        let mut column = next_column;
+        for &control in controls {
+            if control != Role::Open {
+                column = self.open_columns.pop().map_or(0, |(_, column)| column);
+            }
+            if control != Role::End {
+                self.open_columns.push((number, column));
+            }
+        }
+        column
+    }
+
+    /// A key, or an item where its neighbours are items.
+    fn unknown_entry(&self, number: usize, column: usize, next: &str) -> String {
+        let mut earlier = self.masked.text.lines().rev();
+        let pending = self.masked.original[self.done..]
+            .find("{{")
+            .map_or("", |at| &self.masked.original[self.done..self.done + at]);
+        let reaches = |line: &&str| is_content(line) && indentation(line) <= column;
+        let previous = pending
+            .lines()
+            .rev()
+            .find(reaches)
+            .or_else(|| earlier.find(reaches))
+            .unwrap_or_default();
+        let is_item =
+            |line: &str| indentation(line) == column && line.trim_start().starts_with("- ");
+        if is_item(previous) || is_item(next) {
+            format!("{:column$}- {MARKER}{number}x", "")
+        } else {
+            format!("{:column$}{MARKER}{number}x: {{}}", "")
+        }
+    }
+
+    fn add(&mut self, hole: Hole, span: Span, mask: &str) {
+        let masked = &mut self.masked;
+        masked.text += &masked.original[self.done..span.start];
+        masked.replaced.push((
+            span.clone(),
+            masked.text.len()..masked.text.len() + mask.len(),
+        ));
+        masked.text += mask;
+        masked.holes.push(hole);
+        self.done = span.end;
+    }
+}
+
+fn line_at(text: &str, at: usize) -> Span {
+    let start = text[..at].rfind(['\n', '\r']).map_or(0, |end| end + 1);
+    start
+        ..text[at..]
+            .find(['\n', '\r'])
+            .map_or(text.len(), |end| at + end)
+}
+
+fn indentation(line: &str) -> usize {
+    line.len() - line.trim_start_matches(' ').len()
+}
+
+fn is_content(line: &str) -> bool {
+    let line = line.trim();
+    let is_action = line.starts_with("{{") && line.ends_with("}}");
+    !line.is_empty() && !line.starts_with('#') && !is_action
+}
