@@ -85,3 +85,41 @@ pub enum KafkaErrorKind {
 pub fn fold(name: &str) -> String {
     name.replace('.', "_")
 }
+
+pub(crate) fn starts_with_folded(name: &str, prefix: &str) -> bool {
+    let fold = |byte: u8| if byte == b'.' { b'_' } else { byte };
+    name.len() >= prefix.len()
+        && (name.bytes().zip(prefix.bytes())).all(|(a, b)| fold(a) == fold(b))
+}
+
+pub(crate) fn is_name_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-')
+}
+
+/// True for a name that Kafka keeps for itself, or that would collide with one.
+pub fn is_internal(name: &str) -> bool {
+    const INTERNAL: [&str; 5] = [
+        "__consumer_offsets",
+        "__transaction_state",
+        "__share_group_state",
+        "__cluster_metadata",
+        "__remote_log_metadata",
+    ];
+    (INTERNAL.iter()).any(|own| name.len() == own.len() && starts_with_folded(name, own))
+}
+
+impl LiveTopic {
+    pub fn partition_count(&self) -> u32 {
+        self.partitions.len().try_into().unwrap_or(u32::MAX)
+    }
+
+    /// The lowest replica count among its partitions, which a reassignment does not inflate.
+    pub fn replica_count(&self) -> u32 {
+        let counts = self.partitions.iter().map(|partition| partition.replicas);
+        counts.min().unwrap_or_default()
+    }
+
+    pub fn value(&self, key: &str) -> Option<&str> {
+        self.config.get(key).map(|entry| entry.value.as_str())
+    }
+}

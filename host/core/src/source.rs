@@ -52,7 +52,10 @@ impl FromStr for ModuleSource {
                     .map(|reference| Self::Oci(reference.into())),
                 "must have the form oci://REGISTRY/REPOSITORY:TAG",
             ),
-            _ => (None, "must start with builtin:, configmap:, file: or oci://"),
+            _ => (
+                None,
+                "must start with builtin:, configmap:, file: or oci://",
+            ),
         };
         source.ok_or_else(|| BadSource {
             text: text.into(),

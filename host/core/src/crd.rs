@@ -1,0 +1,139 @@
+//! The two CustomResourceDefinitions, made from the types that read their resources.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use crate::policy::{PolicySpec, PolicyStatus};
+use crate::resource::{GROUP, TopicSpec};
+use crate::status::Status;
+
+/// For clusters without Strimzi. It accepts what Strimzi's `v1` accepts, and nothing else.
+pub fn kafka_topic() -> Value {
+    let mut schema = root::<TopicSpec, Status>("A topic in Apache Kafka.");
+    schema["required"] = json!(["spec"]);
+    let columns = json!([
+        cluster_column(),
+        column("Partitions", "integer", ".spec.partitions"),
+        column("Replication factor", "integer", ".spec.replicas"),
+        ready_column("Ready", "status"),
+        column("Kafka name", "string", ".status.topicName"),
+        ready_column("Reason", "reason"),
+    ]);
+    definition("KafkaTopic", "kafkatopics", "kt", schema, columns)
+}
+
+pub fn kafka_topic_policy() -> Value {
+    let schema = root::<PolicySpec, PolicyStatus>("Names and limits for KafkaTopics.");
+    let columns = json!([
+        cluster_column(),
+        column("Namespaces", "string", ".spec.namespaces"),
+        column("Prefix", "string", ".status.topicNamePrefix"),
+        column("Mode", "string", ".spec.mode"),
+        ready_column("Ready", "status"),
+    ]);
+    definition(
+        "KafkaTopicPolicy",
+        "kafkatopicpolicies",
+        "ktp",
+        schema,
+        columns,
+    )
+}
+
+fn definition(kind: &str, plural: &str, short: &str, schema: Value, columns: Value) -> Value {
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {
+            "name": format!("{plural}.{GROUP}"),
+            "labels": {"app.kubernetes.io/name": "topickeeper"},
+        },
+        "spec": {
+            "group": GROUP,
+            "scope": "Namespaced",
+            "names": {
+                "kind": kind,
+                "listKind": format!("{kind}List"),
+                "singular": kind.to_lowercase(),
+                "plural": plural,
+                "shortNames": [short],
+                "categories": ["strimzi"],
+            },
+            "versions": [{
+                "name": "v1",
+                "served": true,
+                "storage": true,
+                "subresources": {"status": {}},
+                "additionalPrinterColumns": columns,
+                "schema": {"openAPIV3Schema": schema},
+            }],
+        },
+    })
+}
+
+fn column(name: &str, kind: &str, path: &str) -> Value {
+    json!({"name": name, "type": kind, "jsonPath": path})
+}
+
+fn cluster_column() -> Value {
+    column("Cluster", "string", r".metadata.labels.strimzi\.io/cluster")
+}
+
+fn ready_column(name: &str, field: &str) -> Value {
+    let path = format!(r#".status.conditions[?(@.type=="Ready")].{field}"#);
+    column(name, "string", &path)
+}
+
+fn root<Spec: JsonSchema, Status: JsonSchema>(description: &str) -> Value {
+    json!({
+        "type": "object",
+        "description": description,
+        "properties": {
+            "apiVersion": {"type": "string"},
+            "kind": {"type": "string"},
+            "metadata": {"type": "object"},
+            "spec": schema_of::<Spec>(),
+            "status": schema_of::<Status>(),
+        },
+    })
+}
+
+fn schema_of<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::openapi3().with(|settings| settings.inline_subschemas = true);
+    let mut schema = settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value();
+    make_structural(&mut schema);
+    schema
+}
+
+/// Drops what Kubernetes refuses, or would act on: with `default` it would fill in our fields.
+fn make_structural(schema: &mut Value) {
+    let Value::Object(fields) = schema else {
+        return;
+    };
+    // An optional field with a schema of its own comes as a choice between that and null.
+    if let Some(Value::Array(choices)) = fields.shift_remove("anyOf")
+        && let Some(Value::Object(present)) = choices.into_iter().next()
+    {
+        fields.extend(present);
+    }
+    for key in ["$schema", "title", "nullable", "default", "format"] {
+        fields.shift_remove(key);
+    }
+    if let Some(Value::Array(values)) = fields.get_mut("enum") {
+        values.retain(|value| !value.is_null());
+    }
+    if let Some(Value::String(description)) = fields.get_mut("description") {
+        *description = description.replace('\n', " ");
+    }
+    if let Some(Value::Object(properties)) = fields.get_mut("properties") {
+        properties.values_mut().for_each(make_structural);
+    }
+    fields
+        .get_mut("items")
+        .into_iter()
+        .for_each(make_structural);
+}

@@ -1,0 +1,204 @@
+//! What the operator would do, without doing it: its own passes, run dry against a snapshot.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use jiff::Timestamp;
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::governance::LoadedModule;
+use crate::kafka::{BrokerDefaults, KafkaError, LiveTopic};
+use crate::ledger::{Kind, Ledger, LoadFailure};
+use crate::module::PolicyModule;
+use crate::options::Options;
+use crate::plan::Change;
+use crate::policy::{ModuleSpec, Policy};
+use crate::quota::{Survey, Usage};
+use crate::reconcile::{ApiError, Definition, Effects, Marks, Report, SharedLedger, reconcile};
+use crate::replicas::TaskProgress;
+use crate::resource::{Key, Topic};
+use crate::scope::Scope;
+use crate::status::Status;
+
+/// Kafka at one moment. Offline it is empty, and its defaults are unknown.
+#[derive(Debug, Clone, Default)]
+pub struct Snapshot {
+    pub topics: BTreeMap<String, LiveTopic>,
+    pub defaults: BrokerDefaults,
+}
+
+/// Resources and policies, waiting for their modules and then for their verdicts.
+pub struct Forecast {
+    ledger: SharedLedger,
+}
+
+impl Forecast {
+    /// Takes every resource and policy; those that are not ours are passed over. Of several with
+    /// one key the last counts. Set `options.offline` when there is no Kafka to ask.
+    pub fn new(
+        scope: Scope,
+        options: Options,
+        standard: Arc<dyn PolicyModule>,
+        topics: impl IntoIterator<Item = Topic>,
+        policies: impl IntoIterator<Item = Policy>,
+    ) -> Self {
+        let options = Options {
+            dry_run: true,
+            ..options
+        };
+        let mut ledger = Ledger::new(scope, options, standard);
+        for feed in ledger.feeds() {
+            match feed.kind {
+                Kind::Topics => ledger.topics_listed(&feed, Vec::new()),
+                Kind::Policies => ledger.policies_listed(&feed, Vec::new()),
+            }
+        }
+        policies.into_iter().for_each(|p| ledger.policy_seen(p));
+        let topics = BTreeMap::from_iter(topics.into_iter().map(|topic| (topic.key(), topic)));
+        topics.into_values().for_each(|t| ledger.topic_seen(t));
+        Self {
+            ledger: Arc::new(Mutex::new(ledger)),
+        }
+    }
+
+    /// Rules, territories, policy faults and, after [`Self::run`], quota use.
+    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.ledger.lock()
+    }
+
+    /// The modules to give to [`Self::provide`] before [`Self::run`].
+    pub fn wanted_modules(&self) -> Vec<ModuleSpec> {
+        self.ledger().wanted_modules().into_iter().collect()
+    }
+
+    /// Takes a module, whose settings it checks, or the reason why there is none.
+    pub fn provide(&self, spec: &ModuleSpec, module: Result<LoadedModule, String>) {
+        let checked = module.and_then(|module| module.checked(&spec.settings));
+        let result = checked.map_err(|message| LoadFailure {
+            message,
+            transient: false,
+        });
+        self.ledger().module_loaded(spec, result);
+    }
+
+    /// The verdict on every resource that is ours. Call it once.
+    pub fn run(&self, kafka: &Snapshot, now: Timestamp) -> BTreeMap<Key, Report> {
+        let world = Still::new(kafka, now);
+        let metered = self.ledger().metered();
+        for (prefix, tenant) in metered {
+            self.ledger()
+                .surveyed(&tenant.territory, &world.surveyed(&prefix));
+        }
+        let mut reports = BTreeMap::<Key, Report>::new();
+        let mut queue = VecDeque::from(self.ledger().take_woken());
+        while let Some(key) = queue.pop_front() {
+            // The snapshot does not show a change, so a second pass would only plan it again.
+            if reports
+                .get(&key)
+                .is_none_or(|report| report.changes.is_empty())
+            {
+                let report = reconcile(&self.ledger, &world, &key).now_or_never();
+                reports.extend(report.flatten().map(|report| (key, report)));
+            }
+            queue.extend(self.ledger().take_woken());
+        }
+        reports
+    }
+}
+
+/// A world in which nothing moves and every answer comes at once.
+struct Still<'a> {
+    kafka: &'a Snapshot,
+    defaults: Arc<BrokerDefaults>,
+    surveys: Mutex<BTreeMap<String, Arc<Survey>>>,
+    now: Timestamp,
+}
+
+impl<'a> Still<'a> {
+    fn new(kafka: &'a Snapshot, now: Timestamp) -> Self {
+        Self {
+            kafka,
+            defaults: Arc::new(kafka.defaults.clone()),
+            surveys: Mutex::default(),
+            now,
+        }
+    }
+
+    fn surveyed(&self, prefix: &str) -> Arc<Survey> {
+        let survey = || {
+            let from_start = self.kafka.topics.range(prefix.to_owned()..);
+            let under = from_start.take_while(|(name, _)| name.starts_with(prefix));
+            Arc::new(Survey {
+                taken: self.now,
+                topics: under
+                    .map(|(n, live)| (n.clone(), Usage::of_live(live)))
+                    .collect(),
+            })
+        };
+        Arc::clone(
+            self.surveys
+                .lock()
+                .entry(prefix.into())
+                .or_insert_with(survey),
+        )
+    }
+}
+
+const DRY: &str = "a forecast writes nothing";
+
+impl Effects for Still<'_> {
+    fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    async fn pause(&self, _: Duration) {}
+
+    async fn run_modules<T>(&self, _: &str, work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    async fn describe(&self, name: &str) -> Result<Option<LiveTopic>, KafkaError> {
+        Ok(self.kafka.topics.get(name).cloned())
+    }
+
+    async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {
+        Ok(Arc::clone(&self.defaults))
+    }
+
+    async fn survey(&self, prefix: &str, _: bool) -> Result<Arc<Survey>, KafkaError> {
+        Ok(self.surveyed(prefix))
+    }
+
+    async fn apply(&self, _: &Change) -> Result<(), KafkaError> {
+        Err(KafkaError {
+            kind: crate::kafka::KafkaErrorKind::Invalid,
+            message: DRY.into(),
+        })
+    }
+
+    async fn request_replicas(&self, _: &str, _: u32) -> Result<String, String> {
+        Err(DRY.into())
+    }
+
+    async fn replicas_progress(&self, _: &str) -> Result<TaskProgress, String> {
+        Ok(TaskProgress::Running)
+    }
+
+    async fn read(&self, topic: &Topic) -> Result<Topic, ApiError> {
+        Ok(topic.clone())
+    }
+
+    async fn definition(&self) -> Result<Definition, ApiError> {
+        Ok(Definition::Served)
+    }
+
+    async fn write_marks(&self, _: &Topic, _: &Marks) -> Result<Topic, ApiError> {
+        Err(ApiError::Failed(DRY.into()))
+    }
+
+    async fn write_status(&self, _: &Topic, _: &Status) -> Result<Topic, ApiError> {
+        Err(ApiError::Failed(DRY.into()))
+    }
+}

@@ -1,0 +1,307 @@
+//! Who wishes for which Kafka name, and who gets it.
+
+use std::sync::Arc;
+
+use super::{Entry, Kind, Ledger};
+use crate::finding::{Finding, Reason, quoted};
+use crate::governance::Governance;
+use crate::kafka::{LiveTopic, fold};
+use crate::naming::{self, Wish};
+use crate::resource::{Key, NAME_ANNOTATION, Topic};
+
+#[derive(Debug)]
+pub(crate) enum Claim {
+    /// No other pass writes to this name until this one ends.
+    Won,
+    Lost(Finding),
+    /// It cannot be told yet. The resource is woken when it can.
+    Wait,
+}
+
+/// A resource for the modules to name, away from the ledger's lock.
+pub(crate) struct NamingJob {
+    topic: Arc<Topic>,
+    governance: Arc<Governance>,
+    stamp: u64,
+}
+
+/// Another resource that would take a topic over.
+pub(crate) struct Rival {
+    pub topic: Arc<Topic>,
+    /// `None` while its policies are not known.
+    pub governance: Option<Arc<Governance>>,
+}
+
+impl NamingJob {
+    pub fn run(&self) -> Wish {
+        match self.topic.given_spec() {
+            Some(spec) => Wish::from_modules(&self.topic, spec, &self.governance),
+            None => Wish::default(),
+        }
+    }
+}
+
+impl Ledger {
+    /// Works out a resource's wish anew, after a change to it (from `before`) or to its rules.
+    pub(super) fn rewish(&mut self, key: &Key, before: Option<&Topic>) {
+        let Some(entry) = self.entries.get(key) else {
+            return;
+        };
+        let topic = Arc::clone(&entry.topic);
+        let mut wish = Wish::fixed(&topic, entry.hint_is_void);
+        let same_request = |before: &Topic| {
+            let (old, new) = (&before.metadata, &topic.metadata);
+            (&before.spec, &old.labels, &old.annotations)
+                == (&topic.spec, &new.labels, &new.annotations)
+                && Wish::fixed(before, entry.hint_is_void).is_none()
+        };
+        if wish.is_none() && before.is_some_and(same_request) {
+            wish.clone_from(&entry.wish);
+        }
+        let name = wish.as_ref().and_then(|wish| wish.name.clone());
+        self.set_wish(key, wish);
+        if let Some(name) = name {
+            // A new pin, or a deletion, can change who holds the name.
+            let standing = |t: &Topic| {
+                (
+                    t.status.topic_id.clone(),
+                    t.is_deleting(),
+                    t.has_finalizer(),
+                )
+            };
+            let unsettled = before.is_some_and(|before| standing(before) != standing(&topic));
+            self.wake_claimants(&name, key, |other| unsettled || other.is_deleting());
+        }
+    }
+
+    pub(super) fn set_wish(&mut self, key: &Key, wish: Option<Wish>) {
+        let Some(entry) = self.entries.get_mut(key) else {
+            return;
+        };
+        self.stamps += 1;
+        entry.stamp = self.stamps;
+        let new = wish.as_ref().and_then(|wish| wish.name.clone());
+        let unnamed = self.unnamed.entry(key.namespace.clone()).or_default();
+        if wish.is_some() {
+            unnamed.remove(&key.name);
+        } else {
+            unnamed.insert(key.name.clone());
+        }
+        if unnamed.is_empty() {
+            self.unnamed.remove(&key.namespace);
+        }
+        let waits_for_modules = wish.is_none();
+        entry.wish = wish;
+        // The old claim stands until the modules answer, which mostly repeats it. Dropping it now
+        // would wake the rivals for nothing, and their passes would wake this one in turn.
+        if waits_for_modules || entry.claimed == new {
+            return;
+        }
+        if let Some(old) = std::mem::replace(&mut entry.claimed, new.clone()) {
+            if let Some(claimants) = self.claimants.get_mut(&fold(&old)) {
+                claimants.remove(key);
+                if claimants.is_empty() {
+                    self.claimants.remove(&fold(&old));
+                }
+            }
+            self.wake_claimants(&old, key, |_| true);
+        }
+        if let Some(new) = new {
+            (self.claimants.entry(fold(&new)).or_default()).insert(key.clone());
+            self.wake_claimants(&new, key, Topic::is_deleting);
+        }
+    }
+
+    fn wake_claimants(&mut self, name: &str, except: &Key, concerned: impl Fn(&Topic) -> bool) {
+        let others = self.claimants_of(name).filter(|(key, _)| *key != except);
+        let concerned = others.filter(|(_, entry)| concerned(&entry.topic));
+        let keys = Vec::from_iter(concerned.map(|(key, _)| key.clone()));
+        for key in keys {
+            if let Some(pass) = self.entries.get_mut(&key).and_then(|e| e.pass.as_mut()) {
+                pass.rivals_changed = true;
+            }
+            self.woken.insert(key);
+        }
+    }
+
+    fn claimants_of(&self, name: &str) -> impl Iterator<Item = (&Key, &Entry)> {
+        let keys = self.claimants.get(&fold(name)).into_iter().flatten();
+        keys.filter_map(|key| self.entries.get_key_value(key))
+    }
+
+    /// The wish of the resource as `topic` shows it. `None` when that is no longer its state.
+    pub(crate) fn wish(&self, topic: &Topic) -> Option<Wish> {
+        let entry = self.entries.get(&topic.key())?;
+        entry
+            .wish
+            .clone()
+            .filter(|_| entry.topic.same_content(topic))
+    }
+
+    /// Notes that a resource's hint names no existing topic, so that the modules name it.
+    pub(crate) fn void_hint(&mut self, topic: &Topic) {
+        let key = topic.key();
+        if let Some(entry) = self.entries.get_mut(&key)
+            && entry.topic.same_content(topic)
+        {
+            entry.hint_is_void = true;
+            self.rewish(&key, None);
+        }
+    }
+
+    pub(crate) fn next_naming_job(&mut self, namespace: &str) -> Option<NamingJob> {
+        let governance = self.governance(namespace)?;
+        let name = self.unnamed.get(namespace)?.first()?;
+        let entry = self.entries.get(&Key::new(namespace, name))?;
+        Some(NamingJob {
+            topic: Arc::clone(&entry.topic),
+            governance,
+            stamp: entry.stamp,
+        })
+    }
+
+    pub(crate) fn named(&mut self, job: &NamingJob, wish: Wish) {
+        let key = job.topic.key();
+        if self.entries.get(&key).is_some_and(|e| e.stamp == job.stamp) {
+            self.set_wish(&key, Some(wish));
+        }
+    }
+
+    /// A namespace in which a resource that is not named yet could turn out to want `name`.
+    pub(crate) fn namespace_to_name(&mut self, own: &str, name: Option<&str>) -> Option<String> {
+        let concerned = |namespace: &&String| {
+            *namespace == own || name.is_some_and(|name| self.could_want(namespace, name))
+        };
+        let concerned = Vec::from_iter(self.unnamed.keys().filter(concerned).cloned());
+        concerned.into_iter().find(|n| self.governance(n).is_some())
+    }
+
+    fn could_want(&self, namespace: &str, name: &str) -> bool {
+        match self.governance.get(namespace) {
+            Some(Some(governance)) => governance.rules.territory.covers(name),
+            _ => self.territories.of(namespace).covers(name),
+        }
+    }
+
+    /// True while a namespace that could hold or want `name` cannot be seen in full.
+    fn is_blind_to(&self, name: &str) -> bool {
+        let failed = self.failed_feeds().filter(|feed| feed.kind == Kind::Topics);
+        let unlisted = failed.filter_map(|feed| feed.namespace.as_ref());
+        let waits = |namespace: &&String| {
+            !self.policies_are_listed(namespace)
+                || matches!(self.governance.get(*namespace), Some(None))
+        };
+        let mut unseen = unlisted.chain(self.unnamed.keys().filter(waits));
+        unseen.any(|namespace| self.could_want(namespace, name))
+    }
+
+    /// Decides who has a name: the holder, else the oldest.
+    ///
+    /// Taking or deleting an existing topic needs every possible rival in view. Creating a topic
+    /// and looking after one's own do not, so a namespace that is out of sight holds up little.
+    pub(crate) fn claim(&mut self, topic: &Topic, name: &str, live: Option<&LiveTopic>) -> Claim {
+        let key = topic.key();
+        if let Some(conflict) = self.conflict(topic, name, live) {
+            return Claim::Lost(conflict);
+        }
+        let own = |live: &LiveTopic| topic.pin().is_some_and(|pin| pin.id == live.id);
+        if live.is_some_and(|live| !own(live) || topic.is_deleting()) && self.is_blind_to(name) {
+            self.blinded.insert(key);
+            return Claim::Wait;
+        }
+        let (actor, waiting) = self
+            .acting
+            .entry(fold(name))
+            .or_insert((key.clone(), vec![]));
+        if *actor == key {
+            return Claim::Won;
+        }
+        waiting.push(key);
+        Claim::Wait
+    }
+
+    pub(super) fn stop_acting(&mut self, key: &Key, name: &str) {
+        let name = fold(name);
+        if self
+            .acting
+            .get(&name)
+            .is_some_and(|(actor, _)| actor == key)
+        {
+            let waiting = self.acting.remove(&name).into_iter();
+            self.woken.extend(waiting.flat_map(|(_, waiting)| waiting));
+        }
+    }
+
+    pub(crate) fn conflict(
+        &self,
+        topic: &Topic,
+        name: &str,
+        live: Option<&LiveTopic>,
+    ) -> Option<Finding> {
+        // Less is better. Strimzi can leave an id in a loser's status, hence the third test.
+        let standing = |topic: &Topic| {
+            let pin = topic.pin();
+            let holds_live = pin.zip(live).is_some_and(|(pin, live)| pin.id == live.id);
+            let pinned_loser = pin.is_some() && topic.lost_conflict();
+            (!holds_live, pin.is_none(), pinned_loser, topic.rank())
+        };
+        let key = topic.key();
+        let mut best = (standing(topic), None);
+        for (_, other) in self.claimants_of(name).filter(|(other, _)| **other != key) {
+            let standing = standing(&other.topic);
+            if standing < best.0 && self.has_valid_claim(other) {
+                best = (standing, Some(other));
+            }
+        }
+        let holder = best.1?;
+        let mut message = match holder.topic.key() {
+            holder if holder.namespace == key.namespace => format!("Managed by {holder}"),
+            _ => "Managed by a resource in another namespace".to_owned(),
+        };
+        message += &format!(", which has the Kafka name {}", quoted(name));
+        if holder.claimed.as_deref() != Some(name) {
+            message += " ('.' and '_' count as the same)";
+        }
+        let field = match topic.written_name() {
+            Some(_) => "spec.topicName",
+            None if topic.pin().is_none() && topic.annotation(NAME_ANNOTATION) == Some(name) => {
+                message +=
+                    &format!("; this resource asks for it by the annotation {NAME_ANNOTATION}");
+                "metadata.name"
+            }
+            None => "metadata.name",
+        };
+        Some(Finding::refuse(
+            Reason::ResourceConflict,
+            "conflict",
+            field,
+            message,
+        ))
+    }
+
+    fn has_valid_claim(&self, entry: &Entry) -> bool {
+        let topic = &entry.topic;
+        let namespace = &topic.metadata.namespace;
+        let released = topic.is_deleting() && entry.finalized && !topic.has_finalizer();
+        let passes =
+            |name: &String| naming::check(&self.territories, namespace, name, false).is_ok();
+        !released && (topic.pin().is_some() || entry.claimed.as_ref().is_some_and(passes))
+    }
+
+    /// The managed resources, not being deleted, that want exactly this topic and may have it.
+    pub(crate) fn rivals(&mut self, owner: &Key, name: &str) -> Vec<Rival> {
+        let waits = |(key, entry): &(&Key, &Entry)| {
+            *key != owner
+                && entry.claimed.as_deref() == Some(name)
+                && !entry.topic.is_deleting()
+                && self.has_valid_claim(entry)
+        };
+        let topics = self.claimants_of(name).filter(waits);
+        let topics = Vec::from_iter(topics.map(|(_, entry)| Arc::clone(&entry.topic)));
+        let rival = |topic: Arc<Topic>| Rival {
+            governance: self.governance(&topic.metadata.namespace),
+            topic,
+        };
+        topics.into_iter().map(rival).collect()
+    }
+}

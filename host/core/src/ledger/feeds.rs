@@ -1,0 +1,135 @@
+//! Which namespaces have been listed. What has not been listed is unknown, never empty.
+
+use std::collections::BTreeSet;
+
+use super::Ledger;
+use crate::policy::Policy;
+use crate::resource::{Key, Topic};
+use crate::scope::Watch;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Topics,
+    Policies,
+}
+
+/// One watch.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Feed {
+    pub kind: Kind,
+    /// `None` is every namespace.
+    pub namespace: Option<String>,
+}
+
+impl Feed {
+    fn carries(&self, key: &Key) -> bool {
+        self.namespace.as_ref().is_none_or(|n| *n == key.namespace)
+    }
+}
+
+impl Ledger {
+    /// The watches that this scope needs.
+    pub fn feeds(&self) -> BTreeSet<Feed> {
+        let namespaces: Vec<&str> = match &self.scope.watch {
+            Watch::All => vec![""],
+            Watch::Only(list) => list.iter().map(String::as_str).collect(),
+        };
+        let both = |namespace| [Kind::Topics, Kind::Policies].map(|k| self.feed(k, namespace));
+        let platform = self.feed(Kind::Policies, &self.scope.operator_namespace);
+        namespaces
+            .into_iter()
+            .flat_map(both)
+            .chain([platform])
+            .collect()
+    }
+
+    /// Takes a whole list. What is missing from it is forgotten, and never taken as deleted.
+    pub fn topics_listed(&mut self, feed: &Feed, topics: Vec<Topic>) {
+        let listed = BTreeSet::from_iter(topics.iter().map(Topic::key));
+        let missing = |key: &Key| feed.carries(key) && !listed.contains(key);
+        self.others.retain(|key, _| !missing(key));
+        let entries = self.entries.iter();
+        let gone = entries.filter(|(key, entry)| missing(key) && !entry.vanished);
+        for key in Vec::from_iter(gone.map(|(key, _)| key.clone())) {
+            self.forget(&key);
+        }
+        topics.into_iter().for_each(|topic| self.topic_seen(topic));
+        self.set_feed(feed, true);
+    }
+
+    pub fn policies_listed(&mut self, feed: &Feed, policies: Vec<Policy>) {
+        let listed = BTreeSet::from_iter(policies.iter().map(Policy::key));
+        let known = self.policies.keys().chain(&self.unlabelled_policies);
+        let gone = known.filter(|key| feed.carries(key) && !listed.contains(key));
+        for key in Vec::from_iter(gone.cloned()) {
+            self.policy_deleted(&key);
+        }
+        policies.into_iter().for_each(|p| self.policy_seen(p));
+        self.set_feed(feed, true);
+    }
+
+    /// Notes that a feed cannot be listed. Its resources keep their claims and get no passes.
+    pub fn feed_failed(&mut self, feed: &Feed) {
+        self.set_feed(feed, false);
+    }
+
+    /// Goes on with what a feed last gave, for an operator that may do without policies.
+    pub fn feed_waived(&mut self, feed: &Feed) {
+        self.set_feed(feed, true);
+    }
+
+    /// True when some namespace's topics can be given passes.
+    pub fn is_working(&self) -> bool {
+        let mut feeds = self.feeds.iter();
+        self.has_started()
+            && self.is_listed(Kind::Policies, &self.scope.operator_namespace)
+            && feeds.any(|(feed, listed)| feed.kind == Kind::Topics && *listed)
+    }
+
+    /// The feeds whose resources wait because they cannot be listed.
+    pub fn failed_feeds(&self) -> impl Iterator<Item = &Feed> {
+        self.feeds
+            .iter()
+            .filter_map(|(feed, listed)| (!listed).then_some(feed))
+    }
+
+    /// True once every feed has been tried, so that no rival is missed by being late.
+    pub fn has_started(&self) -> bool {
+        let expected = match &self.scope.watch {
+            Watch::All => 2,
+            Watch::Only(list) => {
+                2 * list.len() + usize::from(!list.contains(&self.scope.operator_namespace))
+            }
+        };
+        self.feeds.len() == expected
+    }
+
+    pub(super) fn is_listed(&self, kind: Kind, namespace: &str) -> bool {
+        self.feeds.get(&self.feed(kind, namespace)) == Some(&true)
+    }
+
+    pub(super) fn policies_are_listed(&self, namespace: &str) -> bool {
+        self.is_listed(Kind::Policies, namespace)
+            && self.is_listed(Kind::Policies, &self.scope.operator_namespace)
+    }
+
+    fn feed(&self, kind: Kind, namespace: &str) -> Feed {
+        let namespace = (self.scope.watch != Watch::All).then(|| namespace.to_owned());
+        Feed { kind, namespace }
+    }
+
+    fn set_feed(&mut self, feed: &Feed, listed: bool) {
+        let had_started = self.has_started();
+        let was_listed = self.feeds.insert(feed.clone(), listed) == Some(true);
+        let opened = listed && !was_listed;
+        let own = feed.namespace.as_ref() == Some(&self.scope.operator_namespace);
+        match &feed.namespace {
+            _ if !self.has_started() || (had_started && !opened) => {}
+            Some(namespace) if had_started && !own => {
+                self.woken.extend(self.keys_in(namespace));
+                self.woken.append(&mut self.blinded);
+            }
+            _ => self.wake_all(),
+        }
+    }
+}

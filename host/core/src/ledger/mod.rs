@@ -1,0 +1,289 @@
+//! All that the operator knows: resources, policies, who claims which name, who waits for room.
+//!
+//! The ledger is rebuilt from Kubernetes and Kafka after a restart; nothing in it needs saving.
+//! Every method that changes it notes which resources need another pass, for [`Ledger::take_woken`].
+
+mod admission;
+mod claims;
+mod feeds;
+mod passes;
+mod policies;
+mod policy_status;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+pub(crate) use self::admission::METADATA_LAG;
+pub(crate) use self::claims::{Claim, Rival};
+pub use self::feeds::{Feed, Kind};
+pub(crate) use self::passes::{Start, Stayed};
+pub use self::policy_status::Metered;
+use crate::governance::{Governance, LoadedModule};
+use crate::module::PolicyModule;
+use crate::naming::Wish;
+use crate::options::Options;
+use crate::policy::{ModuleSpec, Policy, Territories};
+use crate::quota::Book;
+use crate::resource::{Key, Topic};
+use crate::scope::{Scope, Selection};
+
+pub struct Ledger {
+    scope: Arc<Scope>,
+    options: Arc<Options>,
+    entries: BTreeMap<Key, Entry>,
+    /// KafkaTopics in watched namespaces that are not ours, kept only to be counted.
+    others: BTreeMap<Key, Other>,
+    /// Whether each feed's last attempt to list succeeded. Absent before the first attempt.
+    feeds: BTreeMap<Feed, bool>,
+
+    policies: BTreeMap<Key, Arc<Policy>>,
+    unlabelled_policies: BTreeSet<Key>,
+    territories: Territories,
+    standard: Arc<dyn PolicyModule>,
+    modules: HashMap<ModuleSpec, Result<LoadedModule, LoadFailure>>,
+    /// By namespace. `None` while one of its modules is loading.
+    governance: HashMap<String, Option<Arc<Governance>>>,
+
+    /// The resources that wish for each folded name.
+    claimants: HashMap<String, BTreeSet<Key>>,
+    /// The pass that may write to each folded name now, and those that wait for it to end.
+    acting: HashMap<String, (Key, Vec<Key>)>,
+    /// The resources that the modules have yet to name, by namespace.
+    unnamed: BTreeMap<String, BTreeSet<String>>,
+    /// Resources that wait to see a namespace which could hold a rival.
+    blinded: BTreeSet<Key>,
+    /// When we last changed each topic, with its id if we deleted it.
+    touched: HashMap<String, (Timestamp, Option<String>)>,
+    /// By tenant prefix.
+    books: HashMap<String, Book>,
+
+    woken: BTreeSet<Key>,
+    /// Counts the changes to entries, so that stale work can be told from fresh.
+    stamps: u64,
+}
+
+/// Why a module is not there to be called.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LoadFailure {
+    /// Completes the sentence "The module ...".
+    pub message: String,
+    /// True when fetching it again can cure it.
+    pub transient: bool,
+}
+
+struct Entry {
+    topic: Arc<Topic>,
+    /// `None` until the modules have named it.
+    wish: Option<Wish>,
+    /// The name under which it stands among the claimants.
+    claimed: Option<String>,
+    stamp: u64,
+    /// Its hint named no existing topic.
+    hint_is_void: bool,
+    /// It was deleted without a finalizer, and is kept until its topic has been dealt with.
+    vanished: bool,
+    /// Its deletion went through our finalizer, so its vanishing means nothing more.
+    finalized: bool,
+    /// The prefix of the book in whose line it stands.
+    book: Option<String>,
+    pass: Option<passes::Running>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Other {
+    pub lacks_cluster_namespace: bool,
+    pub paused: bool,
+}
+
+impl Ledger {
+    /// `standard` is the built-in component of that name.
+    pub fn new(scope: Scope, options: Options, standard: Arc<dyn PolicyModule>) -> Self {
+        let scope = Arc::new(scope);
+        Self {
+            territories: Territories::new(Arc::clone(&scope), [].into_iter(), []),
+            scope,
+            options: Arc::new(options),
+            entries: BTreeMap::new(),
+            others: BTreeMap::new(),
+            feeds: BTreeMap::new(),
+            policies: BTreeMap::new(),
+            unlabelled_policies: BTreeSet::new(),
+            standard,
+            modules: HashMap::new(),
+            governance: HashMap::new(),
+            claimants: HashMap::new(),
+            acting: HashMap::new(),
+            unnamed: BTreeMap::new(),
+            blinded: BTreeSet::new(),
+            touched: HashMap::new(),
+            books: HashMap::new(),
+            woken: BTreeSet::new(),
+            stamps: 0,
+        }
+    }
+
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    pub fn territories(&self) -> &Territories {
+        &self.territories
+    }
+
+    /// The KafkaTopics that are ours.
+    pub fn topics(&self) -> impl Iterator<Item = &Arc<Topic>> {
+        self.entries.values().map(|entry| &entry.topic)
+    }
+
+    pub fn topic(&self, key: &Key) -> Option<&Arc<Topic>> {
+        self.entries.get(key).map(|entry| &entry.topic)
+    }
+
+    pub fn others(&self) -> impl Iterator<Item = (&Key, &Other)> {
+        self.others.iter()
+    }
+
+    /// The resources that need a pass, oldest first, since that is the order in which they win.
+    pub fn take_woken(&mut self) -> Vec<Key> {
+        let woken = std::mem::take(&mut self.woken).into_iter();
+        let mut ranks = Vec::from_iter(woken.filter_map(|key| Some(self.topic(&key)?.rank())));
+        ranks.sort();
+        ranks.into_iter().map(|(_, key)| key).collect()
+    }
+
+    /// Starts a resync: every resource gets a pass.
+    pub fn wake_all(&mut self) {
+        self.woken.extend(self.entries.keys().cloned());
+    }
+
+    /// Takes a KafkaTopic as a watch, a list or a read gave it.
+    pub fn topic_seen(&mut self, topic: Topic) {
+        let is_old = |known: &Arc<Topic>| {
+            let version = |topic: &Topic| topic.metadata.resource_version.parse::<u64>().ok();
+            // The answer to our own write can overtake the watch, which must not undo it.
+            matches!((version(&topic), version(known)), (Some(new), Some(old)) if new <= old)
+        };
+        if !self.topic(&topic.key()).is_some_and(is_old) {
+            self.store(topic);
+        }
+    }
+
+    /// Takes the answer to one of our writes. It never brings back a resource that has gone.
+    pub(crate) fn topic_written(&mut self, topic: Topic) {
+        let Some(entry) = self.entries.get(&topic.key()) else {
+            return;
+        };
+        let known = &entry.topic.metadata;
+        if known.uid != topic.metadata.uid || entry.vanished {
+            return;
+        }
+        // Removing the last finalizer deletes the resource, and leaves its version as it was.
+        if known.resource_version == topic.metadata.resource_version {
+            self.store(topic);
+        } else {
+            self.topic_seen(topic);
+        }
+    }
+
+    /// Takes a watch's word that a KafkaTopic was deleted, with its last state.
+    pub fn topic_deleted(&mut self, mut last: Topic, now: Timestamp) {
+        let key = last.key();
+        self.others.remove(&key);
+        let Some(entry) = self.entries.get(&key) else {
+            return;
+        };
+        if entry.topic.metadata.uid != last.metadata.uid {
+            return;
+        }
+        if self.uses_finalizers(&key.namespace)
+            || entry.finalized
+            || self.scope.select_topic(&last.metadata) != Selection::Ours
+        {
+            return self.forget(&key);
+        }
+        last.metadata.deletion_timestamp.get_or_insert(now);
+        self.store(last);
+        if let Some(entry) = self.entries.get_mut(&key) {
+            entry.vanished = true;
+        }
+        self.woken.insert(key);
+    }
+
+    pub(crate) fn uses_finalizers(&self, namespace: &str) -> bool {
+        self.options.finalizers || namespace != self.scope.home
+    }
+
+    fn store(&mut self, topic: Topic) {
+        let key = topic.key();
+        let selection = self.scope.select_topic(&topic.metadata);
+        let replaced = (self.topic(&key)).is_some_and(|t| t.metadata.uid != topic.metadata.uid);
+        if selection != Selection::Ours || replaced {
+            self.forget(&key);
+        }
+        if selection != Selection::Ours {
+            if self.scope.watches(&key.namespace) {
+                let other = Other {
+                    lacks_cluster_namespace: selection == Selection::LacksClusterNamespace,
+                    paused: topic.is_paused(),
+                };
+                self.others.insert(key, other);
+            }
+            return;
+        }
+        self.others.remove(&key);
+        self.meet(&key.namespace);
+
+        let topic = Arc::new(topic);
+        let mut changed = !self.entries.contains_key(&key);
+        let entry = self.entries.entry(key.clone()).or_insert_with(|| Entry {
+            topic: Arc::clone(&topic),
+            wish: None,
+            claimed: None,
+            stamp: 0,
+            hint_is_void: false,
+            vanished: false,
+            finalized: false,
+            book: None,
+            pass: None,
+        });
+        changed |= !entry.topic.same_content(&topic);
+        entry.hint_is_void &= entry.topic.hint() == topic.hint();
+        entry.finalized |= topic.is_deleting() && topic.has_finalizer();
+        let before = std::mem::replace(&mut entry.topic, topic);
+        // A running pass sees at its end whether the change was its own.
+        let idle = entry.pass.is_none();
+        if changed {
+            self.rewish(&key, Some(&before));
+            if idle {
+                self.wake_changed(&key);
+            }
+        }
+    }
+
+    /// Drops a resource and everything that it holds. Its topic is not touched.
+    fn forget(&mut self, key: &Key) {
+        self.set_wish(key, Some(Wish::default()));
+        self.leave_book(key);
+        self.blinded.remove(key);
+        self.entries.remove(key);
+    }
+
+    /// Wakes a resource whose verdict may be new, and holds its place in its tenant's line.
+    fn wake_changed(&mut self, key: &Key) {
+        if let Some(running) = self.entries.get_mut(key).and_then(|e| e.pass.as_mut()) {
+            running.outdated = true;
+        }
+        self.hold_place(key);
+        self.woken.insert(key.clone());
+    }
+
+    fn keys_in(&self, namespace: &str) -> Vec<Key> {
+        let from_start = self.entries.range(Key::new(namespace, "")..);
+        let keys = from_start.map(|(key, _)| key);
+        keys.take_while(|key| key.namespace == namespace)
+            .cloned()
+            .collect()
+    }
+}

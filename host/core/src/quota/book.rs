@@ -1,0 +1,268 @@
+//! One tenant's use of Kafka, and the line of its resources that wait for room.
+//!
+//! Resources are reviewed concurrently, yet must be let in by rank. So each holds a place in the
+//! line from the moment it changes, and nobody behind it is answered until it has asked or left.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Demand, Dimension, Survey, Usage};
+use crate::finding::Finding;
+use crate::resource::{Key, Rank};
+
+/// How long after one of our changes a survey may still fail to show it.
+const LAG: SignedDuration = SignedDuration::from_secs(15);
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Admission {
+    /// The room is reserved. The findings are warnings.
+    Granted(Vec<Finding>),
+    Refused(Vec<Finding>),
+    /// An older resource has not been reviewed yet. This one is woken when it is its turn.
+    Wait,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Book {
+    survey: Option<Survey>,
+    /// Our own changes that Kafka may not show yet. `None` is a deletion.
+    recent: BTreeMap<String, (Option<Usage>, Timestamp)>,
+    /// Room that is reserved, by topic name.
+    reserved: BTreeMap<String, Vec<(Key, Usage)>>,
+    grants: BTreeMap<Key, String>,
+    /// What each name counts as: the most that any of the three sources says.
+    counted: BTreeMap<String, Usage>,
+    usage: Usage,
+    line: BTreeMap<Rank, Place>,
+    /// Demands that did not fit. They rejoin the line when the use drops.
+    refused: BTreeMap<Rank, Demand>,
+    woken: Vec<Key>,
+}
+
+#[derive(Debug)]
+enum Place {
+    Unreviewed,
+    Asking(Demand),
+    /// It was refused before and knows it, so only a grant is news.
+    AskingAgain(Demand),
+}
+
+impl Book {
+    pub fn usage(&self) -> Usage {
+        self.usage
+    }
+
+    pub fn surveyed_usage(&self) -> Option<Usage> {
+        self.survey.as_ref().map(|_| self.usage)
+    }
+
+    pub fn take_woken(&mut self) -> Vec<Key> {
+        std::mem::take(&mut self.woken)
+    }
+
+    pub fn has_grant(&self, key: &Key) -> bool {
+        self.grants.contains_key(key)
+    }
+
+    /// Takes a survey, less the names that `counts` rejects, unless it has one as new.
+    pub fn observe(&mut self, survey: &Survey, counts: impl Fn(&str) -> bool) {
+        if self
+            .survey
+            .as_ref()
+            .is_some_and(|s| survey.taken <= s.taken)
+        {
+            return;
+        }
+        let topics = survey.topics.iter().filter(|(name, _)| counts(name));
+        let own = self.survey.insert(Survey {
+            taken: survey.taken,
+            topics: topics.map(|(name, usage)| (name.clone(), *usage)).collect(),
+        });
+        (self.recent).retain(|_, (_, at)| survey.taken.duration_since(*at) < LAG);
+        let names = self.counted.keys().chain(own.topics.keys());
+        for name in Vec::from_iter(names.cloned()) {
+            self.recount(&name);
+        }
+    }
+
+    /// Notes a change that was, or may have been, made in Kafka.
+    pub fn record(&mut self, name: &str, usage: Option<Usage>, now: Timestamp) {
+        self.recent.insert(name.to_owned(), (usage, now));
+        self.recount(name);
+    }
+
+    pub fn hold_place(&mut self, rank: Rank) {
+        self.refused.remove(&rank);
+        self.line.insert(rank, Place::Unreviewed);
+    }
+
+    /// Gives up a place in the line or among the refused. A grant stays.
+    pub fn leave(&mut self, rank: &Rank) {
+        self.refused.remove(rank);
+        self.line.remove(rank);
+    }
+
+    pub fn release(&mut self, key: &Key) {
+        let Some(name) = self.grants.remove(key) else {
+            return;
+        };
+        if let Some(holders) = self.reserved.get_mut(&name) {
+            holders.retain(|(holder, _)| holder != key);
+            if holders.is_empty() {
+                self.reserved.remove(&name);
+            }
+        }
+        self.recount(&name);
+    }
+
+    pub fn ask(&mut self, rank: &Rank, demand: Demand) -> Admission {
+        // A grant came when it was this one's turn. It is judged again, as both sides may have moved.
+        let had_its_turn = self.has_grant(&rank.1);
+        self.release(&rank.1);
+        self.leave(rank);
+        if !had_its_turn {
+            self.serve(Some(rank));
+            if self.line.range(..rank).next().is_some() {
+                self.line.insert(rank.clone(), Place::Asking(demand));
+                return Admission::Wait;
+            }
+        }
+        self.judge(rank.clone(), demand)
+    }
+
+    /// Answers the line in order, up to `end` or to the first that has not asked yet.
+    pub fn serve(&mut self, end: Option<&Rank>) {
+        while let Some(first) = self.line.first_entry() {
+            if matches!(first.get(), Place::Unreviewed) || end.is_some_and(|end| first.key() > end)
+            {
+                return;
+            }
+            let (rank, place) = first.remove_entry();
+            let key = rank.1.clone();
+            let is_news = match place {
+                Place::Unreviewed => false,
+                Place::Asking(demand) => self.judge(rank, demand) != Admission::Wait,
+                Place::AskingAgain(demand) => {
+                    matches!(self.judge(rank, demand), Admission::Granted(_))
+                }
+            };
+            self.woken.extend(is_news.then_some(key));
+        }
+    }
+
+    fn judge(&mut self, rank: Rank, demand: Demand) -> Admission {
+        let counted = self.counted.get(&demand.name).copied().unwrap_or_default();
+        let objections = demand.objections(self.usage.replacing(counted, demand.after));
+        if objections.iter().any(Finding::refuses) {
+            self.refused.insert(rank, demand);
+            return Admission::Refused(objections);
+        }
+        self.release(&rank.1);
+        self.grants.insert(rank.1.clone(), demand.name.clone());
+        let holders = self.reserved.entry(demand.name.clone()).or_default();
+        holders.push((rank.1, demand.after));
+        self.recount(&demand.name);
+        Admission::Granted(objections)
+    }
+
+    fn recount(&mut self, name: &str) {
+        let surveyed = self
+            .survey
+            .as_ref()
+            .and_then(|s| s.topics.get(name).copied());
+        let in_kafka = match self.recent.get(name) {
+            Some((recent, _)) => *recent,
+            None => surveyed,
+        };
+        let reserved = self.reserved.get(name).into_iter().flatten();
+        let views = reserved.map(|(_, usage)| *usage).chain(in_kafka);
+        let new = views.reduce(Usage::max);
+        let old = match new {
+            Some(new) => self.counted.insert(name.to_owned(), new),
+            None => self.counted.remove(name),
+        };
+        let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
+        self.usage = self.usage.replacing(old, new);
+        if Dimension::ALL
+            .iter()
+            .any(|d| new.amount(*d) < old.amount(*d))
+        {
+            let refused = std::mem::take(&mut self.refused).into_iter();
+            (self.line).extend(refused.map(|(rank, demand)| (rank, Place::AskingAgain(demand))));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::Mode;
+    use crate::quota::Limit;
+
+    fn rank(age: i64) -> Rank {
+        let created = Timestamp::from_second(age).unwrap();
+        (created, Key::new("ns", &age.to_string()))
+    }
+
+    /// Asks for a new topic under a quota of 10 partitions.
+    fn ask(book: &mut Book, age: i64, partitions: u32) -> &'static str {
+        let demand = Demand {
+            name: age.to_string(),
+            before: Usage::default(),
+            after: Usage::of_topic(partitions, 1, None),
+            limits: vec![Limit {
+                dimension: Dimension::Partitions,
+                most: 10,
+                policy: Key::default(),
+                mode: Mode::Enforce,
+            }],
+        };
+        let answer = book.ask(&rank(age), demand);
+        book.serve(None);
+        match answer {
+            Admission::Granted(_) => "granted",
+            Admission::Refused(_) => "refused",
+            Admission::Wait => "wait",
+        }
+    }
+
+    #[test]
+    fn the_oldest_go_first_whoever_asks_first_and_misfits_are_skipped() {
+        let mut book = Book::default();
+        (1..=3).for_each(|age| book.hold_place(rank(age)));
+        assert_eq!(ask(&mut book, 3, 4), "wait");
+        assert_eq!(ask(&mut book, 2, 6), "wait");
+        assert_eq!(ask(&mut book, 1, 6), "granted");
+        assert_eq!(book.take_woken(), [rank(2).1, rank(3).1]);
+        assert_eq!(ask(&mut book, 2, 6), "refused");
+        assert_eq!(ask(&mut book, 3, 4), "granted");
+        assert_eq!(book.usage().partitions, 10);
+    }
+
+    #[test]
+    fn freed_room_wakes_only_those_that_now_fit() {
+        let mut book = Book::default();
+        assert_eq!(ask(&mut book, 1, 10), "granted");
+        assert_eq!(ask(&mut book, 3, 6), "refused");
+        assert_eq!(ask(&mut book, 2, 6), "refused");
+        book.release(&rank(1).1);
+        book.serve(None);
+        assert_eq!(book.take_woken(), [rank(2).1]);
+    }
+
+    #[test]
+    fn our_own_changes_count_until_a_survey_must_show_them() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let empty_at = |second| Survey {
+            taken: at(second),
+            ..Survey::default()
+        };
+        let mut book = Book::default();
+        book.record("new", Some(Usage::of_topic(3, 1, None)), at(100));
+        book.observe(&empty_at(101), |_| true);
+        assert_eq!(book.usage().partitions, 3);
+        book.observe(&empty_at(200), |_| true);
+        assert_eq!(book.usage(), Usage::default());
+    }
+}

@@ -1,0 +1,146 @@
+//! The pass over a resource that is being deleted. This is the only code that deletes a topic.
+
+use std::sync::Arc;
+
+use super::{ApiError, CHANGED, Definition, Effects, Pass, RIVALS, Retry, State, Stop};
+use crate::finding::Reason;
+use crate::kafka::{KafkaErrorKind, LiveTopic, is_internal};
+use crate::ledger::{Claim, Rival};
+use crate::naming;
+use crate::plan::Change;
+use crate::resource::NAME_ANNOTATION;
+
+impl<E: Effects> Pass<'_, E> {
+    pub(super) async fn deletion(&mut self) -> Result<State, Stop> {
+        let topic = self.topic();
+        if !topic.has_finalizer() && !self.vanished {
+            return Err(Stop::Wait(
+                "it is being deleted, and holds no finalizer of ours",
+            ));
+        }
+        let state = self.dispose_of_topic().await?;
+        if matches!(state, State::Deleted | State::Kept(_)) {
+            if self.vanished {
+                self.ledger.lock().topic_gone(&topic);
+            } else {
+                self.mark(false, topic.annotation(NAME_ANNOTATION)).await?;
+            }
+        }
+        Ok(state)
+    }
+
+    /// Every test that can save the topic, those that need nobody's answer first.
+    async fn dispose_of_topic(&mut self) -> Result<State, Stop> {
+        let topic = self.topic();
+        if !topic.is_managed() {
+            return Ok(State::Kept("the resource is unmanaged"));
+        }
+        if topic.is_paused() {
+            return Ok(State::Kept("the resource is paused"));
+        }
+        let Some(pin) = topic.pin() else {
+            return Ok(State::Kept("the resource has no topic id on record"));
+        };
+        self.report.kafka_name = Some(pin.name.into());
+        if is_internal(pin.name) {
+            return Ok(State::Kept("it is one of Kafka's internal topics"));
+        }
+        let record = self.deletion_record();
+        if record.retain.is_some() {
+            return Ok(State::Kept("the deletion policy is Retain"));
+        }
+        match self.effects.definition().await? {
+            Definition::Served => {}
+            Definition::Absent if !self.vanished => {
+                return Err(ApiError::Failed("discovery does not list kafkatopics".into()).into());
+            }
+            Definition::Withdrawn | Definition::Absent => {
+                if self.vanished {
+                    self.ledger.lock().forget_vanished();
+                }
+                return Ok(State::Kept("the KafkaTopic CRD is being deleted"));
+            }
+        }
+        let governance = self.governance()?;
+        let namespace = &topic.metadata.namespace;
+        if naming::is_frozen(self.ledger.lock().territories(), namespace, pin.name) {
+            return Ok(State::Kept("its name now belongs to another tenant"));
+        }
+        if let Some(rename) = naming::rename(&topic, &governance.rules) {
+            // It is not clear which topic is meant. A resource that is still there can be told so.
+            return match self.vanished {
+                true => Ok(State::Kept("spec.topicName was changed")),
+                false => Err(rename.into()),
+            };
+        }
+
+        let Some(live) = self.observe(pin.name).await? else {
+            return Ok(State::Deleted);
+        };
+        self.report.live = Some(Arc::clone(&live));
+        if live.id != pin.id {
+            return Ok(State::Kept(
+                "the topic is not the one whose id is on record",
+            ));
+        }
+        self.name_peers(Some(pin.name)).await;
+        match self.ledger.lock().claim(&topic, pin.name, Some(&live)) {
+            Claim::Won => {}
+            Claim::Lost(_) => return Ok(State::Kept("another resource holds it")),
+            Claim::Wait => return Err(RIVALS),
+        }
+        if self.has_successor(pin.name, &live).await? {
+            return Ok(State::Kept("another resource takes it over"));
+        }
+        if let (Some(delay), Some(deleted)) = (record.delay, topic.metadata.deletion_timestamp) {
+            if self.vanished {
+                return Ok(State::Kept("a deletionDelay needs finalizers"));
+            }
+            let due = deleted.saturating_add(delay.value.0).unwrap_or(deleted);
+            let left = due.duration_since(self.effects.now());
+            if left.is_positive() {
+                self.report.retry = Retry::After(left.unsigned_abs());
+                return Ok(State::DeletionDelayed(due));
+            }
+        }
+
+        // A watch can be behind, and the last edit may be the one that saves the topic.
+        if !self.vanished {
+            let fresh = self.effects.read(&topic).await?;
+            self.ledger.lock().topic_written(fresh);
+        }
+        self.name_peers(Some(pin.name)).await;
+        if !self.ledger.lock().may_delete(&topic) {
+            return Err(CHANGED);
+        }
+        let delete = Change::Delete {
+            topic: pin.name.into(),
+        };
+        match self.apply(delete).await {
+            Err(error) if error.kind != KafkaErrorKind::UnknownTopic => return Err(error.into()),
+            _ => {}
+        }
+        let (territory, now) = (&governance.rules.territory, self.effects.now());
+        self.ledger.lock().deleted(territory, pin.name, pin.id, now);
+        Ok(State::Deleted)
+    }
+
+    /// True when another resource waits for this topic, unless a policy plainly refuses it.
+    async fn has_successor(&mut self, name: &str, live: &Arc<LiveTopic>) -> Result<bool, Stop> {
+        let rivals = self.ledger.lock().rivals(&self.report.topic.key(), name);
+        for Rival { topic, governance } in rivals {
+            let Some(governance) = governance.filter(|_| topic.pin().is_none()) else {
+                return Ok(true);
+            };
+            let shut_out = governance.rules.shutting_out().is_some();
+            let review = self
+                .review(topic, governance, name, Some(Arc::clone(live)))
+                .await?;
+            let mut findings = review.findings.iter();
+            if !shut_out && !findings.any(|f| f.refuses() && f.reason == Reason::PolicyViolation) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
