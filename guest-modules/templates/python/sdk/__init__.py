@@ -1,0 +1,1 @@
+"""The part of a policy project that topickeeper supplies."""
