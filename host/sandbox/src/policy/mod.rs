@@ -1,0 +1,144 @@
+//! Components that implement `topickeeper:policy`.
+
+mod wire;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use topickeeper_core::module::{
+    EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, Pairs, PolicyModule, Request,
+};
+use wasmtime::Store;
+
+use self::wire::{Exports, PolicyModulePre};
+use crate::LoadError;
+use crate::engine::Runtime;
+use crate::guest::{Guest, State, Usage};
+use crate::limits::Limits;
+
+pub(crate) const INTERFACE: &str = "topickeeper:policy/policy";
+
+const LIMITS: Limits = Limits {
+    fuel: 200_000_000,
+    memory: 128 << 20,
+    reply: 256 << 10,
+    time: Duration::from_secs(10),
+};
+
+/// A compiled policy module.
+pub struct Policy(Guest<PolicyModulePre<State>>);
+
+impl Policy {
+    pub(crate) fn load(runtime: &Arc<Runtime>, bytes: &[u8]) -> Result<Self, LoadError> {
+        Guest::load(runtime, bytes, INTERFACE, LIMITS, PolicyModulePre::new).map(Self)
+    }
+
+    /// The SHA-256 of the component, in hex.
+    pub fn digest(&self) -> &str {
+        &self.0.digest
+    }
+
+    /// A view of this module that adds up what its calls use.
+    pub fn metered(&self) -> Metered<'_> {
+        Metered {
+            policy: self,
+            usage: Mutex::default(),
+        }
+    }
+
+    /// Runs `calls`, and passes what they print on to our own log.
+    fn logged<T>(&self, calls: impl FnOnce(&Metered) -> T) -> T {
+        let metered = self.metered();
+        let answer = calls(&metered);
+        for line in metered.usage().log {
+            tracing::debug!(module = self.digest(), line, "a module printed");
+        }
+        answer
+    }
+}
+
+impl std::fmt::Debug for Policy {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Policy").field(&self.digest()).finish()
+    }
+}
+
+impl PolicyModule for Policy {
+    fn check_settings(&self, settings: &str) -> Result<Vec<String>, ModuleError> {
+        self.logged(|module| module.check_settings(settings))
+    }
+
+    fn name_topic(&self, request: &Request) -> Result<Naming, ModuleError> {
+        self.logged(|module| module.name_topic(request))
+    }
+
+    fn config_defaults(&self, request: &Request) -> Result<Pairs, ModuleError> {
+        self.logged(|module| module.config_defaults(request))
+    }
+
+    fn review(
+        &self,
+        request: &Request,
+        effective: &EffectiveTopic,
+        live: Option<&LiveView>,
+    ) -> Result<Vec<ModuleFinding>, ModuleError> {
+        self.logged(|module| module.review(request, effective, live))
+    }
+}
+
+/// A policy module that keeps count of its fuel, memory and log.
+pub struct Metered<'a> {
+    policy: &'a Policy,
+    usage: Mutex<Usage>,
+}
+
+impl Metered<'_> {
+    pub fn usage(self) -> Usage {
+        self.usage.into_inner()
+    }
+
+    fn call<T: Send>(
+        &self,
+        call: impl FnOnce(&Exports, &mut Store<State>) -> wasmtime::Result<T> + Send,
+    ) -> Result<T, ModuleError> {
+        self.policy
+            .0
+            .call(&mut self.usage.lock(), |bindings, store| {
+                let instance = bindings.instantiate(&mut *store)?;
+                call(instance.topickeeper_policy_policy(), store)
+            })
+    }
+}
+
+impl PolicyModule for Metered<'_> {
+    fn check_settings(&self, settings: &str) -> Result<Vec<String>, ModuleError> {
+        let problems = self.call(|guest, store| guest.call_check_settings(store, settings))?;
+        Ok(wire::problems(&problems))
+    }
+
+    fn name_topic(&self, request: &Request) -> Result<Naming, ModuleError> {
+        let request = wire::request(request);
+        let answer = self.call(|guest, store| guest.call_name_topic(store, &request))?;
+        wire::naming(answer.map_err(wire::error)?)
+    }
+
+    fn config_defaults(&self, request: &Request) -> Result<Pairs, ModuleError> {
+        let request = wire::request(request);
+        let answer = self.call(|guest, store| guest.call_config_defaults(store, &request))?;
+        wire::defaults(answer.map_err(wire::error)?)
+    }
+
+    fn review(
+        &self,
+        request: &Request,
+        effective: &EffectiveTopic,
+        live: Option<&LiveView>,
+    ) -> Result<Vec<ModuleFinding>, ModuleError> {
+        let (request, effective) = (wire::request(request), wire::effective(effective));
+        let live = live.map(wire::live);
+        let answer = self
+            .call(|guest, store| guest.call_review(store, &request, &effective, live.as_ref()))?;
+        wire::findings(answer.map_err(wire::error)?)
+    }
+}
