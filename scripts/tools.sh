@@ -12,6 +12,7 @@ tool() {
     maven) if have mvn && system_java_will_do; then prefix_of mvn; else tool conda-maven; fi ;;
     wasm-rust) wasm_rust ;;
     kafka) fetch_once kafka "$(cat "$ROOT/scripts/kafka/pom.xml")" install_kafka ;;
+    registry) registry_prefix ;;
     rattler) fetch_once rattler "$RATTLER_PIN $(python3 --version 2>&1)" install_rattler ;;
     *)
       pins=$(awk -v name="$1" '$1 == name && $1 != "#" { $1 = ""; print substr($0, 2) }' "$ROOT/scripts/tools.txt")
@@ -90,6 +91,24 @@ install_kafka() {
   java=$(tool java) && maven=$(tool maven) || exit
   JAVA_HOME=$java "$maven/bin/mvn" --batch-mode --strict-checksums --file "$ROOT/scripts/kafka/pom.xml" \
     "-Dmaven.repo.local=$CACHE/maven" "-DoutputDirectory=$1/libs" dependency:copy-dependencies
+}
+
+registry_prefix() {
+  if have docker-registry; then
+    prefix_of docker-registry
+  else
+    fetch_once registry docker-registry install_from_debian
+  fi
+}
+
+# Unpacks one package with package lists of its own, so it needs no root. The distribution pins it.
+install_from_debian() {
+  local dir=$1 package=$2
+  need apt-get "to fetch $package, which conda-forge lacks (or put $package on the PATH)"
+  local apt=(apt-get -o "Dir::State::Lists=$dir/apt" -o "Dir::Cache=$dir/apt" -o Debug::NoLocking=true)
+  mkdir -p "$dir/apt/partial" && cd "$dir/apt" &&
+    "${apt[@]}" update && "${apt[@]}" download "$package" &&
+    dpkg-deb --extract ./*.deb "$dir" && ln -s usr/bin "$dir/bin" && rm -r "$dir/apt"
 }
 
 prefix_of() { dirname "$(dirname "$(command -v "$1")")"; }
