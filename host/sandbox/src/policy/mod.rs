@@ -31,7 +31,12 @@ pub struct Policy(Guest<PolicyModulePre<State>>);
 
 impl Policy {
     pub(crate) fn load(runtime: &Arc<Runtime>, bytes: &[u8]) -> Result<Self, LoadError> {
-        Guest::load(runtime, bytes, INTERFACE, LIMITS, PolicyModulePre::new).map(Self)
+        let policy =
+            Guest::load(runtime, bytes, INTERFACE, LIMITS, PolicyModulePre::new).map(Self)?;
+        // The functions' types are only checked against an instance.
+        let started = policy.metered().call(|_, _| Ok(()));
+        started.map_err(|error| LoadError::new(format!("{error}, on starting as {INTERFACE}")))?;
+        Ok(policy)
     }
 
     /// The SHA-256 of the component, in hex.

@@ -57,10 +57,7 @@ fn what_is_not_a_policy_is_told_why() {
             &renamed("name-topic", "name-topaz"),
             "does not match topickeeper:policy/policy",
         ),
-        (
-            &renamed("offline", "offside"),
-            "does not match topickeeper:policy/policy",
-        ),
+        (&renamed("offline", "offside"), "offside"),
         (
             &vec![0; MAX_MODULE_BYTES + 1],
             "is larger than the limit of 64 MiB",
