@@ -1,0 +1,283 @@
+//! Picks the KafkaTopics and policies out of the files, as the API server would store them.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use topickeeper_core::policy::Policy;
+use topickeeper_core::resource::{GROUP, Key, Metadata, Topic};
+use topickeeper_manifest::{Diagnostic, Level, Object, Source};
+
+use crate::{fields, spelling};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Topic,
+    Policy,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Topic => "KafkaTopic",
+            Self::Policy => "KafkaTopicPolicy",
+        }
+    }
+
+    fn versions(self) -> &'static [&'static str] {
+        match self {
+            Self::Topic => &["v1", "v1beta2"],
+            Self::Policy => &["v1"],
+        }
+    }
+}
+
+/// An object and the file that holds it.
+pub struct Written<'a> {
+    pub source: &'a Source,
+    pub object: Object,
+}
+
+impl Written<'_> {
+    pub fn say(
+        &self,
+        level: Level,
+        code: &str,
+        field: &str,
+        message: impl Into<String>,
+    ) -> Diagnostic {
+        Diagnostic::new(level, code, message).at(self.source, self.object.span(field))
+    }
+
+    pub fn error(&self, code: &str, field: &str, message: impl Into<String>) -> Diagnostic {
+        self.say(Level::Error, code, field, message)
+    }
+
+    pub fn line(&self) -> usize {
+        self.source
+            .position(self.object.span("metadata.name").start)
+            .line
+    }
+
+    /// `FILE:LINE`.
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.source.name(), self.line())
+    }
+}
+
+pub struct Resource<'a> {
+    pub written: Written<'a>,
+    pub kind: Kind,
+    pub key: Key,
+    /// False when its own text has an error, whatever the policies say.
+    pub is_sound: bool,
+    /// Absent when it cannot be read at all.
+    stored: Option<Stored>,
+}
+
+enum Stored {
+    Topic(Box<Topic>),
+    Policy(Box<Policy>),
+}
+
+impl Resource<'_> {
+    pub fn topic(&self) -> Option<&Topic> {
+        match self.stored.as_ref()? {
+            Stored::Topic(topic) => Some(topic),
+            Stored::Policy(_) => None,
+        }
+    }
+
+    pub fn policy(&self) -> Option<&Policy> {
+        match self.stored.as_ref()? {
+            Stored::Policy(policy) => Some(policy),
+            Stored::Topic(_) => None,
+        }
+    }
+
+    pub fn metadata(&self) -> Option<&Metadata> {
+        Some(match self.stored.as_ref()? {
+            Stored::Topic(topic) => &topic.metadata,
+            Stored::Policy(policy) => &policy.metadata,
+        })
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.metadata()?.labels.get(key).map(String::as_str)
+    }
+
+    /// True for a policy with `spec.namespaces`.
+    pub fn names_namespaces(&self) -> bool {
+        self.policy()
+            .is_some_and(|policy| policy.spec.namespaces.is_some())
+    }
+}
+
+#[derive(Default)]
+pub struct Documents<'a> {
+    /// In the order of the files.
+    pub resources: Vec<Resource<'a>>,
+    /// Strimzi's Kafka resources, which tell where a cluster lives.
+    pub kafkas: Vec<Key>,
+    config_maps: Vec<Object>,
+}
+
+impl<'a> Documents<'a> {
+    pub fn read(
+        sources: &'a [Source],
+        namespace: Option<&str>,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Self {
+        let mut documents = Self::default();
+        for source in sources {
+            let manifest = source.read();
+            diagnostics.extend(manifest.diagnostics);
+            for object in manifest.objects {
+                let written_namespace = object.namespace().filter(|written| !written.is_empty());
+                let key = Key::new(
+                    written_namespace.or(namespace).unwrap_or_default(),
+                    object.name().unwrap_or_default(),
+                );
+                let written = Written { source, object };
+                match written.object.kind() {
+                    Some("ConfigMap") => documents.config_maps.push(written.object),
+                    Some("Kafka") if !key.namespace.is_empty() => documents.kafkas.push(key),
+                    _ => {
+                        if let Some(kind) = intended_kind(&written.object) {
+                            documents.resources.push(read_resource(
+                                written,
+                                kind,
+                                key,
+                                diagnostics,
+                            ));
+                        }
+                    }
+                }
+            }
+        }
+        documents
+    }
+
+    /// A ConfigMap that names no namespace, as kubectl prints one, is taken to be in any.
+    pub fn binary_data(&self, namespace: &str, name: &str, key: &str) -> Result<Vec<u8>, String> {
+        let place = format!("the ConfigMap {namespace}/{name}");
+        let config_map = (self.config_maps.iter())
+            .rfind(|map| {
+                map.name() == Some(name) && map.namespace().is_none_or(|own| own == namespace)
+            })
+            .ok_or_else(|| format!("cannot be read, because {place} is not among the files"))?;
+        let encoded = (config_map.value["binaryData"][key].as_str()).ok_or_else(|| {
+            format!("cannot be read, because {place} has no binaryData key {key}")
+        })?;
+        let decoded = BASE64_STANDARD.decode(encoded.replace(['\r', '\n'], ""));
+        decoded.map_err(|error| format!("is not base64 in {place}: {error}"))
+    }
+}
+
+/// The kind that an object is meant to be. A slip in `kind` or `apiVersion` must not hide it.
+fn intended_kind(object: &Object) -> Option<Kind> {
+    let kinds = [Kind::Topic, Kind::Policy];
+    let meant = spelling::nearest(object.kind()?, kinds.map(Kind::name))?;
+    // Other operators have a KafkaTopic too, in groups of their own.
+    let group = object
+        .api_version()
+        .and_then(|version| version.split_once('/'));
+    let is_ours = match group {
+        Some((group, _)) => {
+            group.contains("strimzi") || spelling::nearest(group, [GROUP]).is_some()
+        }
+        // A reference, such as the target of a patch, has a kind and no metadata.
+        None => object.value["metadata"].is_object(),
+    };
+    kinds
+        .into_iter()
+        .find(|kind| is_ours && kind.name() == meant)
+}
+
+fn read_resource<'a>(
+    written: Written<'a>,
+    kind: Kind,
+    key: Key,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Resource<'a> {
+    let mut found = Vec::from_iter(wrong_type(&written, kind));
+    found.extend(fields::lint(&written, kind));
+    let stored = store(&written, kind, &key)
+        .map_err(|problem| found.push(*problem))
+        .ok();
+    let is_sound = !found.iter().any(Diagnostic::is_error);
+    diagnostics.extend(found);
+    Resource {
+        written,
+        kind,
+        key,
+        is_sound,
+        stored,
+    }
+}
+
+fn wrong_type(written: &Written, kind: Kind) -> Option<Diagnostic> {
+    if written.object.kind() != Some(kind.name()) {
+        let message = format!("there is no such kind; did you mean {}?", kind.name());
+        return Some(written.error("unknown-kind", "kind", message));
+    }
+    let served: Vec<_> = kind
+        .versions()
+        .iter()
+        .map(|version| format!("{GROUP}/{version}"))
+        .collect();
+    let is_served = served
+        .iter()
+        .any(|version| written.object.api_version() == Some(version));
+    let message = format!(
+        "the apiVersion of a {} is {}",
+        kind.name(),
+        served.join(" or ")
+    );
+    (!is_served).then(|| written.error("api-version", "apiVersion", message))
+}
+
+/// The two served versions of a KafkaTopic have the same fields, so one reader takes both.
+fn store(written: &Written, kind: Kind, key: &Key) -> Result<Stored, Box<Diagnostic>> {
+    let value = &written.object.value;
+    let metadata = &value["metadata"];
+    if metadata["name"].is_null() || metadata["name"] == "" {
+        return Err(written
+            .error("invalid", "metadata", "metadata.name is missing")
+            .into());
+    }
+    let namespace = match &metadata["namespace"] {
+        Value::Null | Value::String(_) => json!(key.namespace),
+        other => other.clone(),
+    };
+    if namespace == "" {
+        let message = format!(
+            "{} has no namespace, and the verdict depends on it",
+            key.name
+        );
+        let problem = written.error("no-namespace", "metadata", message);
+        return Err(problem
+            .with_help("set metadata.namespace, or pass -n NAMESPACE")
+            .into());
+    }
+    // The API server drops the status of a new resource, and with it the pinned name.
+    let object = json!({
+        "metadata": {
+            "name": metadata["name"],
+            "namespace": namespace,
+            "labels": metadata["labels"],
+            "annotations": metadata["annotations"],
+            "creationTimestamp": metadata["creationTimestamp"],
+        },
+        "spec": value["spec"],
+    });
+    let stored = match kind {
+        Kind::Topic => Topic::from_json(&object).map(|topic| Stored::Topic(topic.into())),
+        Kind::Policy => Policy::from_json(&object).map(|policy| Stored::Policy(policy.into())),
+    };
+    stored.map_err(|problem| {
+        let diagnostic = written.error("invalid", &problem.field, problem.to_string());
+        Box::new(match problem.message.ends_with("expected a string") {
+            true => diagnostic.with_help("put the value in quotes"),
+            false => diagnostic,
+        })
+    })
+}

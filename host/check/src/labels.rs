@@ -1,0 +1,92 @@
+//! The labels that Kubernetes would refuse, and the ones that an operator needs.
+
+use topickeeper_core::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, Scope};
+use topickeeper_manifest::Diagnostic;
+
+use crate::documents::{Kind, Resource, Written};
+use crate::fields::is_subdomain;
+use crate::spelling::nearest;
+
+const FORM: &str =
+    "up to 63 letters, digits, '-', '_' and '.', with a letter or digit at both ends";
+
+pub fn illegal(written: &Written) -> Vec<Diagnostic> {
+    let labels = written.object.value["metadata"]["labels"].as_object();
+    let diagnose = |(key, value): (&String, &serde_json::Value)| {
+        let refuse = |message: String| written.error("illegal-label", &field(key), message);
+        let value = value.as_str().unwrap_or_default();
+        if !is_key(key) {
+            return Some(refuse(format!(
+                "Kubernetes refuses the label key {key:?}: it takes an optional domain and '/', then {FORM}"
+            )));
+        }
+        if value.is_empty() || is_value(value) {
+            return None;
+        }
+        Some(match value.split_once('/').filter(|_| key == CLUSTER_LABEL) {
+            Some((namespace, name)) => refuse("Kubernetes refuses a '/' in a label's value".into())
+                .with_help(format!("use these two labels:\n{CLUSTER_LABEL}: {name}\n{CLUSTER_NAMESPACE_LABEL}: {namespace}")),
+            None => refuse(format!("Kubernetes refuses the label value {value:?}: it takes {FORM}")),
+        })
+    };
+    labels.into_iter().flatten().filter_map(diagnose).collect()
+}
+
+pub fn is_value(text: &str) -> bool {
+    let is_alphanumeric = |c: char| c.is_ascii_alphanumeric();
+    text.len() <= 63
+        && text.starts_with(is_alphanumeric)
+        && text.ends_with(is_alphanumeric)
+        && text
+            .chars()
+            .all(|c| is_alphanumeric(c) || "-_.".contains(c))
+}
+
+fn is_key(key: &str) -> bool {
+    key.split_once('/').map_or(is_value(key), |(domain, name)| {
+        is_subdomain(domain) && is_value(name)
+    })
+}
+
+fn field(key: &str) -> String {
+    format!("metadata.labels.{key}")
+}
+
+/// `cluster` is the only one that the resource can have meant, if there is such a one.
+pub fn no_cluster(resource: &Resource, cluster: Option<&str>) -> Diagnostic {
+    let cluster = cluster.unwrap_or("NAME-OF-THE-KAFKA-CLUSTER");
+    missing(
+        resource,
+        CLUSTER_LABEL,
+        format!("add the label {CLUSTER_LABEL}: {cluster}"),
+    )
+}
+
+pub fn no_cluster_namespace(resource: &Resource, scope: &Scope) -> Diagnostic {
+    let (cluster_namespace, own) = (&scope.cluster_namespace, &resource.key.namespace);
+    let help = format!(
+        "add the label {CLUSTER_NAMESPACE_LABEL}: {cluster_namespace}\nor, if the Kafka cluster lives in {own}, pass --cluster-namespace {own}"
+    );
+    missing(resource, CLUSTER_NAMESPACE_LABEL, help)
+}
+
+fn missing(resource: &Resource, label: &str, help: String) -> Diagnostic {
+    let effect = match resource.kind {
+        Kind::Topic => "the operator would ignore it",
+        Kind::Policy => "it would not be enforced",
+    };
+    let message = format!("{} lacks the label {label}, so {effect}", resource.key);
+    let mut keys = resource
+        .metadata()
+        .into_iter()
+        .flat_map(|metadata| metadata.labels.keys());
+    let written = &resource.written;
+    match keys.find(|key| *key != label && nearest(key, [label]).is_some()) {
+        Some(slip) => written
+            .error("missing-label", &field(slip), message)
+            .with_help(format!("did you mean {label}?")),
+        None => written
+            .error("missing-label", &field(label), message)
+            .with_help(help),
+    }
+}

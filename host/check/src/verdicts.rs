@@ -1,0 +1,256 @@
+//! Runs the forecasts, and points each finding at the text that caused it.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+use serde::Serialize;
+use topickeeper_core::finding::Finding;
+use topickeeper_core::forecast::Snapshot;
+use topickeeper_core::reconcile::{Report, State};
+use topickeeper_core::resource::Key;
+use topickeeper_core::scope::CLUSTER_LABEL;
+use topickeeper_manifest::{Diagnostic, Level};
+
+use crate::Check;
+use crate::documents::{Kind, Resource};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Verdicts {
+    /// In the order of the files.
+    pub topics: Vec<TopicVerdict>,
+    /// How many policies an operator would take.
+    pub policies: usize,
+    /// Everything that was found, in the order of the files.
+    pub diagnostics: Vec<Diagnostic>,
+    /// What was taken for granted. Each completes the sentence "Assuming that ...".
+    pub assumptions: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TopicVerdict {
+    pub namespace: String,
+    pub name: String,
+    pub cluster: Option<String>,
+    pub file: String,
+    pub line: usize,
+    pub verdict: Verdict,
+    /// The name that it would have, or that it was refused.
+    pub kafka_name: Option<String>,
+    /// Absent when it is left to the broker.
+    pub partitions: Option<u32>,
+    pub replicas: Option<u32>,
+    /// With the policies' defaults.
+    pub config: BTreeMap<String, String>,
+    /// The operator's own findings, as its status would give them.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Accepted,
+    Refused,
+    /// Its own text has an error, such as a misspelt field.
+    Invalid,
+    /// No operator would act on it.
+    Ignored,
+    Paused,
+    Unmanaged,
+}
+
+impl Verdict {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Accepted => "accepted",
+            Self::Refused => "refused",
+            Self::Invalid => "invalid",
+            Self::Ignored => "ignored",
+            Self::Paused => "paused",
+            Self::Unmanaged => "unmanaged",
+        }
+    }
+}
+
+impl Verdicts {
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+}
+
+pub fn of(check: Check) -> Verdicts {
+    let Check {
+        documents,
+        forecasts,
+        mut diagnostics,
+        mut assumptions,
+        allow_empty,
+    } = check;
+    let resources = &documents.resources;
+    let mut reports = HashMap::new();
+    let mut policies = 0;
+    for (cluster, forecast) in &forecasts {
+        let index = |kind, key: &Key| cluster.members.get(&(kind, key.clone())).copied();
+        let policy = |key: &Key| Some(&resources[index(Kind::Policy, key)?]);
+        for (key, report) in forecast.run(&Snapshot::default(), Timestamp::UNIX_EPOCH) {
+            let Some(index) = index(Kind::Topic, &key) else {
+                continue;
+            };
+            let topic = &resources[index];
+            diagnostics.extend(
+                report.findings.iter().map(|finding| {
+                    locate(finding, topic, finding.policy.as_ref().and_then(policy))
+                }),
+            );
+            diagnostics.extend(no_verdict(&report.state, topic));
+            reports.insert(index, report);
+        }
+        for (key, faults) in forecast.ledger().policy_faults() {
+            let Some(policy) = policy(&key) else { continue };
+            let problems = faults.iter().map(|fault| &fault.problem);
+            diagnostics.extend(problems.map(|problem| {
+                policy
+                    .written
+                    .error("invalid-policy", &problem.field, problem.to_string())
+            }));
+        }
+        for taken in forecast.ledger().policies() {
+            policies += 1;
+            let Some(policy) = policy(&taken.key()) else {
+                continue;
+            };
+            // An unknown field has its own diagnostic.
+            let is_known = |field: &str| {
+                !taken
+                    .unknown_fields
+                    .iter()
+                    .any(|name| field == format!("spec.{name}"))
+            };
+            let warnings = taken
+                .warnings()
+                .into_iter()
+                .filter(|problem| is_known(&problem.field));
+            diagnostics.extend(warnings.map(|problem| {
+                policy.written.say(
+                    Level::Warning,
+                    "risky-policy",
+                    &problem.field,
+                    problem.to_string(),
+                )
+            }));
+        }
+    }
+
+    let numbered = resources
+        .iter()
+        .enumerate()
+        .filter(|(_, resource)| resource.kind == Kind::Topic);
+    let topics: Vec<_> = numbered
+        .map(|(index, topic)| verdict(topic, reports.remove(&index)))
+        .collect();
+    if topics.iter().all(|topic| topic.verdict == Verdict::Ignored)
+        && (topics.is_empty() || !diagnostics.iter().any(Diagnostic::is_error))
+    {
+        diagnostics.push(nothing_checked(topics.len(), allow_empty));
+    } else if policies == 0 && !forecasts.is_empty() {
+        assumptions.push("no KafkaTopicPolicy applies, since the files hold none".into());
+    }
+    diagnostics.sort_by_key(|found| {
+        (
+            found.file.is_none(),
+            found.file.clone(),
+            found.position.map(|at| at.line),
+        )
+    });
+    Verdicts {
+        topics,
+        policies,
+        diagnostics,
+        assumptions,
+    }
+}
+
+fn locate(finding: &Finding, topic: &Resource, policy: Option<&Resource>) -> Diagnostic {
+    let level = if finding.refuses() {
+        Level::Error
+    } else {
+        Level::Warning
+    };
+    // A finding about the whole topic is best shown at its name.
+    let field = if finding.field == "spec" {
+        "metadata.name"
+    } else {
+        &finding.field
+    };
+    let diagnostic = topic.written.say(
+        level,
+        &finding.rule,
+        field,
+        format!("{}: {}", topic.key, finding.message),
+    );
+    match policy {
+        Some(policy) => diagnostic.with_help(format!(
+            "this comes from the policy {}, at {}",
+            policy.key,
+            policy.written.place()
+        )),
+        None => diagnostic,
+    }
+}
+
+fn no_verdict(state: &State, topic: &Resource) -> Option<Diagnostic> {
+    let why = match state {
+        State::Waiting(why) => *why,
+        State::Failed(why) => why,
+        _ => return None,
+    };
+    Some(topic.written.error(
+        "no-verdict",
+        "metadata.name",
+        format!("{} got no verdict: {why}", topic.key),
+    ))
+}
+
+fn nothing_checked(ignored: usize, allow_empty: bool) -> Diagnostic {
+    let message = match ignored {
+        0 => "the files hold no KafkaTopic",
+        _ => "the operator would act on none of the KafkaTopics",
+    };
+    match allow_empty {
+        true => Diagnostic::warning("no-topics", message),
+        false => Diagnostic::error("no-topics", message)
+            .with_help("pass --allow-empty if that is expected"),
+    }
+}
+
+fn verdict(topic: &Resource, report: Option<Report>) -> TopicVerdict {
+    let verdict = match report.as_ref().map(|report| &report.state) {
+        _ if !topic.is_sound => Verdict::Invalid,
+        None | Some(State::NoSpec) => Verdict::Ignored,
+        Some(State::Ready) => Verdict::Accepted,
+        Some(State::Paused) => Verdict::Paused,
+        Some(State::Unmanaged) => Verdict::Unmanaged,
+        Some(_) => Verdict::Refused,
+    };
+    let (kafka_name, findings, review) = report
+        .map(|report| (report.kafka_name, report.findings, report.review))
+        .unwrap_or_default();
+    let effective = review.unwrap_or_default().effective;
+    TopicVerdict {
+        namespace: topic.key.namespace.clone(),
+        name: topic.key.name.clone(),
+        cluster: topic.label(CLUSTER_LABEL).map(Into::into),
+        file: topic.written.source.name().into(),
+        line: topic.written.line(),
+        verdict,
+        kafka_name,
+        partitions: effective.partitions,
+        replicas: effective.replicas,
+        config: effective
+            .config
+            .into_iter()
+            .map(|(key, config)| (key, config.value))
+            .collect(),
+        findings,
+    }
+}
