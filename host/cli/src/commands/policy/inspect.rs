@@ -1,0 +1,78 @@
+//! `policy inspect`: what a module is, and whether the operator would load it.
+
+use std::io::Write;
+
+use anyhow::{Result, anyhow};
+use serde_json::json;
+use topickeeper_operator::module_loader::ModuleSettings;
+use topickeeper_sandbox::{Outline, clean, digest};
+
+use super::{Module, size};
+use crate::exit::Outcome;
+
+/// A ConfigMap's limit.
+const CONFIG_MAP_BYTES: usize = 1 << 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A .wasm file, a project's folder, builtin:NAME or oci://REGISTRY/REPOSITORY:TAG
+    #[arg(default_value = ".")]
+    module: Module,
+
+    /// The format of the result
+    #[arg(short, long, value_enum, default_value = "text")]
+    output: Format,
+
+    #[command(flatten)]
+    modules: ModuleSettings,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let module = args.module.fetch(&args.modules)?;
+    let outline =
+        Outline::read(&module.bytes).map_err(|cause| anyhow!("{} {cause}", module.name))?;
+    let loaded = module.compile(&args.modules);
+    let (sha256, bytes) = (digest(&module.bytes), module.bytes.len());
+    let report = match args.output {
+        Format::Json => format!(
+            "{:#}",
+            json!({
+                "exports": outline.exports,
+                "imports": outline.imports,
+                "sha256": sha256,
+                "size": bytes,
+                "loads": loaded.is_ok(),
+            })
+        ),
+        Format::Text => {
+            let fits = if bytes < CONFIG_MAP_BYTES {
+                "fits in"
+            } else {
+                "too large for"
+            };
+            [
+                format!("Interface  {}", column(&outline.exports)),
+                format!("SHA-256    {sha256}"),
+                format!("Size       {} ({fits} a ConfigMap)", size(bytes)),
+                format!("Imports    {}", column(&outline.imports)),
+            ]
+            .join("\n")
+        }
+    };
+    writeln!(anstream::stdout(), "{report}")?;
+    loaded.map(|_| Outcome::Clean)
+}
+
+fn column(names: &[String]) -> String {
+    if names.is_empty() {
+        return "none".into();
+    }
+    let lines: Vec<_> = names.iter().map(|name| clean(name, 200)).collect();
+    lines.join("\n           ")
+}

@@ -1,0 +1,61 @@
+//! `policy new`: writes a working project.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use topickeeper_core::scope::is_namespace_name;
+
+use super::language::Language;
+use crate::exit::{Outcome, Usage};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder to make. Its last part names the module
+    #[arg(value_name = "NAME")]
+    folder: PathBuf,
+
+    /// The language to write it in
+    #[arg(long, value_enum, default_value = "rust")]
+    lang: Language,
+}
+
+pub fn run(Args { folder, lang }: &Args) -> Result<Outcome> {
+    let absolute = std::path::absolute(folder)?;
+    let name = absolute.file_name().unwrap_or_default().to_string_lossy();
+    // This form suits a crate, an npm package, a ConfigMap and a repository alike.
+    if !is_namespace_name(&name) || name.starts_with(|c: char| c.is_ascii_digit()) {
+        let form = "up to 63 lower-case letters, digits and '-', starting with a letter";
+        return Err(Usage(format!("{name:?} cannot name a module; use {form}")).into());
+    }
+    if folder.exists()
+        && folder
+            .read_dir()
+            .map_or(true, |mut files| files.next().is_some())
+    {
+        return Err(Usage(format!(
+            "{} exists and is not an empty folder",
+            folder.display()
+        ))
+        .into());
+    }
+
+    let unit_tests = format!("{:30}# runs the unit tests", lang.unit_tests());
+    for (path, template) in lang.files() {
+        let text = template
+            .replace("%NAME%", &name)
+            .replace("%SOURCE%", lang.source())
+            .replace("%UNIT_TESTS%", &unit_tests);
+        let path = folder.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(folder))
+            .and_then(|()| fs::write(&path, text))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    let (folder, source) = (folder.display(), lang.source());
+    writeln!(
+        anstream::stdout(),
+        "Made {folder}. The rules are in {source}, and their cases in cases.yaml. Next:\n\n  cd {folder}\n  topickeeper policy test"
+    )?;
+    Ok(Outcome::Clean)
+}

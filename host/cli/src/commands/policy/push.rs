@@ -1,0 +1,65 @@
+//! `policy push`: publishes a module, and prints the entry that uses it.
+
+use std::io::Write;
+
+use anyhow::{Context, Result};
+use topickeeper_core::source::ModuleSource;
+use topickeeper_operator::module_loader::ModuleSettings;
+use topickeeper_operator::module_loader::oci::Artifact;
+
+use super::{COMPONENT, Module, block_on, size};
+use crate::exit::{Outcome, Usage};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to push, with the credentials of `docker login`
+    #[arg(value_name = "oci://REGISTRY/REPOSITORY:TAG")]
+    destination: ModuleSource,
+
+    /// A .wasm file or a project's folder
+    #[arg(default_value = ".")]
+    module: Module,
+
+    #[command(flatten)]
+    modules: ModuleSettings,
+}
+
+pub fn run(
+    Args {
+        destination,
+        module,
+        modules,
+    }: &Args,
+) -> Result<Outcome> {
+    let ModuleSource::Oci(reference) = destination else {
+        return Err(Usage(format!(
+            "cannot push to {destination}; give an oci:// address"
+        ))
+        .into());
+    };
+    let artifact =
+        Artifact::new(reference, &modules.registry).map_err(|error| Usage(format!("{error:#}")))?;
+    let module = module.fetch(modules)?;
+    // What the operator could not load is not worth publishing.
+    let policy = module.compile(modules)?;
+
+    anstream::eprintln!(
+        "Pushing {} ({}) to {destination}",
+        module.name,
+        size(module.bytes.len())
+    );
+    block_on(artifact.push(module.bytes, COMPONENT))?.context("cannot push")?;
+    anstream::eprintln!(
+        "Add this, with the module's settings, to the spec of a platform KafkaTopicPolicy:\n"
+    );
+
+    let last_part = reference.rsplit('/').next().unwrap_or(reference);
+    let name = last_part.split([':', '@']).next().unwrap_or(last_part);
+    // Quoted, because YAML would read a name such as `no`, or a digest of digits, as something else.
+    writeln!(
+        anstream::stdout(),
+        "modules:\n  - name: \"{name}\"\n    source: {destination}\n    sha256: \"{}\"\n    settings: {{}}",
+        policy.digest()
+    )?;
+    Ok(Outcome::Clean)
+}
