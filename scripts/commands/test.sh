@@ -37,9 +37,17 @@ lint_python() {
   local rattler
   rattler=$(tool rattler)
   use_tools python-lint
-  ruff format --no-cache --check scripts
-  ruff check --no-cache scripts
+  ruff format --no-cache --check scripts guest-modules/templates
+  ruff check --no-cache scripts guest-modules/templates
   PYTHONPATH=$rattler mypy --strict --cache-dir "$CACHE/mypy" scripts
+}
+
+# The guests are a workspace of their own. Their bindings exist only for wasm, and their tests run natively.
+check_guests() {
+  cd guest-modules || return
+  cargo fmt --all --check
+  wasm_cargo clippy --locked --target wasm32-unknown-unknown --all-targets -- -D warnings
+  cargo test --locked
 }
 
 if [[ $# -gt 0 ]]; then
@@ -53,6 +61,7 @@ build_with_tools "$TEST_TOOLS shellcheck python-lint" --all-targets
 step "shellcheck" lint_shell
 step "ruff and mypy" lint_python
 step "clippy" run_cargo clippy --locked --workspace --all-targets -- -D warnings
+step "guest modules" check_guests
 step "Rust tests" rust_tests
 
 if [[ ${#failed[@]} -gt 0 ]]; then

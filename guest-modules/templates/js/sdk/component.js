@@ -1,5 +1,6 @@
 // The component's entry: it carries calls between the WIT's types and policy.js.
 
+import "./console.js";
 import * as exported from "../policy.js";
 
 /** @import { ConfigValue, Finding, Policy, Request, Topic } from "./topickeeper.js" */

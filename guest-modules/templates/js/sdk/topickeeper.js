@@ -1,4 +1,4 @@
-// What a policy is given and what it answers. sdk/wit/policy/policy.wit explains each field.
+// What a policy is given and what it answers. sdk/wit/deps/policy/policy.wit explains each field.
 
 /** @typedef {Record<string, string | undefined>} Pairs */
 

@@ -22,7 +22,6 @@ macro_rules! files {
 const COMMON: &[File] = files![
     "README.md" <- "guest-modules/templates/README.md.in",
     "cases.yaml" <- "guest-modules/templates/cases.yaml",
-    "sdk/wit/policy/policy.wit" <- "wit/policy/policy.wit",
 ];
 
 // The SDK finds the WIT two folders up, here as in this repository.
@@ -33,6 +32,7 @@ const RUST: &[File] = files![
     "sdk/rust/topickeeper-policy/src/component.rs" <- "guest-modules/sdk/src/component.rs",
     "sdk/rust/topickeeper-policy/src/lib.rs" <- "guest-modules/sdk/src/lib.rs",
     "sdk/rust/topickeeper-policy/src/types.rs" <- "guest-modules/sdk/src/types.rs",
+    "sdk/wit/policy/policy.wit" <- "wit/policy/policy.wit",
 ];
 
 const JS: &[File] = files![
@@ -41,7 +41,11 @@ const JS: &[File] = files![
     "policy.js" <- "guest-modules/templates/js/policy.js",
     "policy.test.js" <- "guest-modules/templates/js/policy.test.js",
     "sdk/component.js" <- "guest-modules/templates/js/sdk/component.js",
+    "sdk/console.js" <- "guest-modules/templates/js/sdk/console.js",
+    "sdk/environment.d.ts" <- "guest-modules/templates/js/sdk/environment.d.ts",
     "sdk/topickeeper.js" <- "guest-modules/templates/js/sdk/topickeeper.js",
+    "sdk/wit/deps/policy/policy.wit" <- "wit/policy/policy.wit",
+    "sdk/wit/script.wit" <- "guest-modules/templates/js/sdk/script.wit",
 ];
 
 const PYTHON: &[File] = files![
@@ -51,6 +55,7 @@ const PYTHON: &[File] = files![
     "sdk/__init__.py" <- "guest-modules/templates/python/sdk/__init__.py",
     "sdk/component.py" <- "guest-modules/templates/python/sdk/component.py",
     "sdk/topickeeper.py" <- "guest-modules/templates/python/sdk/topickeeper.py",
+    "sdk/wit/policy/policy.wit" <- "wit/policy/policy.wit",
 ];
 
 impl Language {
