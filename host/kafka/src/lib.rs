@@ -1,0 +1,17 @@
+//! The Kafka admin client. It knows topics, and nothing of Kubernetes, tenants or policies.
+//!
+//! Every call takes a batch and answers for each item, in input order. A bad item fails alone.
+//! Calls may overlap, and dropping one is safe: the request on the wire completes, and no
+//! further one is sent.
+
+mod admin;
+mod batch;
+mod broker;
+mod connection;
+mod errors;
+#[allow(unsafe_code)]
+mod ffi;
+mod limits;
+
+pub use admin::Admin;
+pub use broker::BrokerSettings;

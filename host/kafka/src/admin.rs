@@ -1,0 +1,136 @@
+//! The calls that the rest of the project makes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rdkafka::client::Client;
+use topickeeper_core::kafka::{
+    ConfigChanges, KafkaError, KafkaErrorKind, ListedTopic, LiveTopic, NewTopic,
+};
+
+use crate::batch::{self, Item};
+use crate::broker::{self, BrokerSettings};
+use crate::connection::Connection;
+use crate::errors::Failure;
+use crate::ffi::{self, Answers};
+
+/// A client for one Kafka cluster. While no broker answers, a call fails after 10 seconds as
+/// [`KafkaErrorKind::Unavailable`].
+#[derive(Clone)]
+pub struct Admin {
+    connection: Arc<Connection>,
+}
+
+impl Admin {
+    /// Takes librdkafka's properties, and does not wait for a broker.
+    pub fn new(properties: &BTreeMap<String, String>) -> anyhow::Result<Self> {
+        Ok(Self {
+            connection: Connection::open(properties)?,
+        })
+    }
+
+    /// `None` means that the broker asked knows no such topic. It may lag behind a recent write.
+    pub async fn describe(&self, names: &[String]) -> Vec<Result<Option<LiveTopic>, KafkaError>> {
+        let distinct = Vec::from_iter(names.iter().cloned().collect::<BTreeSet<_>>());
+        let layouts = self.each(&distinct, ffi::describe_topics).await;
+        let mut topics = BTreeMap::new();
+        let (mut found, mut found_layouts) = (Vec::new(), Vec::new());
+        for (name, layout) in distinct.into_iter().zip(layouts) {
+            match layout {
+                Ok(layout) => {
+                    found.push(name);
+                    found_layouts.push(layout);
+                }
+                Err(error) => drop(topics.insert(name, Err(error))),
+            }
+        }
+        let configs = self.each(&found, ffi::topic_configs).await;
+        for ((name, layout), config) in found.into_iter().zip(found_layouts).zip(configs) {
+            let topic = config.map(|config| LiveTopic {
+                id: layout.id,
+                partitions: layout.partitions,
+                config,
+            });
+            topics.insert(name, topic);
+        }
+        let answers = names.iter().map(|name| match topics[name].clone() {
+            Err(error) if error.kind == KafkaErrorKind::UnknownTopic => Ok(None),
+            answer => answer.map(Some),
+        });
+        answers.collect()
+    }
+
+    /// Every topic that this client may describe, internal ones too, sorted by name.
+    pub async fn list(&self) -> Result<Vec<ListedTopic>, KafkaError> {
+        let listed = self.connection.request(|client| {
+            let metadata = client
+                .fetch_metadata(None, ffi::TIMEOUT)
+                .map_err(|_| Failure::no_answer())?;
+            let topics = metadata.topics().iter().map(|topic| {
+                let replicas = topic
+                    .partitions()
+                    .iter()
+                    .map(|partition| partition.replicas().len());
+                ListedTopic {
+                    name: topic.name().to_owned(),
+                    partitions: topic.partitions().len() as u32,
+                    replicas: replicas.min().unwrap_or(0) as u32,
+                }
+            });
+            Ok(topics.collect::<Vec<_>>())
+        });
+        let mut topics = listed.await?;
+        topics.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(topics)
+    }
+
+    pub async fn create(&self, topics: &[NewTopic]) -> Vec<Result<(), KafkaError>> {
+        self.each(topics, ffi::create_topics).await
+    }
+
+    /// Sets and removes the given keys, and leaves all others as they are.
+    pub async fn alter(&self, changes: &[(String, ConfigChanges)]) -> Vec<Result<(), KafkaError>> {
+        self.each(changes, ffi::alter_incrementally).await
+    }
+
+    /// Takes each topic's new total. Kafka refuses a total that the topic has already.
+    pub async fn add_partitions(&self, totals: &[(String, u32)]) -> Vec<Result<(), KafkaError>> {
+        self.each(totals, ffi::create_partitions).await
+    }
+
+    pub async fn delete(&self, names: &[String]) -> Vec<Result<(), KafkaError>> {
+        self.each(names, ffi::delete_topics).await
+    }
+
+    pub async fn cluster_id(&self) -> Result<String, KafkaError> {
+        Ok(self.connection.request(ffi::describe_cluster).await?.id)
+    }
+
+    /// The settings of the running broker with the lowest id. Where Kafka hides them, the error
+    /// is of the kind [`KafkaErrorKind::Environment`].
+    pub async fn broker_settings(&self) -> Result<BrokerSettings, KafkaError> {
+        let configs = self.connection.request(|client| {
+            let brokers = ffi::describe_cluster(client)?.brokers;
+            let broker = brokers.into_iter().min().ok_or_else(Failure::no_answer)?;
+            let mut answers = ffi::broker_configs(client, broker)?.into_values();
+            answers.next().ok_or_else(Failure::no_answer)?
+        });
+        Ok(broker::settings(&configs.await?))
+    }
+
+    async fn each<I: Item + Send + 'static, T: Send + 'static>(
+        &self,
+        items: &[I],
+        request: fn(&Client, &[I]) -> Answers<T>,
+    ) -> Vec<Result<T, KafkaError>> {
+        let send = |items: Vec<I>| {
+            self.connection
+                .request(move |client| request(client, &items))
+        };
+        let results = batch::run(items, send).await;
+        results
+            .into_iter()
+            .map(|result| result.map_err(KafkaError::from))
+            .collect()
+    }
+}
