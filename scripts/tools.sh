@@ -89,7 +89,14 @@ install_rattler() {
 install_kafka() {
   local java maven
   java=$(tool java) && maven=$(tool maven) || exit
-  JAVA_HOME=$java "$maven/bin/mvn" --batch-mode --strict-checksums --file "$ROOT/scripts/kafka/pom.xml" \
+  if [[ $maven == "$CACHE"/* && -f ${SSL_CERT_FILE:-} ]]; then
+    # Java ignores this variable, and behind a proxy the roots that conda ships are not enough.
+    mkdir -p "$1"
+    "$maven/bin/openssl" pkcs12 -export -nokeys -jdktrust anyExtendedKeyUsage \
+      -in "$SSL_CERT_FILE" -out "$1/roots.p12" -passout pass:public || exit
+    export MAVEN_OPTS="${MAVEN_OPTS:-} -Djavax.net.ssl.trustStore=$1/roots.p12 -Djavax.net.ssl.trustStorePassword=public"
+  fi
+  JAVA_HOME=$java "$maven/bin/mvn" --batch-mode --update-snapshots --strict-checksums --file "$ROOT/scripts/kafka/pom.xml" \
     "-Dmaven.repo.local=$CACHE/maven" "-DoutputDirectory=$1/libs" dependency:copy-dependencies
 }
 

@@ -1,0 +1,3 @@
+//! The Kubernetes objects that make up an installation. It does no I/O.
+
+pub mod permissions;

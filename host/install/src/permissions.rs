@@ -1,0 +1,142 @@
+//! What the operator may do in Kubernetes. Every way of installing is made from this, or tested
+//! equal to it, and the end-to-end tests run the operator with nothing more.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+const STRIMZI: &str = "kafka.strimzi.io";
+const RBAC: &str = "rbac.authorization.k8s.io";
+
+/// The namespaces whose resources an operator takes.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Scope {
+    AllNamespaces,
+    Namespaces(BTreeSet<String>),
+}
+
+/// One operator and what it needs.
+#[derive(Debug, Clone)]
+pub struct Access {
+    /// The installation's name, which is unique within `namespace`.
+    pub name: String,
+    /// The operator's own namespace.
+    pub namespace: String,
+    pub service_account: String,
+    pub scope: Scope,
+    /// The Secrets that it reads: names by namespace.
+    pub secrets: BTreeMap<String, BTreeSet<String>>,
+    /// The Lease that it competes for, under `--leader-elect`.
+    pub lease: Option<String>,
+}
+
+impl Access {
+    /// The roles and their bindings, each role before its binding.
+    pub fn objects(&self) -> Vec<Value> {
+        let mut objects = Vec::new();
+        let mut grant = |purpose: &str, namespace: Option<&str>, rules: Vec<Value>| {
+            objects.extend(self.role_and_binding(purpose, namespace, rules));
+        };
+        grant(
+            "own",
+            Some(&self.namespace),
+            own_namespace_rules(self.lease.as_deref()),
+        );
+        match &self.scope {
+            Scope::AllNamespaces => grant("watch", None, watched_namespace_rules()),
+            Scope::Namespaces(namespaces) => {
+                for namespace in namespaces {
+                    grant("watch", Some(namespace), watched_namespace_rules());
+                }
+            }
+        }
+        for (namespace, names) in &self.secrets {
+            // An empty list of names would mean every Secret.
+            if !names.is_empty() {
+                grant(
+                    "secrets",
+                    Some(namespace),
+                    vec![named(rule("", "secrets", &["get"]), names)],
+                );
+            }
+        }
+        objects
+    }
+
+    /// No namespace or installation name holds a colon, so two installations never share a name.
+    pub fn role_name(&self, purpose: &str) -> String {
+        format!("topickeeper:{}:{}:{purpose}", self.namespace, self.name)
+    }
+
+    fn role_and_binding(
+        &self,
+        purpose: &str,
+        namespace: Option<&str>,
+        rules: Vec<Value>,
+    ) -> [Value; 2] {
+        let name = self.role_name(purpose);
+        let (kind, metadata) = match namespace {
+            Some(namespace) => ("Role", json!({"name": name, "namespace": namespace})),
+            None => ("ClusterRole", json!({"name": name})),
+        };
+        let api_version = format!("{RBAC}/v1");
+        [
+            json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules}),
+            json!({
+                "apiVersion": api_version,
+                "kind": format!("{kind}Binding"),
+                "metadata": metadata,
+                "roleRef": {"apiGroup": RBAC, "kind": kind, "name": name},
+                "subjects": [{"kind": "ServiceAccount", "name": self.service_account, "namespace": self.namespace}],
+            }),
+        ]
+    }
+}
+
+/// In every watched namespace. It can neither create nor delete a KafkaTopic.
+pub fn watched_namespace_rules() -> Vec<Value> {
+    let mut rules = vec![
+        rule(
+            STRIMZI,
+            "kafkatopics",
+            &["get", "list", "watch", "patch", "update"],
+        ),
+        rule(STRIMZI, "kafkatopics/status", &["get", "patch", "update"]),
+        rule(STRIMZI, "kafkatopics/finalizers", &["update"]),
+    ];
+    rules.extend(policy_rules());
+    rules.push(rule("events.k8s.io", "events", &["create", "patch"]));
+    rules
+}
+
+/// In its own namespace: platform policies, the ConfigMaps that hold modules, and the Lease.
+pub fn own_namespace_rules(lease: Option<&str>) -> Vec<Value> {
+    let mut rules = policy_rules().to_vec();
+    rules.push(rule("", "configmaps", &["get"]));
+    if let Some(lease) = lease {
+        let leases = |verbs| rule("coordination.k8s.io", "leases", verbs);
+        // Kubernetes cannot limit `create` to a name.
+        rules.push(leases(&["create"]));
+        rules.push(named(
+            leases(&["get", "update"]),
+            &BTreeSet::from([lease.to_owned()]),
+        ));
+    }
+    rules
+}
+
+fn policy_rules() -> [Value; 2] {
+    [
+        rule(STRIMZI, "kafkatopicpolicies", &["get", "list", "watch"]),
+        rule(STRIMZI, "kafkatopicpolicies/status", &["patch"]),
+    ]
+}
+
+fn rule(group: &str, resource: &str, verbs: &[&str]) -> Value {
+    json!({"apiGroups": [group], "resources": [resource], "verbs": verbs})
+}
+
+fn named(mut rule: Value, names: &BTreeSet<String>) -> Value {
+    rule["resourceNames"] = json!(names);
+    rule
+}

@@ -1,0 +1,129 @@
+//! `./dev demo`: the operator at work on `examples/`, with a real API server and a real Kafka.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use comfy_table::{Table, presets};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::timeout;
+use topickeeper_tests::*;
+
+fn main() -> ExitCode {
+    let once = std::env::args().any(|arg| arg == "--once");
+
+    eprintln!("==> Starting etcd, kube-apiserver, kube-controller-manager and Kafka on loopback");
+    let (kube, kafka) = std::thread::scope(|scope| {
+        let kafka = scope.spawn(|| {
+            Kafka::builder()
+                .property("auto.create.topics.enable", false)
+                .start()
+        });
+        (
+            Kube::builder(Crds::Ours).without_audit().start(),
+            kafka.join().expect("Kafka starts"),
+        )
+    });
+    kube.start_controllers();
+    let rig = Rig::named(&kube, &kafka, "my-cluster", "kafka");
+
+    eprintln!("==> Starting the operator, for all namespaces");
+    let operator = rig.operator().watch_all().start();
+
+    eprintln!("==> Applying examples/");
+    let topics = apply_examples(&kube);
+    print_topics(&kafka, &topics);
+    if once {
+        return ExitCode::SUCCESS;
+    }
+    // Ctrl-C is how the demo is meant to end, so it is no failure.
+    let mut ctrl_c = block_on(async { signal(SignalKind::interrupt()) }).expect("a signal handler");
+    print_things_to_try(&rig, &operator);
+    while operator.exit_status().is_none() {
+        if block_on(async { timeout(Duration::from_secs(1), ctrl_c.recv()).await }).is_ok() {
+            eprintln!("\n==> Stopping");
+            return ExitCode::SUCCESS;
+        }
+    }
+    eprintln!("error: the operator ended:\n{}", operator.log());
+    ExitCode::FAILURE
+}
+
+/// Returns the KafkaTopics, once each has a verdict.
+fn apply_examples(kube: &Kube) -> Vec<Value> {
+    let mut topics = Vec::new();
+    for object in kube.apply_path(&repository().join("examples")) {
+        // A topic applied just after its policy could reach the operator before it.
+        if object.path().starts_with("/apis/kafka.strimzi.io/") {
+            topics.push(object.wait_for("get a verdict", |found| {
+                !condition(found, "Ready").is_null()
+            }));
+        }
+    }
+    topics.retain(|found| found["kind"] == "KafkaTopic");
+    topics
+}
+
+fn print_topics(kafka: &Kafka, topics: &[Value]) {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header([
+        "NAMESPACE",
+        "RESOURCE",
+        "KAFKA NAME",
+        "PARTITIONS",
+        "VERDICT",
+    ]);
+    let mut refusals = Vec::new();
+    for topic in topics {
+        let (namespace, name) = (
+            text(&topic["metadata"]["namespace"]),
+            text(&topic["metadata"]["name"]),
+        );
+        let ready = condition(topic, "Ready");
+        let (kafka_name, partitions, verdict) = if ready["status"] == "True" {
+            let kafka_name = text(&topic["status"]["topicName"]);
+            let partitions = kafka.topic(&kafka_name).partitions.to_string();
+            (kafka_name, partitions, "Ready".to_owned())
+        } else {
+            refusals.push(format!("{namespace}/{name}: {}", text(&ready["message"])));
+            ("-".to_owned(), "-".to_owned(), text(&ready["reason"]))
+        };
+        table.add_row([namespace, name, kafka_name, partitions, verdict]);
+    }
+    println!("\n{}\n\n{}\n", table.trim_fmt(), refusals.join("\n"));
+    println!(
+        "All topics in Kafka: {}",
+        Vec::from_iter(kafka.names("")).join(", ")
+    );
+}
+
+fn print_things_to_try(rig: &Rig, operator: &Operator) {
+    let binary = binary();
+    println!(
+        r#"
+In another terminal:
+
+  export KUBECONFIG="{kubeconfig}"
+  export PATH="{kubectl}:{ours}:$PATH"
+
+  kubectl get kafkatopics -A
+  # Ask for what the policy allows, and the refused topic is created.
+  kubectl -n team-b patch kafkatopic clicks --type merge -p '{{"spec":{{"partitions":12}}}}'
+  # Reach for the other team's topic, and read the answer.
+  kubectl -n team-a create -f examples/try/steal.yaml
+  kubectl -n team-a describe kafkatopic steal
+  kubectl -n kafka edit kafkatopicpolicy teams
+
+Kafka:    {bootstrap}
+Metrics:  {url}/metrics
+Log:      {log}
+
+Ctrl-C stops everything."#,
+        kubeconfig = rig.kube.kubeconfig("team-a").display(),
+        kubectl = tool("kubectl").join("bin").display(),
+        ours = binary.parent().unwrap_or(&binary).display(),
+        bootstrap = rig.kafka.bootstrap(),
+        url = operator.url(),
+        log = operator.log_path().display(),
+    );
+}

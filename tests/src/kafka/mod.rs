@@ -1,0 +1,11 @@
+//! Apache Kafka, a view of it that does not go through the operator, and a gate in front of it.
+
+mod gate;
+mod records;
+mod server;
+mod topics;
+
+pub use gate::Gate;
+pub use records::Seeded;
+pub use server::{Kafka, KafkaBuilder};
+pub use topics::TopicView;

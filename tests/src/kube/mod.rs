@@ -1,0 +1,14 @@
+//! etcd, kube-apiserver and kube-controller-manager, and a client for them.
+
+mod account;
+mod api;
+mod audit;
+mod object;
+mod server;
+
+pub use account::Account;
+pub(crate) use account::strimzi_role;
+pub use api::{Api, Response, documents};
+pub use audit::ApiRequest;
+pub use object::{Object, condition};
+pub use server::{Crds, Kube, KubeBuilder};

@@ -1,0 +1,3 @@
+//! The real binary against real servers. It is one test program, so that its tests share them.
+
+mod harness;
