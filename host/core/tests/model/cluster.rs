@@ -1,0 +1,156 @@
+//! A simulated API server and Kafka.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use jiff::Timestamp;
+use topickeeper_core::kafka::{KafkaError, KafkaErrorKind, LiveTopic, fold};
+use topickeeper_core::ledger::{Feed, Kind};
+use topickeeper_core::module::Pairs;
+use topickeeper_core::plan::Change;
+use topickeeper_core::policy::Policy;
+use topickeeper_core::resource::{Key, Topic};
+
+use crate::support::live_topic;
+
+#[derive(Debug, Clone)]
+pub enum Event {
+    Topic(Topic),
+    TopicDeleted(Topic),
+    Policy(Box<Policy>),
+    PolicyDeleted(Key),
+}
+
+#[derive(Default)]
+pub struct Cluster {
+    pub now: Timestamp,
+    pub topics: BTreeMap<Key, Topic>,
+    pub policies: BTreeMap<Key, Policy>,
+    pub crd_is_deleting: bool,
+    /// What each open watch has yet to deliver.
+    pub watches: BTreeMap<Feed, VecDeque<Event>>,
+    pub kafka: BTreeMap<String, LiveTopic>,
+    serial: u64,
+}
+
+impl Cluster {
+    pub fn next_serial(&mut self) -> String {
+        self.serial += 1;
+        self.serial.to_string()
+    }
+
+    /// Stores a resource, or removes it if it is deleted and has no finalizer.
+    pub fn put(&mut self, mut topic: Topic) -> Topic {
+        let key = topic.key();
+        topic.metadata.resource_version = self.next_serial();
+        let event = if topic.is_deleting() && topic.metadata.finalizers.is_empty() {
+            self.topics.remove(&key);
+            Event::TopicDeleted(topic.clone())
+        } else {
+            self.topics.insert(key.clone(), topic.clone());
+            Event::Topic(topic.clone())
+        };
+        self.publish(Kind::Topics, &key, &event);
+        topic
+    }
+
+    pub fn delete(&mut self, key: &Key) {
+        if let Some(mut topic) = self.topics.get(key).filter(|t| !t.is_deleting()).cloned() {
+            topic.metadata.deletion_timestamp = Some(self.now);
+            topic.metadata.generation += 1;
+            self.put(topic);
+        }
+    }
+
+    pub fn put_policy(&mut self, policy: Policy) {
+        self.policies.insert(policy.key(), policy.clone());
+        self.publish(Kind::Policies, &policy.key(), &Event::Policy(policy.into()));
+    }
+
+    pub fn delete_policy(&mut self, key: &Key) {
+        if self.policies.remove(key).is_some() {
+            self.publish(Kind::Policies, key, &Event::PolicyDeleted(key.clone()));
+        }
+    }
+
+    fn publish(&mut self, kind: Kind, key: &Key, event: &Event) {
+        for (feed, events) in &mut self.watches {
+            if feed.kind == kind && carries(feed, key) {
+                events.push_back(event.clone());
+            }
+        }
+    }
+
+    pub fn create_in_kafka(
+        &mut self,
+        name: &str,
+        partitions: u32,
+        config: &Pairs,
+    ) -> Result<(), KafkaError> {
+        if self.kafka.contains_key(name) {
+            return Err(error(KafkaErrorKind::AlreadyExists, "exists"));
+        }
+        if let Some(other) = self.kafka.keys().find(|other| fold(other) == fold(name)) {
+            return Err(error(
+                KafkaErrorKind::Environment,
+                &format!("{name} collides with {other}"),
+            ));
+        }
+        let id = format!("id{}", self.next_serial());
+        self.kafka
+            .insert(name.into(), live_topic(&id, partitions, config));
+        Ok(())
+    }
+
+    pub fn change_kafka(&mut self, change: &Change) -> Result<(), KafkaError> {
+        if let Change::Create(new) = change {
+            return self.create_in_kafka(&new.name, new.partitions.unwrap_or(1), &new.config);
+        }
+        let name = target(change);
+        let live = self
+            .kafka
+            .remove(name)
+            .ok_or(error(KafkaErrorKind::UnknownTopic, "unknown"))?;
+        let own = live.config.iter().filter(|(_, entry)| entry.overridden);
+        let mut overrides =
+            Pairs::from_iter(own.map(|(k, entry)| (k.clone(), entry.value.clone())));
+        let mut partitions = live.partition_count();
+        match change {
+            Change::Configure { config, .. } => {
+                overrides.retain(|key, _| !config.contains_key(key));
+                overrides.extend(
+                    config
+                        .iter()
+                        .filter_map(|(k, v)| Some((k.clone(), v.clone()?))),
+                );
+            }
+            Change::AddPartitions { total, .. } => partitions = partitions.max(*total),
+            _ => return Ok(()),
+        }
+        self.kafka
+            .insert(name.into(), live_topic(&live.id, partitions, &overrides));
+        Ok(())
+    }
+}
+
+pub fn carries(feed: &Feed, key: &Key) -> bool {
+    feed.namespace
+        .as_ref()
+        .is_none_or(|name| *name == key.namespace)
+}
+
+pub fn target(change: &Change) -> &str {
+    match change {
+        Change::Create(new) => &new.name,
+        Change::Configure { topic, .. }
+        | Change::AddPartitions { topic, .. }
+        | Change::SetReplicas { topic, .. }
+        | Change::Delete { topic } => topic,
+    }
+}
+
+pub fn error(kind: KafkaErrorKind, message: &str) -> KafkaError {
+    KafkaError {
+        kind,
+        message: message.into(),
+    }
+}

@@ -1,0 +1,95 @@
+//! The real ledger and the real passes, in a simulated cluster, under seeded random histories.
+//!
+//! Users edit resources and policies, Kafka changes out of band, watches lag, requests fail before
+//! or after taking effect, passes interleave at every request, and the operator restarts at any
+//! step. `oracle` checks every write against the first two promises, and each history must end in a
+//! state that needs no further write. Set `MODEL_SEEDS=FIRST..LAST` for other or more histories.
+
+mod cluster;
+mod operator;
+mod oracle;
+#[path = "../support/mod.rs"]
+mod support;
+mod users;
+mod world;
+
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+
+use crate::operator::Operator;
+use crate::world::World;
+
+const ACTIONS: usize = 120;
+
+fn play(world: &Rc<RefCell<World>>) {
+    let mut operator = Operator::start(world);
+    let roll = |sides: usize| world.borrow_mut().rng.usize(..sides);
+    for _ in 0..ACTIONS {
+        users::act(&mut world.borrow_mut());
+        for _ in 0..roll(40) {
+            operator.step();
+        }
+        match roll(25) {
+            0 => operator = Operator::start(world),
+            1 => operator.resync(),
+            2 => operator.lose_a_watch(),
+            3..=6 => settle(world, &mut operator),
+            _ => {}
+        }
+    }
+    world.borrow_mut().cluster.now += users::DELAY * 2;
+    settle(world, &mut operator);
+    oracle::check_nothing_is_stuck(&world.borrow());
+
+    let writes = world.borrow().writes;
+    let mut restarted = Operator::start(world);
+    world.borrow_mut().calm = true;
+    restarted.run_until_idle();
+    assert_eq!(world.borrow().writes, writes, "a restart changed something");
+}
+
+/// Ends all faults and lets the operator finish. A resync must then find nothing to do.
+fn settle(world: &Rc<RefCell<World>>, operator: &mut Operator) {
+    world.borrow_mut().calm = true;
+    world.borrow_mut().note("-- settling".into());
+    operator.run_until_idle();
+    // Only a resync can notice what was done to Kafka directly.
+    if std::mem::take(&mut world.borrow_mut().drifted) {
+        operator.resync();
+        operator.run_until_idle();
+    }
+    let writes = world.borrow().writes;
+    operator.resync();
+    operator.run_until_idle();
+    let mut world = world.borrow_mut();
+    assert_eq!(
+        world.writes, writes,
+        "a resync had work that no event had caused"
+    );
+    oracle::settled(&mut world);
+    world.calm = false;
+}
+
+#[test]
+fn no_history_loses_data_crosses_tenants_or_keeps_writing() {
+    let seeds = std::env::var("MODEL_SEEDS").unwrap_or("0..60".into());
+    let (first, last) = seeds.split_once("..").expect("MODEL_SEEDS=FIRST..LAST");
+    let (mut deletions, mut kept) = (0, 0);
+    for seed in first.parse().unwrap()..=last.parse().unwrap() {
+        let world = Rc::new(RefCell::new(World::new(seed)));
+        if catch_unwind(AssertUnwindSafe(|| play(&world))).is_err() {
+            panic!(
+                "seed {seed} failed after:\n{}",
+                world.borrow().history.join("\n")
+            );
+        }
+        deletions += world.borrow().oracle.deletions;
+        kept += world.borrow().oracle.protections_tested;
+    }
+    // Histories in which nothing is ever deleted, or at risk, would prove nothing.
+    assert!(
+        deletions > 0 && kept > 0,
+        "{deletions} deletions, {kept} topics at risk"
+    );
+}
