@@ -3,6 +3,8 @@
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
+use topickeeper_operator::variables::BadSetting;
+
 /// How a command ended when it could do its work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
@@ -28,7 +30,10 @@ pub fn code(result: anyhow::Result<Outcome>) -> ExitCode {
     if closed_pipe.is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
         anstream::eprintln!("error: {error:#}");
     }
-    if error.chain().any(|cause| cause.is::<Usage>()) {
+    if error
+        .chain()
+        .any(|cause| cause.is::<Usage>() || cause.is::<BadSetting>())
+    {
         ExitCode::from(2)
     } else {
         ExitCode::FAILURE

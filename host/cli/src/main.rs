@@ -4,9 +4,13 @@ mod commands;
 mod exit;
 mod inputs;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
+
+/// The argument that Strimzi's Deployments give their Topic Operator.
+const STRIMZI_SCRIPT: &str = "/opt/strimzi/bin/topic_operator_run.sh";
 
 /// Reconciles KafkaTopics of many teams into one Kafka cluster, under WebAssembly policies.
 #[derive(Parser)]
@@ -17,5 +21,16 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    exit::code(Cli::parse().command.run())
+    exit::code(Cli::parse_from(arguments()).command.run())
+}
+
+/// The command line, with `run` where a container is started with no command of ours.
+fn arguments() -> Vec<OsString> {
+    let mut arguments = Vec::from_iter(std::env::args_os());
+    match arguments.get_mut(1) {
+        None => arguments.push("run".into()),
+        Some(first) if first == STRIMZI_SCRIPT => *first = "run".into(),
+        Some(_) => {}
+    }
+    arguments
 }

@@ -1,8 +1,17 @@
 //! The operator: it feeds the core from Kubernetes and carries out what the core decides.
 
+pub mod api;
 pub mod cruise_control;
 pub mod kafka_access;
 pub mod kube_access;
+pub mod logging;
+mod metrics;
 pub mod module_loader;
+pub mod release;
+mod runtime;
+pub mod selection;
 mod setting_files;
+pub mod settings;
 pub mod variables;
+
+pub use runtime::run;

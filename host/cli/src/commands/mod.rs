@@ -1,11 +1,19 @@
 //! The commands, a module each.
 
 mod policy;
+mod release;
+mod run;
+
+use topickeeper_operator::settings::RunSettings;
 
 use crate::exit::Outcome;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Run the operator. With no arguments, this is what happens
+    Run(Box<RunSettings>),
+    /// Remove our finalizers from KafkaTopics, and keep their topics
+    Release(release::Args),
     /// Write, build, test and publish a policy module
     #[command(subcommand)]
     Policy(policy::Command),
@@ -14,6 +22,8 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<Outcome> {
         match self {
+            Self::Run(settings) => run::run(*settings),
+            Self::Release(args) => args.run(),
             Self::Policy(command) => command.run(),
         }
     }

@@ -123,17 +123,13 @@ impl<E: Effects> Pass<'_, E> {
         };
         let topic = self.topic();
         let grows = demand.growing().next().is_some();
-        let mut audited = rules
-            .quota
-            .iter()
-            .filter(|l| l.mode == Mode::Audit)
-            .peekable();
+        let audited = Vec::from_iter(rules.quota.iter().filter(|l| l.mode == Mode::Audit));
         let was_warned = topic
             .status
             .warnings(Reason::QuotaExceeded)
             .next()
             .is_some();
-        if !(grows || was_warned && audited.peek().is_some()) {
+        if !grows && (audited.is_empty() || !was_warned) {
             return Ok(Vec::new());
         }
 
@@ -144,7 +140,9 @@ impl<E: Effects> Pass<'_, E> {
         let usage = ledger.surveyed(territory, &survey);
         if !grows {
             // The topic that an audited quota would have refused says so while the tenant is over.
-            let exceeded = audited.filter(|limit| limit.is_exceeded_by(usage));
+            let exceeded = audited
+                .into_iter()
+                .filter(|limit| limit.is_exceeded_by(usage));
             self.report
                 .findings
                 .extend(exceeded.map(Limit::audit_warning));

@@ -1,0 +1,82 @@
+//! KafkaTopics and policies on the API server: finding their version, reading and patching them.
+
+mod discovery;
+mod requests;
+
+use kube::api::{ApiResource, DynamicObject, ListParams};
+use kube::{Api, Client};
+use serde_json::{Value, json};
+use topickeeper_core::resource::{GROUP, Problem, Topic};
+
+pub use self::discovery::{Served, discover_topics};
+pub(crate) use self::requests::{Request, marks_patch, status_patch};
+
+/// One kind at one version.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Collection {
+    pub version: &'static str,
+    kind: &'static str,
+    plural: &'static str,
+}
+
+impl Collection {
+    pub const POLICIES: Self = Self {
+        version: "v1",
+        kind: "KafkaTopicPolicy",
+        plural: "kafkatopicpolicies",
+    };
+
+    pub const fn topics(version: &'static str) -> Self {
+        Self {
+            version,
+            kind: "KafkaTopic",
+            plural: "kafkatopics",
+        }
+    }
+
+    pub fn plural(&self) -> &'static str {
+        self.plural
+    }
+
+    /// `None` is every namespace.
+    pub fn api(&self, client: &Client, namespace: Option<&str>) -> Api<DynamicObject> {
+        let resource = ApiResource {
+            group: GROUP.into(),
+            version: self.version.into(),
+            api_version: format!("{GROUP}/{}", self.version),
+            kind: self.kind.into(),
+            plural: self.plural.into(),
+        };
+        match namespace {
+            Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
+            None => Api::all_with(client.clone(), &resource),
+        }
+    }
+
+    /// Every object, fetched in pages.
+    pub async fn list(&self, client: &Client, namespace: Option<&str>) -> kube::Result<Vec<Value>> {
+        let api = self.api(client, namespace);
+        let (mut objects, mut params) = (Vec::new(), ListParams::default().limit(500));
+        loop {
+            let page = api.list(&params).await?;
+            objects.extend(page.items.into_iter().map(to_json));
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(objects);
+            }
+        }
+    }
+}
+
+pub(crate) fn to_json(mut object: DynamicObject) -> Value {
+    object.metadata.managed_fields = None;
+    json!(object)
+}
+
+/// Reads a KafkaTopic of any served version.
+pub fn read_topic(mut object: Value) -> Result<Topic, Problem> {
+    if let Some(version) = object.get_mut("apiVersion") {
+        *version = json!(format!("{GROUP}/v1"));
+    }
+    Topic::from_json(&object)
+}

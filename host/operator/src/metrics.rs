@@ -1,0 +1,242 @@
+//! The operator's metrics. No label holds a topic's name, so their number stays bounded.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use prometheus_client::encoding::text::{encode, encode_registry};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Metric, Registry};
+use topickeeper_core::ledger::{Kind, Ledger};
+use topickeeper_core::quota::Dimension;
+use topickeeper_core::reconcile::{Report, State};
+use topickeeper_core::resource::Topic;
+
+type Labels = Vec<(&'static str, String)>;
+
+pub struct Metrics {
+    registry: Registry,
+    passes: Family<Labels, Counter>,
+    pass_seconds: Histogram,
+    resyncs: Counter,
+    queue_depth: Gauge,
+    in_flight: Gauge,
+    queue_wait: Histogram,
+    policy_calls: Family<Labels, Counter>,
+    api_requests: Family<Labels, Counter>,
+}
+
+fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+    registry.register(name, help, metric.clone());
+    metric
+}
+
+fn outcome(ok: bool) -> (&'static str, String) {
+    ("outcome", if ok { "ok" } else { "failed" }.into())
+}
+
+fn count(number: impl TryInto<i64>) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        let mut registry = Registry::with_prefix("topickeeper");
+        let r = &mut registry;
+        let seconds = || Histogram::new(exponential_buckets(0.001, 4.0, 10));
+        Self {
+            passes: add(
+                r,
+                "passes",
+                "Passes over one resource, by outcome",
+                Family::default(),
+            ),
+            pass_seconds: add(
+                r,
+                "pass_duration_seconds",
+                "How long a pass took",
+                seconds(),
+            ),
+            resyncs: add(
+                r,
+                "resyncs",
+                "Periodic passes over everything",
+                Counter::default(),
+            ),
+            queue_depth: add(
+                r,
+                "queue_depth",
+                "Resources waiting for a pass",
+                Gauge::default(),
+            ),
+            in_flight: add(
+                r,
+                "passes_in_flight",
+                "Passes that are running",
+                Gauge::default(),
+            ),
+            queue_wait: add(
+                r,
+                "queue_wait_seconds",
+                "How long a resource waited",
+                seconds(),
+            ),
+            policy_calls: add(
+                r,
+                "policy_calls",
+                "Calls into policy modules",
+                Family::default(),
+            ),
+            api_requests: add(
+                r,
+                "api_requests",
+                "Requests about one resource",
+                Family::default(),
+            ),
+            registry,
+        }
+    }
+
+    pub fn pass(&self, report: &Report, took: Duration) {
+        let outcome = match report.state {
+            State::NotReady | State::Failed(_) => "failed",
+            State::Waiting(_) => "waiting",
+            _ => "ok",
+        };
+        self.passes
+            .get_or_create(&vec![("outcome", outcome.into())])
+            .inc();
+        self.pass_seconds.observe(took.as_secs_f64());
+    }
+
+    pub fn resync(&self) {
+        self.resyncs.inc();
+    }
+
+    pub fn queue(&self, waiting: usize, running: usize) {
+        self.queue_depth.set(count(waiting));
+        self.in_flight.set(count(running));
+    }
+
+    pub fn dequeued(&self, waited: Duration) {
+        self.queue_wait.observe(waited.as_secs_f64());
+    }
+
+    pub fn policy_call(&self, function: &'static str, ok: bool) {
+        (self
+            .policy_calls
+            .get_or_create(&vec![("function", function.into()), outcome(ok)]))
+        .inc();
+    }
+
+    pub fn api_request(&self, is_write: bool, ok: bool) {
+        let kind = ("kind", if is_write { "write" } else { "read" }.into());
+        self.api_requests
+            .get_or_create(&vec![kind, outcome(ok)])
+            .inc();
+    }
+
+    pub fn render(&self, ledger: &Mutex<Ledger>) -> String {
+        let standing = standing(&ledger.lock());
+        let mut text = String::new();
+        let _ =
+            encode_registry(&mut text, &self.registry).and_then(|()| encode(&mut text, &standing));
+        text
+    }
+}
+
+/// The gauges that are counted from the ledger at each scrape, so that none goes stale.
+fn standing(ledger: &Ledger) -> Registry {
+    let mut registry = Registry::with_prefix("topickeeper");
+    let mut gauge = |name, help| {
+        add(
+            &mut registry,
+            name,
+            help,
+            Family::<Labels, Gauge>::default(),
+        )
+    };
+    let topics = gauge(
+        "topics",
+        "KafkaTopics by namespace and by the reason of their state",
+    );
+    let pending = gauge(
+        "deletions_pending",
+        "Topics that are waiting out a deletionDelay",
+    );
+    let unlabelled = gauge(
+        "unlabelled_resources",
+        "Resources that lack strimzi.io/cluster-namespace",
+    );
+    let failing = gauge(
+        "watch_failing",
+        "1 for a watch that cannot list its resources",
+    );
+    let used = gauge("quota_used", "What a tenant has in Kafka");
+    let limit = gauge("quota_limit", "A tenant's lowest quota");
+
+    for topic in ledger.topics() {
+        let namespace = ("namespace", topic.metadata.namespace.clone());
+        if topic.status.condition("DeletionPending").is_some() {
+            pending.get_or_create(&vec![namespace.clone()]).inc();
+        }
+        topics
+            .get_or_create(&vec![namespace, ("reason", reason(topic).into())])
+            .inc();
+    }
+    let others = ledger
+        .others()
+        .filter(|(_, other)| other.lacks_cluster_namespace);
+    for (kind, number) in [
+        ("KafkaTopic", others.count()),
+        ("KafkaTopicPolicy", ledger.unlabelled_policies().count()),
+    ] {
+        unlabelled
+            .get_or_create(&vec![("kind", kind.into())])
+            .set(count(number));
+    }
+    for feed in ledger.failed_feeds() {
+        let kind = if feed.kind == Kind::Topics {
+            "KafkaTopic"
+        } else {
+            "KafkaTopicPolicy"
+        };
+        let namespace = feed.namespace.clone().unwrap_or("*".into());
+        failing
+            .get_or_create(&vec![("kind", kind.into()), ("namespace", namespace)])
+            .set(1);
+    }
+    for (prefix, tenant) in ledger.metered() {
+        for dimension in Dimension::ALL {
+            let limits = tenant.limits.iter().filter(|l| l.dimension == dimension);
+            let Some(most) = limits.map(|limit| limit.most).min() else {
+                continue;
+            };
+            let labels = vec![
+                ("prefix", prefix.escape_default().to_string()),
+                ("resource", dimension.to_string()),
+            ];
+            limit.get_or_create(&labels).set(count(most));
+            if let Some(usage) = tenant.usage {
+                used.get_or_create(&labels)
+                    .set(count(usage.amount(dimension)));
+            }
+        }
+    }
+    registry
+}
+
+fn reason(topic: &Topic) -> &str {
+    let status = &topic.status;
+    let is_word = |reason: &&str| reason.len() < 32 && reason.chars().all(char::is_alphabetic);
+    let mut others = ["Unmanaged", "ReconciliationPaused"].into_iter();
+    match status.failure().filter(is_word) {
+        Some(reason) => reason,
+        None if status.is_ready() => "Ready",
+        None => others
+            .find(|kind| status.condition(kind).is_some())
+            .unwrap_or("Pending"),
+    }
+}

@@ -1,0 +1,92 @@
+//! Taking our finalizer off KafkaTopics, so that they can go while their topics stay.
+
+use anyhow::{Context, anyhow, bail};
+use futures::{StreamExt, stream};
+use kube::Client;
+use topickeeper_core::reconcile::{ApiError, Marks};
+use topickeeper_core::resource::{FINALIZER, NAME_ANNOTATION, Topic};
+
+use crate::api::{Collection, Request, discover_topics, marks_patch};
+use crate::kube_access::explain;
+
+/// The KafkaTopics of one namespace, or of all.
+pub struct Releaser {
+    client: Client,
+    collection: Collection,
+    pub topics: Vec<Topic>,
+}
+
+impl Releaser {
+    /// `None` when the cluster serves no KafkaTopics.
+    pub async fn list(client: &Client, namespace: Option<&str>) -> anyhow::Result<Option<Self>> {
+        let served = discover_topics(client)
+            .await
+            .map_err(|e| anyhow!(explain(&e)));
+        let Some(served) = served.context("cannot reach the API server")? else {
+            return Ok(None);
+        };
+        let objects = served
+            .topics
+            .list(client, namespace)
+            .await
+            .map_err(|e| anyhow!(explain(&e)));
+        let objects = objects.context("cannot list KafkaTopics")?;
+        Ok(Some(Self {
+            client: client.clone(),
+            collection: served.topics,
+            topics: objects
+                .iter()
+                .map(Topic::from_json)
+                .collect::<Result<_, _>>()?,
+        }))
+    }
+
+    /// Releases every resource that `wanted` accepts and that has our finalizer. One that fails
+    /// does not stop the rest.
+    pub async fn release(
+        &self,
+        wanted: impl Fn(&Topic) -> bool,
+    ) -> Vec<(&Topic, anyhow::Result<()>)> {
+        let held = self
+            .topics
+            .iter()
+            .filter(|t| t.has_finalizer() && wanted(t));
+        let wanted = &wanted;
+        let release = |topic| async move { (topic, self.release_one(topic, wanted).await) };
+        stream::iter(held).map(release).buffered(8).collect().await
+    }
+
+    async fn release_one(
+        &self,
+        listed: &Topic,
+        wanted: impl Fn(&Topic) -> bool,
+    ) -> anyhow::Result<()> {
+        let mut topic = listed.clone();
+        for _ in 0..10 {
+            let mut marks = Marks {
+                finalizers: topic.metadata.finalizers.clone(),
+                name_annotation: topic.annotation(NAME_ANNOTATION).map(String::from),
+            };
+            marks.finalizers.retain(|finalizer| finalizer != FINALIZER);
+            let patch = marks_patch(&topic.metadata, &marks);
+            match patch
+                .send(&self.client, self.collection, &topic.metadata)
+                .await
+            {
+                Err(ApiError::Changed) => {}
+                written => return Ok(written.map(drop)?),
+            }
+            topic = match Request::Get
+                .send(&self.client, self.collection, &topic.metadata)
+                .await
+            {
+                Err(ApiError::Changed) => bail!("it went away first, so its topic may be deleted"),
+                read => Topic::from_json(&read?)?,
+            };
+            if !topic.has_finalizer() || !wanted(&topic) {
+                return Ok(());
+            }
+        }
+        bail!("it keeps changing; try again")
+    }
+}

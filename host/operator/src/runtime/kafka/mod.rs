@@ -1,0 +1,168 @@
+//! Kafka for the passes: they call one topic at a time, and the calls travel in batches that span
+//! namespaces.
+
+mod link;
+mod survey;
+
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+use topickeeper_core::kafka::{
+    BrokerDefaults, ConfigChanges, KafkaError, KafkaErrorKind, LiveTopic, NewTopic,
+};
+use topickeeper_core::plan::Change;
+use topickeeper_kafka::Admin;
+
+pub use self::link::Link;
+use super::batcher::{Batcher, Batching};
+
+type Calls<I, T = ()> = Batcher<I, Result<T, KafkaError>>;
+
+pub struct Kafka {
+    pub link: Arc<Link>,
+    describe: Calls<String, Option<LiveTopic>>,
+    create: Calls<NewTopic>,
+    configure: Calls<(String, ConfigChanges)>,
+    add_partitions: Calls<(String, u32)>,
+    delete: Calls<String>,
+    survey: Batcher<survey::Question, survey::Answer>,
+    reads_broker_configs: bool,
+    defaults: Mutex<Option<Arc<BrokerDefaults>>>,
+}
+
+impl Kafka {
+    pub fn new(link: Arc<Link>, batching: &Batching, reads_broker_configs: bool) -> Self {
+        Self {
+            describe: batched(&link, batching, |admin, names| async move {
+                admin.describe(&names).await
+            }),
+            create: batched(&link, batching, |admin, topics| async move {
+                admin.create(&topics).await
+            }),
+            configure: batched(&link, batching, |admin, changes| async move {
+                admin.alter(&changes).await
+            }),
+            add_partitions: batched(&link, batching, |admin, totals| async move {
+                admin.add_partitions(&totals).await
+            }),
+            delete: batched(&link, batching, |admin, names| async move {
+                admin.delete(&names).await
+            }),
+            survey: batched(&link, batching, |admin, questions| async move {
+                survey::take(&admin, &questions).await
+            }),
+            link,
+            reads_broker_configs,
+            defaults: Mutex::default(),
+        }
+    }
+
+    pub async fn describe(&self, name: &str) -> Result<Option<LiveTopic>, KafkaError> {
+        let described = self.call(&self.describe, name.to_owned()).await;
+        // Only a read tells of an outage. A write can time out by being large.
+        if let Err(error) = &described
+            && error.kind == KafkaErrorKind::Unavailable
+            && self.link.outage().is_none()
+        {
+            self.link.failed(error);
+        }
+        described
+    }
+
+    pub async fn survey(&self, prefix: &str, with_bytes: bool) -> survey::Answer {
+        self.call(&self.survey, (prefix.to_owned(), with_bytes))
+            .await
+    }
+
+    pub async fn apply(&self, change: &Change) -> Result<(), KafkaError> {
+        match change.clone() {
+            Change::Create(topic) => self.call(&self.create, topic).await,
+            Change::Configure { topic, config } => {
+                self.call(&self.configure, (topic, config)).await
+            }
+            Change::AddPartitions { topic, total } => {
+                self.call(&self.add_partitions, (topic, total)).await
+            }
+            Change::Delete { topic } => self.call(&self.delete, topic).await,
+            Change::SetReplicas { .. } => Err(KafkaError {
+                kind: KafkaErrorKind::Invalid,
+                message: "only Cruise Control changes replicas".into(),
+            }),
+        }
+    }
+
+    /// Read once for each resync. Where Kafka hides them they are unknown, which is no error.
+    pub async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {
+        let mut cached = self.defaults.lock().await;
+        if let Some(defaults) = cached.as_ref() {
+            return Ok(Arc::clone(defaults));
+        }
+        let mut defaults = BrokerDefaults::default();
+        if self.reads_broker_configs {
+            match self.link.open().await?.broker_settings().await {
+                Ok(settings) => defaults = settings.defaults,
+                Err(error) if error.kind == KafkaErrorKind::Unavailable => {
+                    self.link.failed(&error);
+                    return Err(error);
+                }
+                Err(error) => tracing::debug!(%error, "the broker's defaults are unknown"),
+            }
+        }
+        Ok(Arc::clone(cached.insert(Arc::new(defaults))))
+    }
+
+    pub async fn forget_broker_defaults(&self) {
+        *self.defaults.lock().await = None;
+    }
+
+    /// Warns of a broker that lets clients make topics behind the policies' back.
+    pub async fn review_cluster_config(&self) {
+        let review = async { self.link.open().await?.broker_settings().await };
+        if self.reads_broker_configs {
+            match review.await {
+                Ok(settings) if settings.auto_create_topics => tracing::warn!(
+                    "auto.create.topics.enable is true, so clients can create topics that no \
+                     KafkaTopic asked for; set it to false"
+                ),
+                Ok(_) => {}
+                Err(error) => tracing::warn!(%error, "the broker's configs cannot be read"),
+            }
+        }
+    }
+
+    async fn call<I, T>(&self, calls: &Calls<I, T>, item: I) -> Result<T, KafkaError>
+    where
+        I: Send + 'static,
+        T: Send + 'static,
+    {
+        self.link.outage().map_or(Ok(()), Err)?;
+        calls.call(item).await.unwrap_or_else(|| {
+            Err(KafkaError {
+                kind: KafkaErrorKind::Unavailable,
+                message: "the request to Kafka was dropped".into(),
+            })
+        })
+    }
+}
+
+fn batched<I, T, F>(
+    link: &Arc<Link>,
+    batching: &Batching,
+    send: fn(Arc<Admin>, Vec<I>) -> F,
+) -> Calls<I, T>
+where
+    I: Send + 'static,
+    T: Send + 'static,
+    F: Future<Output = Vec<Result<T, KafkaError>>> + Send + 'static,
+{
+    let link = Arc::clone(link);
+    Batcher::spawn(batching, move |items: Vec<I>| {
+        let link = Arc::clone(&link);
+        async move {
+            match link.open().await {
+                Ok(admin) => send(admin, items).await,
+                Err(error) => items.into_iter().map(|_| Err(error.clone())).collect(),
+            }
+        }
+    })
+}

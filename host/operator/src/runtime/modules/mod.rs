@@ -1,0 +1,111 @@
+//! Loads the modules that policies name, and follows those that can change in place.
+
+mod guard;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use tokio_util::task::AbortOnDropHandle;
+use topickeeper_core::governance::LoadedModule;
+use topickeeper_core::ledger::LoadFailure;
+use topickeeper_core::policy::ModuleSpec;
+use topickeeper_core::source::ModuleSource;
+
+pub use self::guard::{Guarded, Lanes};
+use super::Operator;
+
+/// How often a ConfigMap or a file is read again.
+const POLL: Duration = Duration::from_secs(5);
+const LONGEST_RETRY: Duration = Duration::from_secs(60);
+
+/// Keeps one task for each module that a policy wants.
+pub async fn supply(operator: Arc<Operator>) {
+    let mut tasks = HashMap::<ModuleSpec, (AbortOnDropHandle<()>, Arc<AtomicBool>)>::new();
+    loop {
+        operator.policies_changed.notified().await;
+        let ledger = operator.ledger.lock();
+        let wanted = ledger.wanted_modules();
+        // A policy that went and came back has made the ledger drop what was delivered.
+        tasks.retain(|spec, (_, delivered)| {
+            wanted.contains(spec) && (ledger.has_module(spec) || !delivered.load(Ordering::SeqCst))
+        });
+        for spec in wanted {
+            tasks.entry(spec.clone()).or_insert_with(|| {
+                let delivered = Arc::new(AtomicBool::new(false));
+                let task = follow(Arc::clone(&operator), spec, Arc::clone(&delivered));
+                (AbortOnDropHandle::new(tokio::spawn(task)), delivered)
+            });
+        }
+    }
+}
+
+async fn follow(operator: Arc<Operator>, spec: ModuleSpec, delivered: Arc<AtomicBool>) {
+    let can_change = matches!(
+        spec.source,
+        ModuleSource::ConfigMap { .. } | ModuleSource::File(_)
+    );
+    let (mut last, mut failures) = (None::<Result<String, String>>, 0);
+    loop {
+        let fetched = operator
+            .loader
+            .load(&spec.source, spec.sha256.as_deref())
+            .await;
+        let outcome = (fetched.as_ref().map(|m| m.digest().to_owned())).map_err(String::clone);
+        failures = if fetched.is_ok() { 0 } else { failures + 1 };
+        // One failed read of a module that works is more likely a blip than news.
+        let is_blip = failures == 1 && matches!(last, Some(Ok(_)));
+        if !is_blip && last.as_ref() != Some(&outcome) {
+            let result = match fetched {
+                Ok(module) => check(&operator, &spec, module).await,
+                Err(message) => Err(LoadFailure {
+                    message,
+                    transient: !matches!(spec.source, ModuleSource::Builtin(_)),
+                }),
+            };
+            let source = &spec.source;
+            match &result {
+                Ok(loaded) => tracing::info!(%source, sha256 = loaded.digest, "loaded a module"),
+                Err(failure) => {
+                    tracing::warn!(%source, cause = ?failure.message, "cannot use a module")
+                }
+            }
+            operator.update(|ledger| {
+                ledger.module_loaded(&spec, result);
+                delivered.store(true, Ordering::SeqCst);
+            });
+            operator.statuses_stale.notify_one();
+            last = Some(outcome);
+        }
+        match &spec.source {
+            _ if can_change => tokio::time::sleep(POLL).await,
+            ModuleSource::Oci(_) if failures > 0 => {
+                let wait = Duration::from_secs(1 << failures.min(10));
+                tokio::time::sleep(wait.min(LONGEST_RETRY)).await;
+            }
+            _ => return,
+        }
+    }
+}
+
+async fn check(
+    operator: &Operator,
+    spec: &ModuleSpec,
+    module: Arc<topickeeper_sandbox::Policy>,
+) -> Result<LoadedModule, LoadFailure> {
+    let loaded = LoadedModule {
+        digest: module.digest().to_owned(),
+        module: Arc::new(Guarded::new(module, &operator.lanes, &operator.metrics)),
+    };
+    let settings = spec.settings.clone();
+    // The source stands in for a namespace, so that the checks of one module take one turn.
+    let checked = (operator
+        .lanes
+        .run(&spec.source.to_string(), move || loaded.checked(&settings)))
+    .await;
+    checked.map_err(|message| LoadFailure {
+        message,
+        transient: false,
+    })
+}

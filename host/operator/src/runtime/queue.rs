@@ -1,0 +1,157 @@
+//! The work queue: one entry per resource, fair between namespaces, with timers for retries.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+
+use tokio::time::Instant;
+use topickeeper_core::reconcile::Retry;
+use topickeeper_core::resource::Key;
+
+use super::turns::{Limits, RoundRobin};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(250);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+
+pub struct Queue {
+    lanes: RoundRobin<(Key, Instant)>,
+    phases: HashMap<Key, Phase>,
+    timers: BTreeSet<(Instant, Key)>,
+    due: HashMap<Key, Instant>,
+    failures: HashMap<Key, u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Waiting,
+    Running,
+    /// It was woken while it ran, and gets another pass.
+    RunningAndWoken,
+}
+
+impl Queue {
+    pub fn new(limits: Limits) -> Self {
+        Self {
+            lanes: RoundRobin::new(limits),
+            phases: HashMap::new(),
+            timers: BTreeSet::new(),
+            due: HashMap::new(),
+            failures: HashMap::new(),
+        }
+    }
+
+    pub fn wake(&mut self, key: Key) {
+        if let Some(due) = self.due.remove(&key) {
+            self.timers.remove(&(due, key.clone()));
+        }
+        match self.phases.get_mut(&key) {
+            Some(Phase::Waiting) => {}
+            Some(running) => *running = Phase::RunningAndWoken,
+            None => {
+                self.phases.insert(key.clone(), Phase::Waiting);
+                self.lanes
+                    .push(&key.namespace.clone(), (key, Instant::now()));
+            }
+        }
+    }
+
+    /// The next resource to run, and how long it waited.
+    pub fn pop(&mut self) -> Option<(Key, Duration)> {
+        while let Some((_, key)) = self
+            .timers
+            .first()
+            .filter(|(due, _)| *due <= Instant::now())
+        {
+            self.wake(key.clone());
+        }
+        let (_, (key, since)) = self.lanes.pop()?;
+        self.phases.insert(key.clone(), Phase::Running);
+        Some((key, since.elapsed()))
+    }
+
+    pub fn done(&mut self, key: Key, retry: Retry) {
+        self.lanes.done(&key.namespace);
+        let failures = self.failures.remove(&key).unwrap_or(0);
+        let wait = match retry {
+            Retry::No => None,
+            Retry::After(wait) => Some(wait),
+            Retry::Backoff => {
+                self.failures
+                    .insert(key.clone(), failures.saturating_add(1));
+                let wait = (FIRST_BACKOFF * 2_u32.pow(failures.min(10))).min(LONGEST_BACKOFF);
+                // Spread out, so that what failed together does not come back together.
+                Some(wait.mul_f32(0.75 + fastrand::f32() / 4.0))
+            }
+        };
+        if self.phases.remove(&key) == Some(Phase::RunningAndWoken) {
+            self.wake(key);
+        } else if let Some(wait) = wait {
+            let due = Instant::now() + wait;
+            self.due.insert(key.clone(), due);
+            self.timers.insert((due, key));
+        }
+    }
+
+    /// Ends every back-off, when the cause of most has gone.
+    pub fn wake_failed(&mut self) {
+        for key in Vec::from_iter(self.failures.keys().cloned()) {
+            self.wake(key);
+        }
+    }
+
+    pub fn next_timer(&self) -> Option<Instant> {
+        self.timers.first().map(|(due, _)| *due)
+    }
+
+    pub fn running(&self) -> usize {
+        self.lanes.running()
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.phases.len() - self.running()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn queue() -> Queue {
+        Queue::new(Limits {
+            per_namespace: 9,
+            total: 9,
+            one_each: true,
+        })
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn many_wakes_make_one_entry_and_a_resource_never_runs_twice_at_once() {
+        let (mut queue, key) = (queue(), Key::new("a", "x"));
+        (0..3).for_each(|_| queue.wake(key.clone()));
+        assert!(queue.pop().is_some());
+        (0..3).for_each(|_| queue.wake(key.clone()));
+        assert!(queue.pop().is_none());
+        queue.done(key.clone(), Retry::No);
+        assert!(queue.pop().is_some());
+        queue.done(key, Retry::No);
+        assert!(queue.pop().is_none());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn back_off_doubles_to_its_ceiling_and_a_success_resets_it() {
+        let (mut queue, key) = (queue(), Key::new("a", "x"));
+        let mut wait_after = |retry| {
+            queue.wake(key.clone());
+            queue.pop();
+            queue.done(key.clone(), retry);
+            queue
+                .next_timer()
+                .map(|due| (due - Instant::now()).as_millis())
+        };
+        for most in [250, 500, 1000, 2000, 4000, 8000, 16_000, 30_000, 30_000] {
+            let wait = wait_after(Retry::Backoff).unwrap();
+            assert!((most * 3 / 4..=most).contains(&wait), "{wait} for {most}");
+        }
+        assert_eq!(wait_after(Retry::No), None);
+        assert!(wait_after(Retry::Backoff).unwrap() <= 250);
+    }
+}

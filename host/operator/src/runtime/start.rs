@@ -1,0 +1,228 @@
+//! Starting the operator, and stopping it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use parking_lot::Mutex;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use topickeeper_core::ledger::Ledger;
+use topickeeper_core::module::STANDARD;
+use topickeeper_core::scope::{Scope, Watch};
+
+use super::batcher::{Batcher, Batching};
+use super::kafka::{Kafka, Link};
+use super::modules::{Guarded, Lanes};
+use super::turns::Gate;
+use super::{
+    Operator, Replicas, discovery, dispatch, events, modules, policy_status, probes, resync,
+    watches,
+};
+use crate::cruise_control::CruiseControl;
+use crate::kafka_access::KafkaAccess;
+use crate::metrics::Metrics;
+use crate::module_loader::ModuleLoader;
+use crate::settings::RunSettings;
+
+/// Within the 30 seconds that Kubernetes gives a pod by default.
+const GRACE: Duration = Duration::from_secs(25);
+
+/// Runs the operator until SIGTERM or SIGINT, then finishes the work in flight.
+pub async fn run(settings: RunSettings) -> anyhow::Result<()> {
+    let mut signals = Signals::new()?;
+    let stop = CancellationToken::new();
+    let mut work = std::pin::pin!(operate(&settings, stop.clone()));
+    tokio::select! {
+        ended = &mut work => return ended,
+        () = signals.next() => stop.cancel(),
+    }
+    tracing::info!("finishing the work in flight");
+    tokio::select! {
+        ended = work => ended.inspect(|()| tracing::info!("stopped")),
+        () = signals.next() => bail!("a second signal cut the work in flight short"),
+        () = tokio::time::sleep(GRACE) => bail!("the work in flight did not end in {GRACE:?}"),
+    }
+}
+
+async fn operate(settings: &RunSettings, stop: CancellationToken) -> anyhow::Result<()> {
+    let mut tasks = JoinSet::new();
+    let Some(started) = stop.run_until_cancelled(start(settings, &mut tasks)).await else {
+        return Ok(());
+    };
+    let operator = started?;
+    operator.dispatching.store(true, Ordering::Relaxed);
+    let unready_on_stop = async {
+        stop.cancelled().await;
+        operator.dispatching.store(false, Ordering::Relaxed);
+        std::future::pending().await
+    };
+    tokio::select! {
+        ended = dispatch::run(Arc::clone(&operator), settings.pace.batch_size(), stop.clone()) => ended,
+        Some(ended) = tasks.join_next() => {
+            ended.context("a background task crashed")?;
+            bail!("a background task ended")
+        }
+        never = unready_on_stop => never,
+    }
+}
+
+/// Puts every task but the queue's into `tasks`. None of them ever ends.
+async fn start(settings: &RunSettings, tasks: &mut JoinSet<()>) -> anyhow::Result<Arc<Operator>> {
+    let operator = Arc::new(assemble(settings).await?);
+    let handle = || Arc::clone(&operator);
+
+    let listener = TcpListener::bind(settings.listen).await;
+    let listener =
+        listener.with_context(|| format!("cannot listen on {} (--listen)", settings.listen))?;
+    tracing::info!(address = %listener.local_addr()?, "serving /healthy, /ready and /metrics");
+    let router = probes::router(handle());
+    tasks.spawn(async { drop(axum::serve(listener, router).await) });
+
+    operator.kafka.link.confirm_cluster().await?;
+    let reviewer = handle();
+    tokio::spawn(async move { reviewer.kafka.review_cluster_config().await });
+
+    tasks.spawn(discovery::follow(handle()));
+    let feeds = operator.ledger.lock().feeds();
+    for feed in feeds {
+        tasks.spawn(watches::run(handle(), feed));
+    }
+    tasks.spawn(modules::supply(handle()));
+    tasks.spawn(resync::run(handle(), settings.pace.resync_interval));
+    tasks.spawn(policy_status::survey(handle()));
+    if !settings.dry_run {
+        tasks.spawn(policy_status::write(handle()));
+    }
+    Ok(operator)
+}
+
+async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
+    let settings = &run.operator;
+    // Contradictory settings are reported even where there is no cluster to connect to.
+    let client = match run.kube.connect().await {
+        Ok(client) => client,
+        Err(error) => {
+            return Err(settings
+                .selection
+                .scope("default")
+                .map_or_else(Into::into, |_| error));
+        }
+    };
+    let scope = settings.selection.scope(client.default_namespace())?;
+    announce(&scope, run);
+    let access = KafkaAccess::open(
+        &settings.kafka,
+        Some(client.clone()),
+        &scope.cluster_namespace,
+    )
+    .await?;
+    let link = Link::new(access, settings.reconciling.cluster_id.clone());
+    let batching = Batching {
+        size: run.pace.batch_size(),
+        linger: run.pace.max_batch_linger,
+        passes: Arc::default(),
+    };
+
+    let (metrics, lanes) = (Arc::new(Metrics::new()), Arc::new(Lanes::new()));
+    let sandbox = settings.modules.sandbox()?;
+    let standard = Arc::new(Guarded::new(
+        sandbox.builtin_policy(STANDARD)?,
+        &lanes,
+        &metrics,
+    ));
+    let requests = run.pace.max_api_requests;
+    Ok(Operator {
+        loader: ModuleLoader::new(
+            &settings.modules,
+            sandbox,
+            Some(client.clone()),
+            &scope.operator_namespace,
+        ),
+        ledger: Arc::new(Mutex::new(Ledger::new(
+            scope,
+            settings.options(run.dry_run),
+            standard,
+        ))),
+        dry_run: run.dry_run,
+        metrics,
+        // A namespace whose requests hang, as behind a broken webhook, leaves the others a share.
+        api_gate: Gate::new(requests - requests / 3, requests),
+        discovery: discovery::Discovery::new(client.clone(), &batching),
+        events: events::Events::spawn(client.clone()),
+        client,
+        kafka: Kafka::new(
+            link,
+            &batching,
+            !settings.reconciling.skip_cluster_config_review,
+        ),
+        cruise_control: CruiseControl::new(&settings.cruise_control)?
+            .map(|c| replicas(c, &batching)),
+        lanes,
+        woken: Notify::new(),
+        policies_changed: Notify::new(),
+        statuses_stale: Notify::new(),
+        surveys_stale: Notify::new(),
+        passes: batching.passes,
+        working: AtomicBool::new(false),
+        dispatching: AtomicBool::new(false),
+        heartbeat: Mutex::new(Instant::now()),
+    })
+}
+
+fn replicas(client: CruiseControl, batching: &Batching) -> Replicas {
+    let client = Arc::new(client);
+    let submitter = Arc::clone(&client);
+    let requests = Batcher::spawn(batching, move |changes: Vec<(String, u32)>| {
+        let client = Arc::clone(&submitter);
+        async move { vec![client.submit(&changes).await; changes.len()] }
+    });
+    Replicas { client, requests }
+}
+
+fn announce(scope: &Scope, settings: &RunSettings) {
+    let watch = match &scope.watch {
+        Watch::All => "*".to_owned(),
+        Watch::Only(list) => Vec::from_iter(list.iter().map(String::as_str)).join(","),
+    };
+    tracing::info!(
+        version = env!("CARGO_PKG_VERSION"),
+        watch,
+        home = scope.home,
+        cluster_namespace = scope.cluster_namespace,
+        operator_namespace = scope.operator_namespace,
+        selector = ?scope.selector,
+        dry_run = settings.dry_run,
+        "starting"
+    );
+    tracing::debug!(?settings, "all settings");
+    if !settings.operator.reconciling.use_finalizers && !scope.watches_only_home() {
+        tracing::warn!(
+            "finalizers are off in the home namespace only; tenants' resources get them"
+        );
+    }
+}
+
+struct Signals([Signal; 2]);
+
+impl Signals {
+    fn new() -> std::io::Result<Self> {
+        Ok(Self([
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::interrupt())?,
+        ]))
+    }
+
+    async fn next(&mut self) {
+        let [terminate, interrupt] = &mut self.0;
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    }
+}
