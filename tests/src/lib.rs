@@ -18,6 +18,7 @@ mod kube;
 mod metrics;
 mod operator;
 mod paths;
+pub mod pki;
 mod port;
 mod process;
 mod rig;

@@ -56,11 +56,16 @@ pub struct Selection {
 impl Selection {
     /// `ambient_namespace` is the pod's or the kubeconfig context's.
     pub fn scope(&self, ambient_namespace: &str) -> Result<Scope, BadSetting> {
+        Scope::new(&self.settings(ambient_namespace)).map_err(|error| BadSetting(error.to_string()))
+    }
+
+    /// The flags as given, not yet checked.
+    pub fn settings(&self, ambient_namespace: &str) -> ScopeSettings {
         let own = self
             .operator_namespace
             .as_deref()
             .unwrap_or(ambient_namespace);
-        let settings = ScopeSettings {
+        ScopeSettings {
             strimzi_namespace: self.strimzi_namespace.clone(),
             watch: self.watch.clone(),
             exclude_namespaces: self.exclude_namespaces.clone(),
@@ -70,7 +75,6 @@ impl Selection {
             cluster: self.cluster.clone(),
             selector: self.selector.clone(),
             trust_namespace_policies: self.trust_namespace_policies,
-        };
-        Scope::new(&settings).map_err(|error| BadSetting(error.to_string()))
+        }
     }
 }

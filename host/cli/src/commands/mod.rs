@@ -1,5 +1,6 @@
 //! The commands, a module each.
 
+mod check;
 mod policy;
 mod release;
 mod run;
@@ -14,6 +15,8 @@ pub enum Command {
     Run(Box<RunSettings>),
     /// Remove our finalizers from KafkaTopics, and keep their topics
     Release(release::Args),
+    /// Give the operator's verdict on files, with no cluster
+    Check(Box<check::Args>),
     /// Write, build, test and publish a policy module
     #[command(subcommand)]
     Policy(policy::Command),
@@ -24,6 +27,7 @@ impl Command {
         match self {
             Self::Run(settings) => run::run(*settings),
             Self::Release(args) => args.run(),
+            Self::Check(args) => check::run(&args),
             Self::Policy(command) => command.run(),
         }
     }

@@ -4,26 +4,27 @@ use std::path::PathBuf;
 
 use topickeeper_sandbox::Sandbox;
 
+use crate::variables::Setting;
+
 #[derive(Debug, Clone, Default, clap::Args)]
 #[command(next_help_heading = "Policy modules")]
 pub struct ModuleSettings {
     /// The folder that `file:NAME` modules are read from
-    #[arg(long, env = "TOPICKEEPER_MODULE_DIR", value_name = "DIR")]
+    #[arg(long, value_name = "DIR", variables = [])]
     pub module_dir: Option<PathBuf>,
 
     /// Where pulled and compiled modules are kept. It holds machine code, so only trusted users
     /// may write there [default: the user's cache folder, if it can be written]
-    #[arg(long, env = "TOPICKEEPER_MODULE_CACHE_DIR", value_name = "DIR")]
+    #[arg(long, value_name = "DIR", variables = [])]
     pub module_cache_dir: Option<PathBuf>,
 
     /// Secrets of type kubernetes.io/dockerconfigjson in the operator's own namespace, for
     /// `oci://` modules. Docker's own credentials are tried after them
     #[arg(
         long,
-        env = "TOPICKEEPER_MODULE_PULL_SECRETS",
         value_name = "NAME",
         value_delimiter = ','
-    )]
+    , variables = [])]
     pub module_pull_secrets: Vec<String>,
 
     #[command(flatten)]
@@ -33,16 +34,15 @@ pub struct ModuleSettings {
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct RegistrySettings {
     /// A PEM file of certificates to trust for registries, beside the system's
-    #[arg(long, env = "TOPICKEEPER_REGISTRY_CA_FILE", value_name = "FILE")]
+    #[arg(long, value_name = "FILE", variables = [])]
     pub registry_ca_file: Option<PathBuf>,
 
     /// Registries to reach without TLS
     #[arg(
         long,
-        env = "TOPICKEEPER_PLAIN_HTTP_REGISTRIES",
         value_name = "HOST[:PORT]",
         value_delimiter = ','
-    )]
+    , variables = [])]
     pub plain_http_registries: Vec<String>,
 }
 
