@@ -33,6 +33,18 @@ pub enum Watch {
     Only(BTreeSet<String>),
 }
 
+/// As `--watch` takes it.
+impl std::fmt::Display for Watch {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::All => f.write_str("*"),
+            Self::Only(list) => {
+                f.write_str(&Vec::from_iter(list.iter().map(String::as_str)).join(","))
+            }
+        }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Scope {
     pub watch: Watch,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use rdkafka::client::Client;
 use topickeeper_core::kafka::{
@@ -19,20 +20,35 @@ use crate::ffi::{self, Answers};
 #[derive(Clone)]
 pub struct Admin {
     connection: Arc<Connection>,
+    observer: Option<Observer>,
 }
+
+/// Is told of each batch: its operation (such as `create_topics`), its size and how long it took.
+pub type Observer = Arc<dyn Fn(&'static str, usize, Duration) + Send + Sync>;
 
 impl Admin {
     /// Takes librdkafka's properties, and does not wait for a broker.
     pub fn new(properties: &BTreeMap<String, String>) -> anyhow::Result<Self> {
         Ok(Self {
             connection: Connection::open(properties)?,
+            observer: None,
         })
+    }
+
+    /// The same client, with its batches reported to `observer`.
+    pub fn observed(&self, observer: Observer) -> Self {
+        Self {
+            connection: Arc::clone(&self.connection),
+            observer: Some(observer),
+        }
     }
 
     /// `None` means that the broker asked knows no such topic. It may lag behind a recent write.
     pub async fn describe(&self, names: &[String]) -> Vec<Result<Option<LiveTopic>, KafkaError>> {
         let distinct = Vec::from_iter(names.iter().cloned().collect::<BTreeSet<_>>());
-        let layouts = self.each(&distinct, ffi::describe_topics).await;
+        let layouts = self
+            .each("describe_topics", &distinct, ffi::describe_topics)
+            .await;
         let mut topics = BTreeMap::new();
         let (mut found, mut found_layouts) = (Vec::new(), Vec::new());
         for (name, layout) in distinct.into_iter().zip(layouts) {
@@ -44,7 +60,9 @@ impl Admin {
                 Err(error) => drop(topics.insert(name, Err(error))),
             }
         }
-        let configs = self.each(&found, ffi::topic_configs).await;
+        let configs = self
+            .each("describe_configs", &found, ffi::topic_configs)
+            .await;
         for ((name, layout), config) in found.into_iter().zip(found_layouts).zip(configs) {
             let topic = config.map(|config| LiveTopic {
                 id: layout.id,
@@ -85,21 +103,23 @@ impl Admin {
     }
 
     pub async fn create(&self, topics: &[NewTopic]) -> Vec<Result<(), KafkaError>> {
-        self.each(topics, ffi::create_topics).await
+        self.each("create_topics", topics, ffi::create_topics).await
     }
 
     /// Sets and removes the given keys, and leaves all others as they are.
     pub async fn alter(&self, changes: &[(String, ConfigChanges)]) -> Vec<Result<(), KafkaError>> {
-        self.each(changes, ffi::alter_incrementally).await
+        self.each("alter_configs", changes, ffi::alter_incrementally)
+            .await
     }
 
     /// Takes each topic's new total. Kafka refuses a total that the topic has already.
     pub async fn add_partitions(&self, totals: &[(String, u32)]) -> Vec<Result<(), KafkaError>> {
-        self.each(totals, ffi::create_partitions).await
+        self.each("create_partitions", totals, ffi::create_partitions)
+            .await
     }
 
     pub async fn delete(&self, names: &[String]) -> Vec<Result<(), KafkaError>> {
-        self.each(names, ffi::delete_topics).await
+        self.each("delete_topics", names, ffi::delete_topics).await
     }
 
     pub async fn cluster_id(&self) -> Result<String, KafkaError> {
@@ -120,6 +140,7 @@ impl Admin {
 
     async fn each<I: Item + Send + 'static, T: Send + 'static>(
         &self,
+        operation: &'static str,
         items: &[I],
         request: fn(&Client, &[I]) -> Answers<T>,
     ) -> Vec<Result<T, KafkaError>> {
@@ -127,7 +148,11 @@ impl Admin {
             self.connection
                 .request(move |client| request(client, &items))
         };
+        let started = Instant::now();
         let results = batch::run(items, send).await;
+        if let Some(observer) = self.observer.as_ref().filter(|_| !items.is_empty()) {
+            observer(operation, items.len(), started.elapsed());
+        }
         results
             .into_iter()
             .map(|result| result.map_err(KafkaError::from))

@@ -13,5 +13,5 @@ mod errors;
 mod ffi;
 mod limits;
 
-pub use admin::Admin;
+pub use admin::{Admin, Observer};
 pub use broker::BrokerSettings;

@@ -33,7 +33,7 @@ impl LogSettings {
         let filter = Targets::new()
             .with_default(self.log_level.min(LevelFilter::WARN))
             .with_targets(["kube_client", "kube_runtime"].map(|name| (name, LevelFilter::OFF)))
-            .with_target("topickeeper", self.log_level);
+            .with_targets(["topickeeper", "librdkafka"].map(|name| (name, self.log_level)));
         let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
         let lines = match self.log_format {
             LogFormat::Json => lines.json().flatten_event(true).boxed(),

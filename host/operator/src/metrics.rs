@@ -1,9 +1,12 @@
 //! The operator's metrics. No label holds a topic's name, so their number stays bounded.
 
+mod strimzi;
+
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use prometheus_client::encoding::text::{encode, encode_registry};
+use prometheus_client::encoding::text::encode_registry;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -13,10 +16,15 @@ use topickeeper_core::ledger::{Kind, Ledger};
 use topickeeper_core::quota::Dimension;
 use topickeeper_core::reconcile::{Report, State};
 use topickeeper_core::resource::Topic;
+use topickeeper_core::scope::Scope;
+use topickeeper_kafka::Observer;
+
+use self::strimzi::StrimziMetrics;
 
 type Labels = Vec<(&'static str, String)>;
 
 pub struct Metrics {
+    strimzi: StrimziMetrics,
     registry: Registry,
     passes: Family<Labels, Counter>,
     pass_seconds: Histogram,
@@ -42,11 +50,12 @@ fn count(number: impl TryInto<i64>) -> i64 {
 }
 
 impl Metrics {
-    pub fn new() -> Self {
+    pub fn new(scope: &Scope, times_requests: bool) -> Self {
         let mut registry = Registry::with_prefix("topickeeper");
         let r = &mut registry;
         let seconds = || Histogram::new(exponential_buckets(0.001, 4.0, 10));
         Self {
+            strimzi: StrimziMetrics::new(scope, times_requests),
             passes: add(
                 r,
                 "passes",
@@ -109,6 +118,23 @@ impl Metrics {
             .get_or_create(&vec![("outcome", outcome.into())])
             .inc();
         self.pass_seconds.observe(took.as_secs_f64());
+        self.strimzi.pass(report, took);
+    }
+
+    pub fn kafka_observer(self: &Arc<Self>) -> Observer {
+        let metrics = Arc::clone(self);
+        Arc::new(move |operation, size, took| {
+            metrics.strimzi.batch(size);
+            metrics.strimzi.request(operation, took);
+        })
+    }
+
+    /// `operation` is Strimzi's name for the request.
+    pub async fn timed<T>(&self, operation: &'static str, request: impl Future<Output = T>) -> T {
+        let started = std::time::Instant::now();
+        let answer = request.await;
+        self.strimzi.request(operation, started.elapsed());
+        answer
     }
 
     pub fn resync(&self) {
@@ -118,6 +144,7 @@ impl Metrics {
     pub fn queue(&self, waiting: usize, running: usize) {
         self.queue_depth.set(count(waiting));
         self.in_flight.set(count(running));
+        self.strimzi.queue(waiting + running);
     }
 
     pub fn dequeued(&self, waited: Duration) {
@@ -138,13 +165,33 @@ impl Metrics {
             .inc();
     }
 
+    /// In Prometheus' text format 0.0.4, as Strimzi serves it.
     pub fn render(&self, ledger: &Mutex<Ledger>) -> String {
-        let standing = standing(&ledger.lock());
+        let (standing, strimzi) = {
+            let ledger = ledger.lock();
+            (standing(&ledger), self.strimzi.registry(&ledger))
+        };
         let mut text = String::new();
-        let _ =
-            encode_registry(&mut text, &self.registry).and_then(|()| encode(&mut text, &standing));
-        text
+        for registry in [&self.registry, &standing, &strimzi] {
+            // Writing to a string cannot fail.
+            let _ = encode_registry(&mut text, registry);
+        }
+        from_open_metrics(&text)
     }
+}
+
+/// The older format differs in one thing that we use: it describes a counter by its full name.
+fn from_open_metrics(text: &str) -> String {
+    let types = text.lines().filter_map(|line| line.strip_prefix("# TYPE "));
+    let counters = Vec::from_iter(types.filter_map(|rest| rest.strip_suffix(" counter")));
+    let convert = |line: &str| match line
+        .strip_prefix("# ")
+        .and_then(|rest| rest.split(' ').nth(1))
+    {
+        Some(name) if counters.contains(&name) => line.replacen(name, &format!("{name}_total"), 1),
+        _ => line.to_owned(),
+    };
+    text.split_inclusive('\n').map(convert).collect()
 }
 
 /// The gauges that are counted from the ledger at each scrape, so that none goes stale.

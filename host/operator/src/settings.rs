@@ -24,6 +24,10 @@ pub struct RunSettings {
     #[arg(long, switch = false, variables = [])]
     pub dry_run: bool,
 
+    /// Also time each kind of request, in the series `strimzi_<request>_duration_seconds`
+    #[arg(long, switch = false, variables = ["STRIMZI_ENABLE_ADDITIONAL_METRICS"])]
+    pub additional_metrics: bool,
+
     #[command(flatten)]
     pub kube: KubeSettings,
 
@@ -32,6 +36,9 @@ pub struct RunSettings {
 
     #[command(flatten)]
     pub pace: Pace,
+
+    #[command(flatten)]
+    _unused: Unused,
 
     #[command(flatten)]
     pub operator: OperatorSettings,
@@ -99,6 +106,20 @@ pub struct Pace {
     pub max_api_requests: usize,
 }
 
+/// Strimzi's settings that mean nothing here. A value that Strimzi would refuse is still refused,
+/// so that it does not lie in wait for a roll-back.
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Checked, and without effect")]
+struct Unused {
+    /// The queue holds one entry for each resource, and cannot overflow
+    #[arg(long, hide = true, value_parser = positive::<u64>, allow_hyphen_values = true, variables = ["STRIMZI_MAX_QUEUE_SIZE"])]
+    max_queue_size: Option<u64>,
+
+    /// None of Strimzi's gates affects topics
+    #[arg(long, hide = true, value_parser = feature_gates, allow_hyphen_values = true, variables = ["STRIMZI_FEATURE_GATES"])]
+    feature_gates: Option<String>,
+}
+
 impl OperatorSettings {
     pub fn options(&self, dry_run: bool) -> Options {
         Options {
@@ -123,4 +144,17 @@ fn address(text: &str) -> Result<SocketAddr, String> {
     let everywhere = port.map(|port| SocketAddr::from(([0, 0, 0, 0], port)));
     (everywhere.or_else(|_| text.parse()))
         .map_err(|_| "it takes an IP address and a port, such as 127.0.0.1:8080, or a port".into())
+}
+
+/// Any name passes, since each release of Strimzi has its own.
+fn feature_gates(text: &str) -> Result<String, String> {
+    let mut names = std::collections::BTreeSet::new();
+    let is_new = |gate: &str| match gate.trim().strip_prefix(['+', '-']) {
+        Some(name) => !name.is_empty() && names.insert(name.to_owned()),
+        None => false,
+    };
+    let valid = text.trim().split_terminator(',').all(is_new);
+    valid
+        .then(|| text.to_owned())
+        .ok_or_else(|| "it takes a comma list of +Name and -Name, with each name once".into())
 }

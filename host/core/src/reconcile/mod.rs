@@ -113,6 +113,7 @@ impl<'a, E: Effects> Pass<'a, E> {
                 review: None,
                 changes: Vec::new(),
                 wrote_status: false,
+                withheld: Vec::new(),
                 retry: Retry::No,
             },
         }

@@ -25,6 +25,8 @@ pub struct Report {
     /// What was changed in Kafka, or in a dry run would have been.
     pub changes: Vec<Change>,
     pub wrote_status: bool,
+    /// What a dry run would have written to the resource, such as "update the status".
+    pub withheld: Vec<&'static str>,
     pub retry: Retry,
 }
 

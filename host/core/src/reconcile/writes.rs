@@ -29,7 +29,18 @@ impl<E: Effects> Pass<'_, E> {
         let topic = self.topic();
         let unchanged =
             topic.has_finalizer() == finalizer && topic.annotation(NAME_ANNOTATION) == name;
-        if unchanged || self.options.dry_run {
+        if unchanged {
+            return Ok(());
+        }
+        if self.options.dry_run {
+            self.report
+                .withheld
+                .push(match (topic.has_finalizer(), finalizer) {
+                    (false, true) => "add the finalizer",
+                    (true, false) => "remove the finalizer",
+                    _ => "set the name annotation",
+                });
+            self.report.withheld.dedup();
             return Ok(());
         }
         let mut next = Topic::clone(&topic);
@@ -76,7 +87,11 @@ impl<E: Effects> Pass<'_, E> {
             &topic.status.conditions,
             self.effects.now(),
         );
-        if next == topic.status || self.options.dry_run || self.vanished {
+        if next == topic.status || self.vanished {
+            return Ok(());
+        }
+        if self.options.dry_run {
+            self.report.withheld.push("update the status");
             return Ok(());
         }
         let written = self.effects.write_status(&topic, &next).await?;

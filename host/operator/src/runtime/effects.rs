@@ -10,7 +10,7 @@ use topickeeper_core::plan::Change;
 use topickeeper_core::quota::Survey;
 use topickeeper_core::reconcile::{ApiError, Definition, Effects, Marks};
 use topickeeper_core::replicas::TaskProgress;
-use topickeeper_core::resource::{Metadata, Topic};
+use topickeeper_core::resource::{FINALIZER, Metadata, Topic};
 use topickeeper_core::status::Status;
 
 use super::Operator;
@@ -84,7 +84,11 @@ impl Effects for Operator {
             .as_ref()
             .ok_or(NO_CRUISE_CONTROL)?
             .requests;
-        let answer = requests.call((topic.to_owned(), replicas)).await;
+        let answer = requests.call((topic.to_owned(), replicas));
+        let answer = self
+            .metrics
+            .timed("cruisecontrol_topic_config", answer)
+            .await;
         answer.ok_or("the request to Cruise Control was dropped")?
     }
 
@@ -94,7 +98,9 @@ impl Effects for Operator {
             .as_ref()
             .ok_or(NO_CRUISE_CONTROL)?
             .client;
-        client.progress(task).await
+        self.metrics
+            .timed("cruisecontrol_user_tasks", client.progress(task))
+            .await
     }
 
     async fn read(&self, topic: &Topic) -> Result<Topic, ApiError> {
@@ -112,12 +118,18 @@ impl Effects for Operator {
     }
 
     async fn write_marks(&self, topic: &Topic, marks: &Marks) -> Result<Topic, ApiError> {
-        self.send_topic(topic, marks_patch(&topic.metadata, marks))
-            .await
+        let keeps_finalizer = marks.finalizers.iter().any(|name| name == FINALIZER);
+        let operation = if keeps_finalizer {
+            "add_finalizer"
+        } else {
+            "remove_finalizer"
+        };
+        let write = self.send_topic(topic, marks_patch(&topic.metadata, marks));
+        self.metrics.timed(operation, write).await
     }
 
     async fn write_status(&self, topic: &Topic, status: &Status) -> Result<Topic, ApiError> {
-        self.send_topic(topic, status_patch(&topic.metadata, status))
-            .await
+        let write = self.send_topic(topic, status_patch(&topic.metadata, status));
+        self.metrics.timed("update_status", write).await
     }
 }

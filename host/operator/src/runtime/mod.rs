@@ -35,6 +35,7 @@ struct Operator {
     ledger: SharedLedger,
     dry_run: bool,
     metrics: Arc<Metrics>,
+    told: journal::Told,
 
     client: Client,
     api_gate: turns::Gate,

@@ -21,6 +21,7 @@ pub async fn run(operator: Arc<Operator>, interval: Duration) {
         operator.update(|ledger| {
             ledger.tidy(Timestamp::now());
             ledger.wake_all();
+            operator.told.forget_the_deleted(ledger);
         });
         operator.metrics.resync();
         operator.surveys_stale.notify_one();

@@ -14,15 +14,15 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use topickeeper_core::ledger::Ledger;
 use topickeeper_core::module::STANDARD;
-use topickeeper_core::scope::{Scope, Watch};
+use topickeeper_core::scope::Scope;
 
 use super::batcher::{Batcher, Batching};
 use super::kafka::{Kafka, Link};
 use super::modules::{Guarded, Lanes};
 use super::turns::Gate;
 use super::{
-    Operator, Replicas, discovery, dispatch, events, modules, policy_status, probes, resync,
-    watches,
+    Operator, Replicas, discovery, dispatch, events, journal, modules, policy_status, probes,
+    resync, watches,
 };
 use crate::cruise_control::CruiseControl;
 use crate::kafka_access::KafkaAccess;
@@ -122,14 +122,19 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
         &scope.cluster_namespace,
     )
     .await?;
-    let link = Link::new(access, settings.reconciling.cluster_id.clone());
+    let metrics = Arc::new(Metrics::new(&scope, run.additional_metrics));
+    let link = Link::new(
+        access,
+        settings.reconciling.cluster_id.clone(),
+        metrics.kafka_observer(),
+    );
     let batching = Batching {
         size: run.pace.batch_size(),
         linger: run.pace.max_batch_linger,
         passes: Arc::default(),
     };
 
-    let (metrics, lanes) = (Arc::new(Metrics::new()), Arc::new(Lanes::new()));
+    let lanes = Arc::new(Lanes::new());
     let sandbox = settings.modules.sandbox()?;
     let standard = Arc::new(Guarded::new(
         sandbox.builtin_policy(STANDARD)?,
@@ -151,6 +156,7 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
         ))),
         dry_run: run.dry_run,
         metrics,
+        told: journal::Told::default(),
         // A namespace whose requests hang, as behind a broken webhook, leaves the others a share.
         api_gate: Gate::new(requests - requests / 3, requests),
         discovery: discovery::Discovery::new(client.clone(), &batching),
@@ -186,14 +192,9 @@ fn replicas(client: CruiseControl, batching: &Batching) -> Replicas {
 }
 
 fn announce(scope: &Scope, settings: &RunSettings) {
-    let watch = match &scope.watch {
-        Watch::All => "*".to_owned(),
-        Watch::Only(list) => Vec::from_iter(list.iter().map(String::as_str)).join(","),
-    };
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
-        watch,
-        home = scope.home,
+        watch = scope.watch.to_string(), home = scope.home,
         cluster_namespace = scope.cluster_namespace,
         operator_namespace = scope.operator_namespace,
         selector = ?scope.selector,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use topickeeper_core::kafka::{KafkaError, KafkaErrorKind};
-use topickeeper_kafka::Admin;
+use topickeeper_kafka::{Admin, Observer};
 
 use crate::kafka_access::KafkaAccess;
 use crate::variables::BadSetting;
@@ -15,6 +15,7 @@ const PROBE_INTERVAL: Duration = Duration::from_millis(500);
 
 pub struct Link {
     access: KafkaAccess,
+    observer: Observer,
     cluster_id: Option<String>,
     /// While set, calls fail at once, and only one probe at a time waits for a time-out.
     outage: Mutex<Option<KafkaError>>,
@@ -23,9 +24,10 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn new(access: KafkaAccess, cluster_id: Option<String>) -> Arc<Self> {
+    pub fn new(access: KafkaAccess, cluster_id: Option<String>, observer: Observer) -> Arc<Self> {
         Arc::new(Self {
             access,
+            observer,
             cluster_id,
             outage: Mutex::default(),
             recovered: Notify::new(),
@@ -43,7 +45,7 @@ impl Link {
         if self.cluster_id.is_some() {
             self.identify(&admin).await?;
         }
-        Ok(admin)
+        Ok(Arc::new(admin.observed(Arc::clone(&self.observer))))
     }
 
     /// With `--cluster-id`, waits until Kafka has said who it is.
