@@ -1,3 +1,8 @@
 //! The real binary against real servers. It is one test program, so that its tests share them.
 
+mod common;
 mod harness;
+mod keeping;
+mod running;
+mod tenancy;
+mod watching;

@@ -1,0 +1,71 @@
+//! Steps that tests of several subjects share.
+
+use std::time::Duration;
+
+use topickeeper_tests::{
+    Namespace, Object, Operator, OperatorBuilder, Rig, Seeded, Value, json, wait_until,
+};
+
+pub const FINALIZER: &str = "strimzi.io/topic-operator";
+pub const MANAGED: &str = "strimzi.io/managed";
+pub const NAME_ANNOTATION: &str = "topickeeper/topic-name";
+
+/// For tests that need [`settle`]. The others keep the default, so that no resync can stand in
+/// for an event that was missed.
+pub fn resyncing(operator: OperatorBuilder) -> OperatorBuilder {
+    operator.resync(Duration::from_millis(400))
+}
+
+/// Waits out two whole resyncs, after which what has not happened will not.
+#[track_caller]
+pub fn settle(operator: &Operator) {
+    let read = |name: &str| operator.metrics().sum(name, &[]);
+    for _ in 0..2 {
+        let resyncs = read("topickeeper_resyncs_total");
+        wait_until("a resync to start", || {
+            read("topickeeper_resyncs_total") > resyncs
+        });
+        // On a slow machine the next resync starts before this one ends, so the queue is never empty.
+        let enough = read("topickeeper_passes_total") + read("topickeeper_topics");
+        wait_until("a resync to end", || {
+            let busy = read("topickeeper_queue_depth") + read("topickeeper_passes_in_flight");
+            busy == 0.0 || read("topickeeper_passes_total") >= enough
+        });
+    }
+}
+
+/// A `Ready` resource whose topic holds a record.
+#[track_caller]
+pub fn holding_data(rig: &Rig, namespace: &Namespace, name: &str, spec: Value) -> (Object, Seeded) {
+    let topic = namespace.topic(name, spec);
+    let data = rig.kafka.seed(&kafka_name(&topic));
+    (topic, data)
+}
+
+/// Waits for `Ready`, and gives the pinned name.
+#[track_caller]
+pub fn kafka_name(topic: &Object) -> String {
+    topic.wait_ready()["status"]["topicName"]
+        .as_str()
+        .unwrap()
+        .to_owned()
+}
+
+/// Applies a platform policy for these namespaces.
+#[track_caller]
+pub fn platform_policy(
+    rig: &Rig,
+    name: &str,
+    namespaces: &[&Namespace],
+    mut spec: Value,
+) -> Object {
+    spec["namespaces"] = json!(Vec::from_iter(namespaces.iter().map(|n| &n.name)));
+    rig.home.policy(name, spec)
+}
+
+/// A policy that the operator has taken up.
+#[track_caller]
+pub fn in_force(policy: Object) -> Object {
+    policy.wait_ready();
+    policy
+}
