@@ -49,15 +49,18 @@ impl Forecast {
             ..options
         };
         let mut ledger = Ledger::new(scope, options, standard);
-        for feed in ledger.feeds() {
-            match feed.kind {
-                Kind::Topics => ledger.topics_listed(&feed, Vec::new()),
-                Kind::Policies => ledger.policies_listed(&feed, Vec::new()),
-            }
+        let policies = BTreeMap::from_iter(policies.into_iter().map(|p| (p.key(), p)));
+        let mut topics = BTreeMap::from_iter(topics.into_iter().map(|t| (t.key(), t)));
+        let (policy_feeds, topic_feeds): (Vec<_>, Vec<_>) =
+            (ledger.feeds().into_iter()).partition(|feed| feed.kind == Kind::Policies);
+        for feed in policy_feeds {
+            let carried = policies.iter().filter(|(key, _)| feed.carries(key));
+            ledger.policies_listed(&feed, carried.map(|(_, p)| p.clone()).collect());
         }
-        policies.into_iter().for_each(|p| ledger.policy_seen(p));
-        let topics = BTreeMap::from_iter(topics.into_iter().map(|topic| (topic.key(), topic)));
-        topics.into_values().for_each(|t| ledger.topic_seen(t));
+        for feed in topic_feeds {
+            let carried = topics.extract_if(.., |key, _| feed.carries(key));
+            ledger.topics_listed(&feed, carried.map(|(_, topic)| topic).collect());
+        }
         Self {
             ledger: Arc::new(Mutex::new(ledger)),
         }

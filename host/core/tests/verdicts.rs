@@ -303,6 +303,7 @@ fn the_holder_keeps_a_name_and_otherwise_the_oldest_wins() {
          topic a/z {topicName: a.p.q} => create a.p.q x1
          topic a/b {topicName: a.p_q} => !conflict
          topic b/thief {topicName: a.mine} => !territory
+         topic b/pinned-elsewhere {pin: a.mine} => !territory
          topic a/mine {} => create a.mine x1",
     );
 }

@@ -19,11 +19,8 @@ const MEMORY: SignedDuration = SignedDuration::from_mins(2);
 impl Ledger {
     /// Keeps a place in line for a resource that may be about to ask for room.
     pub(super) fn hold_place(&mut self, key: &Key) {
-        let rules = match self.governance.get(&key.namespace) {
-            Some(Some(governance)) => &governance.rules,
-            _ => &self.rules(&key.namespace),
-        };
-        let prefix = (!rules.quota.is_empty()).then(|| rules.territory.prefix().to_owned());
+        let resolved = self.resolve(&key.namespace);
+        let prefix = (resolved.has_quota).then(|| resolved.territory.prefix().to_owned());
         if self.entries.get(key).is_some_and(|e| e.book != prefix) {
             self.leave_book(key);
         }
@@ -32,8 +29,6 @@ impl Ledger {
             book.hold_place(entry.topic.rank());
             entry.book = Some(prefix);
         }
-        // Cached, so that the namespace's next resource does not resolve the rules again.
-        self.governance(&key.namespace);
     }
 
     pub(super) fn leave_book(&mut self, key: &Key) {

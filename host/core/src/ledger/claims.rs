@@ -177,9 +177,9 @@ impl Ledger {
     }
 
     fn could_want(&self, namespace: &str, name: &str) -> bool {
-        match self.governance.get(namespace) {
-            Some(Some(governance)) => governance.rules.territory.covers(name),
-            _ => self.territories.of(namespace).covers(name),
+        match self.resolved.get(namespace) {
+            Some(resolved) => resolved.territory.covers(name),
+            None => self.territories.of(namespace).covers(name),
         }
     }
 
@@ -189,7 +189,7 @@ impl Ledger {
         let unlisted = failed.filter_map(|feed| feed.namespace.as_ref());
         let waits = |namespace: &&String| {
             !self.policies_are_listed(namespace)
-                || matches!(self.governance.get(*namespace), Some(None))
+                || (self.resolved.get(*namespace)).is_some_and(|r| r.governance.is_none())
         };
         let mut unseen = unlisted.chain(self.unnamed.keys().filter(waits));
         unseen.any(|namespace| self.could_want(namespace, name))
@@ -204,8 +204,8 @@ impl Ledger {
         if let Some(conflict) = self.conflict(topic, name, live) {
             return Claim::Lost(conflict);
         }
-        let own = |live: &LiveTopic| topic.pin().is_some_and(|pin| pin.id == live.id);
-        if live.is_some_and(|live| !own(live) || topic.is_deleting()) && self.is_blind_to(name) {
+        if live.is_some() && (!holds(topic, live) || topic.is_deleting()) && self.is_blind_to(name)
+        {
             self.blinded.insert(key);
             return Claim::Wait;
         }
@@ -241,15 +241,19 @@ impl Ledger {
         // Less is better. Strimzi can leave an id in a loser's status, hence the third test.
         let standing = |topic: &Topic| {
             let pin = topic.pin();
-            let holds_live = pin.zip(live).is_some_and(|(pin, live)| pin.id == live.id);
             let pinned_loser = pin.is_some() && topic.lost_conflict();
-            (!holds_live, pin.is_none(), pinned_loser, topic.rank())
+            (
+                !holds(topic, live),
+                pin.is_none(),
+                pinned_loser,
+                topic.rank(),
+            )
         };
         let key = topic.key();
         let mut best = (standing(topic), None);
         for (_, other) in self.claimants_of(name).filter(|(other, _)| **other != key) {
             let standing = standing(&other.topic);
-            if standing < best.0 && self.has_valid_claim(other) {
+            if standing < best.0 && self.has_valid_claim(other, live) {
                 best = (standing, Some(other));
             }
         }
@@ -279,22 +283,24 @@ impl Ledger {
         ))
     }
 
-    fn has_valid_claim(&self, entry: &Entry) -> bool {
+    /// A pin reaches outside its territory only for the very topic that it was made for. It could
+    /// otherwise be carried in from another cluster, by a change of label, to block a name here.
+    fn has_valid_claim(&self, entry: &Entry, live: Option<&LiveTopic>) -> bool {
         let topic = &entry.topic;
         let namespace = &topic.metadata.namespace;
         let released = topic.is_deleting() && entry.finalized && !topic.has_finalizer();
         let passes =
             |name: &String| naming::check(&self.territories, namespace, name, false).is_ok();
-        !released && (topic.pin().is_some() || entry.claimed.as_ref().is_some_and(passes))
+        !released && (holds(topic, live) || entry.claimed.as_ref().is_some_and(passes))
     }
 
     /// The managed resources, not being deleted, that want exactly this topic and may have it.
-    pub(crate) fn rivals(&mut self, owner: &Key, name: &str) -> Vec<Rival> {
+    pub(crate) fn rivals(&mut self, owner: &Key, name: &str, live: &LiveTopic) -> Vec<Rival> {
         let waits = |(key, entry): &(&Key, &Entry)| {
             *key != owner
                 && entry.claimed.as_deref() == Some(name)
                 && !entry.topic.is_deleting()
-                && self.has_valid_claim(entry)
+                && self.has_valid_claim(entry, Some(live))
         };
         let topics = self.claimants_of(name).filter(waits);
         let topics = Vec::from_iter(topics.map(|(_, entry)| Arc::clone(&entry.topic)));
@@ -304,4 +310,12 @@ impl Ledger {
         };
         topics.into_iter().map(rival).collect()
     }
+}
+
+/// True when a resource's pin is for this very topic.
+fn holds(topic: &Topic, live: Option<&LiveTopic>) -> bool {
+    topic
+        .pin()
+        .zip(live)
+        .is_some_and(|(pin, live)| pin.id == live.id)
 }

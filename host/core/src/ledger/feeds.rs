@@ -1,11 +1,12 @@
 //! Which namespaces have been listed. What has not been listed is unknown, never empty.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::Ledger;
 use crate::policy::Policy;
 use crate::resource::{Key, Topic};
-use crate::scope::Watch;
+use crate::scope::{Selection, Watch};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -22,7 +23,7 @@ pub struct Feed {
 }
 
 impl Feed {
-    fn carries(&self, key: &Key) -> bool {
+    pub fn carries(&self, key: &Key) -> bool {
         self.namespace.as_ref().is_none_or(|n| *n == key.namespace)
     }
 }
@@ -53,6 +54,10 @@ impl Ledger {
         for key in Vec::from_iter(gone.map(|(key, _)| key.clone())) {
             self.forget(&key);
         }
+        let scope = Arc::clone(&self.scope);
+        let all = topics.iter().map(|topic| &topic.metadata);
+        let ours = all.filter(|metadata| scope.select_topic(metadata) == Selection::Ours);
+        self.meet(ours.map(|metadata| &metadata.namespace));
         topics.into_iter().for_each(|topic| self.topic_seen(topic));
         self.set_feed(feed, true);
     }
@@ -61,10 +66,7 @@ impl Ledger {
         let listed = BTreeSet::from_iter(policies.iter().map(Policy::key));
         let known = self.policies.keys().chain(&self.unlabelled_policies);
         let gone = known.filter(|key| feed.carries(key) && !listed.contains(key));
-        for key in Vec::from_iter(gone.cloned()) {
-            self.policy_deleted(&key);
-        }
-        policies.into_iter().for_each(|p| self.policy_seen(p));
+        self.update_policies(&Vec::from_iter(gone.cloned()), policies);
         self.set_feed(feed, true);
     }
 

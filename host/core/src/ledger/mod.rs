@@ -20,7 +20,7 @@ pub(crate) use self::claims::{Claim, Rival};
 pub use self::feeds::{Feed, Kind};
 pub(crate) use self::passes::{Start, Stayed};
 pub use self::policy_status::Metered;
-use crate::governance::{Governance, LoadedModule};
+use crate::governance::LoadedModule;
 use crate::module::PolicyModule;
 use crate::naming::Wish;
 use crate::options::Options;
@@ -43,8 +43,8 @@ pub struct Ledger {
     territories: Territories,
     standard: Arc<dyn PolicyModule>,
     modules: HashMap<ModuleSpec, Result<LoadedModule, LoadFailure>>,
-    /// By namespace. `None` while one of its modules is loading.
-    governance: HashMap<String, Option<Arc<Governance>>>,
+    /// By namespace.
+    resolved: BTreeMap<String, policies::Resolved>,
 
     /// The resources that wish for each folded name.
     claimants: HashMap<String, BTreeSet<Key>>,
@@ -112,7 +112,7 @@ impl Ledger {
             unlabelled_policies: BTreeSet::new(),
             standard,
             modules: HashMap::new(),
-            governance: HashMap::new(),
+            resolved: BTreeMap::new(),
             claimants: HashMap::new(),
             acting: HashMap::new(),
             unnamed: BTreeMap::new(),
@@ -233,7 +233,7 @@ impl Ledger {
             return;
         }
         self.others.remove(&key);
-        self.meet(&key.namespace);
+        self.meet([&key.namespace]);
 
         let topic = Arc::new(topic);
         let mut changed = !self.entries.contains_key(&key);

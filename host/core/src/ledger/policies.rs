@@ -5,10 +5,21 @@ use std::sync::Arc;
 
 use super::{Ledger, LoadFailure};
 use crate::governance::{Governance, LoadedModule};
-use crate::policy::{Fault, ModuleSpec, Platform, Policy, Rules, Territories};
+use crate::policy::{
+    Fault, ModuleEntry, ModuleSpec, Platform, Policy, Rules, Territories, Territory,
+};
 use crate::resource::{Key, Problem};
 use crate::scope::Selection;
 use crate::source::ModuleSource;
+
+/// What a namespace's policies come to. Every namespace that has a KafkaTopic has one.
+pub(super) struct Resolved {
+    pub territory: Territory,
+    pub has_quota: bool,
+    policies: Vec<Key>,
+    /// `None` while one of its modules is loading.
+    pub governance: Option<Arc<Governance>>,
+}
 
 impl Ledger {
     /// The policies that are ours.
@@ -22,29 +33,41 @@ impl Ledger {
     }
 
     pub fn policy_seen(&mut self, policy: Policy) {
-        let key = policy.key();
-        let names_namespaces = policy.spec.namespaces.is_some();
-        let selection = self.scope.select_policy(&policy.metadata, names_namespaces);
-        if selection != Selection::Ours {
-            self.policy_deleted(&key);
-            if selection == Selection::LacksClusterNamespace {
-                self.unlabelled_policies.insert(key);
-            }
-            return;
-        }
-        self.unlabelled_policies.remove(&key);
-        self.meet(&key.namespace);
-        let new = Arc::new(policy);
-        let old = self.policies.insert(key, Arc::clone(&new));
-        if (old.as_ref()).is_none_or(|old| old.spec != new.spec || old.problems != new.problems) {
-            self.policies_changed(&Vec::from_iter(old.into_iter().chain([new])));
-        }
+        self.update_policies(&[], vec![policy]);
     }
 
     pub fn policy_deleted(&mut self, key: &Key) {
-        self.unlabelled_policies.remove(key);
-        if let Some(old) = self.policies.remove(key) {
-            self.policies_changed(&[old]);
+        self.update_policies(std::slice::from_ref(key), Vec::new());
+    }
+
+    /// Takes many changes at once, so that what they govern is reviewed once.
+    pub(super) fn update_policies(&mut self, gone: &[Key], seen: Vec<Policy>) {
+        let mut changed = Vec::new();
+        for key in gone {
+            self.unlabelled_policies.remove(key);
+            changed.extend(self.policies.remove(key));
+        }
+        for new in seen.into_iter().map(Arc::new) {
+            let key = new.key();
+            self.unlabelled_policies.remove(&key);
+            let old = self.policies.remove(&key);
+            match (self.scope).select_policy(&new.metadata, new.spec.namespaces.is_some()) {
+                Selection::Ours => {
+                    let same =
+                        |old: &Arc<Policy>| old.spec == new.spec && old.problems == new.problems;
+                    if !old.as_ref().is_some_and(same) {
+                        changed.extend(old.into_iter().chain([Arc::clone(&new)]));
+                    }
+                    self.policies.insert(key, new);
+                    continue;
+                }
+                Selection::LacksClusterNamespace => self.unlabelled_policies.extend([key]),
+                Selection::NotOurs => {}
+            }
+            changed.extend(old);
+        }
+        if !changed.is_empty() {
+            self.policies_changed(&changed);
         }
     }
 
@@ -72,13 +95,16 @@ impl Ledger {
             (Some(Err(old)), Err(new)) => old == new,
             _ => false,
         };
-        let users = self
-            .policies()
-            .filter(|p| p.modules().any(|(_, m)| m == *spec));
-        let users = Vec::from_iter(users.cloned());
-        if !unchanged && !users.is_empty() {
-            self.modules.insert(spec.clone(), result);
-            self.policies_changed(&users);
+        if unchanged || !self.wanted_modules().contains(spec) {
+            return;
+        }
+        self.modules.insert(spec.clone(), result);
+        let uses = |policy: &&Arc<Policy>| policy.modules().any(|(_, module)| module == *spec);
+        let users = BTreeSet::from_iter(self.policies().filter(uses).map(|policy| policy.key()));
+        let governed = (self.resolved.iter())
+            .filter(|(_, resolved)| resolved.policies.iter().any(|key| users.contains(key)));
+        for namespace in Vec::from_iter(governed.map(|(namespace, _)| namespace.clone())) {
+            self.regovern(Some(&namespace));
         }
     }
 
@@ -97,7 +123,7 @@ impl Ledger {
     }
 
     pub(super) fn module_faults(&self, policy: &Policy) -> Vec<Fault> {
-        let fault = |(index, (entry, spec)): (usize, (&crate::policy::ModuleEntry, ModuleSpec))| {
+        let fault = |(index, (entry, spec)): (usize, (&ModuleEntry, ModuleSpec))| {
             let failure = self.modules.get(&spec)?.as_ref().err()?;
             let message = format!("the module {:?} {}", entry.name, failure.message);
             Some(Fault {
@@ -111,14 +137,25 @@ impl Ledger {
 
     /// `None` until the namespace's policies are listed and their modules are loaded.
     pub(super) fn governance(&mut self, namespace: &str) -> Option<Arc<Governance>> {
-        if !self.policies_are_listed(namespace) {
-            return None;
+        let listed = self.policies_are_listed(namespace);
+        self.resolve(namespace)
+            .governance
+            .clone()
+            .filter(|_| listed)
+    }
+
+    pub(super) fn resolve(&mut self, namespace: &str) -> &Resolved {
+        if !self.resolved.contains_key(namespace) {
+            let rules = self.rules(namespace);
+            let resolved = Resolved {
+                territory: rules.territory.clone(),
+                has_quota: !rules.quota.is_empty(),
+                policies: rules.policies.clone(),
+                governance: self.govern(rules).map(Arc::new),
+            };
+            self.resolved.insert(namespace.to_owned(), resolved);
         }
-        if !self.governance.contains_key(namespace) {
-            let governance = self.govern(self.rules(namespace)).map(Arc::new);
-            self.governance.insert(namespace.to_owned(), governance);
-        }
-        self.governance.get(namespace)?.clone()
+        &self.resolved[namespace]
     }
 
     fn govern(&self, rules: Rules) -> Option<Governance> {
@@ -137,8 +174,10 @@ impl Ledger {
         })
     }
 
-    pub(super) fn meet(&mut self, namespace: &str) {
-        if self.territories.meet(namespace) {
+    /// Learns that these namespaces exist, which matters where their territories nest in others.
+    pub(super) fn meet<'a>(&mut self, namespaces: impl IntoIterator<Item = &'a String>) {
+        let nested = namespaces.into_iter().filter(|n| self.territories.meet(n));
+        if nested.count() > 0 {
             self.regovern(None);
         }
     }
@@ -158,8 +197,10 @@ impl Ledger {
             self.territories = Territories::new(Arc::clone(&self.scope), self.policies(), seen);
             self.regovern(None);
         } else {
-            for policy in changed {
-                self.regovern(Some(&policy.metadata.namespace));
+            let namespaces = BTreeSet::from_iter(changed.iter().map(|p| &p.metadata.namespace));
+            self.meet(namespaces.iter().copied());
+            for namespace in namespaces {
+                self.regovern(Some(namespace));
             }
         }
     }
@@ -167,11 +208,11 @@ impl Ledger {
     fn regovern(&mut self, namespace: Option<&str>) {
         let keys = match namespace {
             Some(namespace) => {
-                self.governance.remove(namespace);
+                self.resolved.remove(namespace);
                 self.keys_in(namespace)
             }
             None => {
-                self.governance.clear();
+                self.resolved.clear();
                 self.entries.keys().cloned().collect()
             }
         };

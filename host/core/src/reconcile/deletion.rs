@@ -127,7 +127,10 @@ impl<E: Effects> Pass<'_, E> {
 
     /// True when another resource waits for this topic, unless a policy plainly refuses it.
     async fn has_successor(&mut self, name: &str, live: &Arc<LiveTopic>) -> Result<bool, Stop> {
-        let rivals = self.ledger.lock().rivals(&self.report.topic.key(), name);
+        let rivals = self
+            .ledger
+            .lock()
+            .rivals(&self.report.topic.key(), name, live);
         for Rival { topic, governance } in rivals {
             let Some(governance) = governance.filter(|_| topic.pin().is_none()) else {
                 return Ok(true);

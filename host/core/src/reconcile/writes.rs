@@ -121,6 +121,7 @@ impl<E: Effects> Pass<'_, E> {
         let previous = &topic.status;
         let mut next = self.status.clone();
         let up_to_date = previous.observed_generation == Some(topic.metadata.generation);
+        let has_verdict = up_to_date && previous.condition("Ready").is_some();
         let as_before = || {
             let kept = |c: &&Condition| ![deletion_policy::CONDITION, PENDING].contains(&&*c.kind);
             Vec::from_iter(previous.conditions.iter().filter(kept).cloned())
@@ -131,9 +132,7 @@ impl<E: Effects> Pass<'_, E> {
             State::Unmanaged => vec![Condition::new("Unmanaged", "", "")],
             State::Paused => vec![Condition::new("ReconciliationPaused", "", "")],
             // An outage says nothing new about a topic that has its verdict, and there may be many.
-            State::NotReady if kafka_unreachable && up_to_date && previous.is_ready() => {
-                as_before()
-            }
+            State::NotReady if kafka_unreachable && has_verdict => as_before(),
             State::Ready | State::NotReady => status::conditions(&self.report.findings, previous),
             State::DeletionDelayed(_) => as_before(),
             State::NoSpec | State::Waiting(_) | State::Failed(_) => {

@@ -74,7 +74,7 @@ impl Cluster {
 
     fn publish(&mut self, kind: Kind, key: &Key, event: &Event) {
         for (feed, events) in &mut self.watches {
-            if feed.kind == kind && carries(feed, key) {
+            if feed.kind == kind && feed.carries(key) {
                 events.push_back(event.clone());
             }
         }
@@ -130,12 +130,6 @@ impl Cluster {
             .insert(name.into(), live_topic(&live.id, partitions, &overrides));
         Ok(())
     }
-}
-
-pub fn carries(feed: &Feed, key: &Key) -> bool {
-    feed.namespace
-        .as_ref()
-        .is_none_or(|name| *name == key.namespace)
 }
 
 pub fn target(change: &Change) -> &str {

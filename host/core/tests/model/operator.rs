@@ -16,7 +16,7 @@ use topickeeper_core::reconcile::{Effects, Report, Retry, SharedLedger, reconcil
 use topickeeper_core::resource::Key;
 use topickeeper_core::scope::{Scope, ScopeSettings};
 
-use crate::cluster::{Event, carries};
+use crate::cluster::Event;
 use crate::support::{Scripted, loaded};
 use crate::users::{CLUSTER, HOME, NAMESPACES};
 use crate::world::{Door, World};
@@ -175,7 +175,7 @@ impl Operator {
         let cluster = &mut self.world.borrow_mut().cluster;
         cluster.watches.insert(feed.clone(), VecDeque::new());
         fn within<T: Clone>(feed: &Feed, all: &BTreeMap<Key, T>) -> Vec<T> {
-            let carried = all.iter().filter(|(key, _)| carries(feed, key));
+            let carried = all.iter().filter(|(key, _)| feed.carries(key));
             carried.map(|(_, object)| object.clone()).collect()
         }
         match feed.kind {
