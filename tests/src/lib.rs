@@ -29,6 +29,7 @@ pub use cli::{Cli, Run, cli};
 pub use kafka::{Gate, Kafka, KafkaBuilder, Seeded, TopicView};
 pub use kube::{
     Account, Api, ApiRequest, Crds, Kube, KubeBuilder, Object, Response, condition, documents,
+    self_signed,
 };
 pub use metrics::Metrics;
 pub use operator::{Operator, OperatorBuilder};

@@ -12,6 +12,9 @@ use walkdir::{DirEntry, WalkDir};
 /// The endings of the files that are taken from a folder.
 pub const MANIFESTS: &[&str] = &["yaml", "yml", "json"];
 
+/// Folders that tools fill. So is any that starts with `..`, where a mounted volume keeps its copies.
+const FOREIGN_FOLDERS: &[&str] = &[".git", ".hg", ".svn", ".terraform", ".venv", "node_modules"];
+
 #[derive(Default)]
 pub struct Inputs {
     pub files: Vec<Input>,
@@ -27,7 +30,7 @@ pub struct Input {
     pub source: Source,
 }
 
-/// Reads `paths` in order. Folders are searched in name order, without their hidden folders and
+/// Reads `paths` in order. Folders are searched in name order, without the likes of `.git` and
 /// `node_modules`. A file that is reached twice, through a link too, is read once.
 pub fn gather(paths: &[PathBuf], endings: &[&str]) -> Inputs {
     let mut inputs = Inputs::default();
@@ -96,7 +99,7 @@ fn is_skipped_folder(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
     entry.depth() > 0
         && entry.file_type().is_dir()
-        && (name.starts_with('.') || name == "node_modules")
+        && (FOREIGN_FOLDERS.contains(&&*name) || name.starts_with(".."))
 }
 
 fn is_wanted(path: &Path, endings: &[&str]) -> bool {

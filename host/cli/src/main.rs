@@ -26,7 +26,7 @@ fn main() -> ExitCode {
 
 /// The command line, with `run` where a container is started with no command of ours.
 fn arguments() -> Vec<OsString> {
-    let mut arguments = Vec::from_iter(std::env::args_os());
+    let mut arguments = Vec::from_iter(commands::convert::respell(std::env::args_os()));
     match arguments.get_mut(1) {
         None => arguments.push("run".into()),
         Some(first) if first == STRIMZI_SCRIPT => *first = "run".into(),

@@ -13,5 +13,6 @@ pub mod selection;
 mod setting_files;
 pub mod settings;
 pub mod variables;
+pub mod webhook;
 
 pub use runtime::run;

@@ -5,6 +5,7 @@
 //! block, so async code must do them on a blocking thread.
 
 mod builtin;
+mod convert;
 mod engine;
 mod guest;
 mod interface;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
+pub use convert::ConverterModule;
 pub use guest::Usage;
 pub use interface::Outline;
 pub use policy::{Metered, Policy};

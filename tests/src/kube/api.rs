@@ -174,8 +174,13 @@ impl Api {
     /// Server-side apply, so a second apply removes the fields that it leaves out.
     #[track_caller]
     pub fn try_apply(&self, manifest: &Value) -> Response {
+        self.try_apply_as("tests", manifest)
+    }
+
+    /// The same, as another field manager.
+    pub fn try_apply_as(&self, manager: &str, manifest: &Value) -> Response {
         let path = format!(
-            "{}?fieldManager=tests&force=true",
+            "{}?fieldManager={manager}&force=true",
             self.object_for(manifest).path()
         );
         self.request("PATCH", &path, Some(manifest))

@@ -11,4 +11,4 @@ pub(crate) use account::strimzi_role;
 pub use api::{Api, Response, documents};
 pub use audit::ApiRequest;
 pub use object::{Object, condition};
-pub use server::{Crds, Kube, KubeBuilder};
+pub use server::{Crds, Kube, KubeBuilder, self_signed};

@@ -201,7 +201,7 @@ impl KubeBuilder {
         let write = |name: &str, content: &[u8]| {
             std::fs::write(dir.join(name), content).expect("a scratch file")
         };
-        let (certificate, key) = certificate().expect("OpenSSL makes a certificate");
+        let (certificate, key) = self_signed().expect("OpenSSL makes a certificate");
         let token = format!("{:032x}", fastrand::u128(..));
         write("server.crt", &certificate);
         write("server.key", &key);
@@ -268,7 +268,7 @@ impl Servers {
 }
 
 /// A self-signed certificate for 127.0.0.1, and its key, as PEM.
-fn certificate() -> Result<(Vec<u8>, Vec<u8>), ErrorStack> {
+pub fn self_signed() -> Result<(Vec<u8>, Vec<u8>), ErrorStack> {
     let curve = EcGroup::from_curve_name(Nid::X9_62_PRIME256V1)?;
     let ec_key = EcKey::generate(&curve)?;
     let key = PKey::from_ec_key(ec_key.clone())?;

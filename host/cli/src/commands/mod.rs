@@ -1,9 +1,12 @@
 //! The commands, a module each.
 
 mod check;
+pub mod convert;
+mod converter;
 mod policy;
 mod release;
 mod run;
+mod webhook;
 
 use topickeeper_operator::settings::RunSettings;
 
@@ -20,6 +23,20 @@ pub enum Command {
     /// Write, build, test and publish a policy module
     #[command(subcommand)]
     Policy(policy::Command),
+    /// Convert manifests to another API version, keeping their comments and layout
+    #[command(visible_alias = "cf")]
+    ConvertFile(convert::file::Args),
+    /// Convert the resources in a cluster to another API version
+    #[command(visible_alias = "cr", alias = "convert-resources")]
+    ConvertResource(convert::resource::Args),
+    /// Make the new API version the only stored one, once nothing would be lost
+    #[command(visible_alias = "crd")]
+    CrdUpgrade(convert::crd_upgrade::Args),
+    /// Write, build and publish a converter for your own CRDs
+    #[command(subcommand)]
+    Converter(converter::Command),
+    /// Answer the API server's conversion requests over TLS
+    Webhook(webhook::Args),
 }
 
 impl Command {
@@ -29,6 +46,11 @@ impl Command {
             Self::Release(args) => args.run(),
             Self::Check(args) => check::run(&args),
             Self::Policy(command) => command.run(),
+            Self::ConvertFile(args) => convert::file::run(&args),
+            Self::ConvertResource(args) => convert::resource::run(&args),
+            Self::CrdUpgrade(args) => convert::crd_upgrade::run(&args),
+            Self::Converter(command) => command.run(),
+            Self::Webhook(args) => webhook::run(&args),
         }
     }
 }

@@ -8,6 +8,7 @@ mod annotation;
 mod difference;
 
 use serde_json::Value;
+use topickeeper_manifest::Edit;
 
 pub use self::annotation::KEPT_ANNOTATION;
 use self::annotation::Kept;
@@ -45,7 +46,6 @@ pub fn serve(
     let mut original = object.clone();
     let mut kept = annotation::take(&mut original);
     let mut converted = trip.convert(&original, api_version);
-    let mut back = trip.convert(&converted, own_api_version);
 
     // Versions with one schema, such as v1beta1 and v1beta2, can use each other's differences.
     let exact = kept.iter().position(|kept| kept.api_version == api_version);
@@ -53,10 +53,9 @@ pub fn serve(
         .or((!kept.is_empty()).then_some(0))
         .map(|at| kept.remove(at))
     {
-        converted = trip.restore(converted, &differences, &[&original, &back]);
-        back = trip.convert(&converted, own_api_version);
+        converted = trip.restore(&original, converted, &differences);
     }
-    let differences = difference::between(&back, &original);
+    let differences = difference::between(&trip.convert(&converted, own_api_version), &original);
     kept.retain(|kept| kept.api_version != own_api_version);
     if !differences.is_empty() {
         kept.push(Kept {
@@ -93,15 +92,24 @@ impl Trip<'_> {
         }
     }
 
-    /// Puts back as many differences as leave the object converting to one of `meanings`.
-    fn restore(&mut self, plain: Value, differences: &[Difference], meanings: &[&Value]) -> Value {
-        let api_version = meanings[0]["apiVersion"].as_str().unwrap_or_default();
+    /// Puts back as many differences as leave the meaning of `original` alone. `plain` is
+    /// `original` converted with none of them.
+    fn restore(&mut self, original: &Value, plain: Value, differences: &[Difference]) -> Value {
+        let [here, there] =
+            [&plain, original].map(|object| object["apiVersion"].as_str().unwrap_or_default());
         let untouched: Vec<_> = differences
             .iter()
             .filter_map(|difference| difference.undo_in(&plain))
             .collect();
-        let mut means_the_same =
-            |candidate: &Value| meanings.contains(&&self.convert(candidate, api_version));
+        // Conversion adds defaults and drops what has no effect, so equal meanings can be spelt
+        // differently on either side.
+        let plain_returned = self.convert(&plain, there);
+        let mut means_the_same = |candidate: &Value| {
+            let returned = self.convert(candidate, there);
+            returned == *original
+                || returned == plain_returned
+                || self.convert(&returned, here) == plain
+        };
         let mut all = plain.clone();
         if untouched.iter().all(|edit| edit.apply(&mut all).is_ok()) && means_the_same(&all) {
             return all;
@@ -109,12 +117,12 @@ impl Trip<'_> {
         // Removals come last, since a field can go only once the one that stood for it is back.
         let (removals, others): (Vec<_>, Vec<_>) = untouched
             .iter()
-            .partition(|edit| matches!(edit, topickeeper_manifest::Edit::Remove { .. }));
+            .partition(|edit| matches!(edit, Edit::Remove { .. }));
         others
             .into_iter()
             .chain(removals)
             .take(MAX_TRIALS)
-            .fold(plain, |accepted, edit| {
+            .fold(plain.clone(), |accepted, edit| {
                 let mut candidate = accepted.clone();
                 if edit.apply(&mut candidate).is_ok() && means_the_same(&candidate) {
                     candidate

@@ -41,6 +41,9 @@ enum Form {
 #[derive(Clone, Copy)]
 pub(super) struct Branch(Option<usize>, Option<usize>);
 
+/// A marker's number, the branches around it and, if that matters, its column.
+type Placement = (usize, Vec<usize>, usize);
+
 impl<'a> Masked<'a> {
     pub fn new(original: &'a str) -> Option<Self> {
         let actions = actions::find(original).filter(|_| !original.contains(MARKER))?;
@@ -97,10 +100,8 @@ impl<'a> Masked<'a> {
 
     /// Where the actions that `text` holds markers of are in the original.
     pub fn actions_in(&self, text: &str) -> Vec<Span> {
-        let trimmed =
-            |span: &Span| span.end - self.original[span.clone()].trim_start().len()..span.end;
         self.markers(text)
-            .map(|(_, number)| trimmed(&self.holes[number].original))
+            .map(|(_, number)| self.action_span(number))
             .collect()
     }
 
@@ -150,23 +151,30 @@ impl<'a> Masked<'a> {
 
     /// Where a branch starts in the original.
     pub fn branch_span(&self, branch: Branch) -> Span {
-        let marker = format!("{MARKER}{}x", branch.0.or(branch.1).unwrap_or_default());
-        self.actions_in(&marker).pop().unwrap_or_default()
+        self.action_span(branch.0.or(branch.1).unwrap_or_default())
     }
 
-    /// True when each action in `edited` is in the branch and the column that it had.
-    pub fn keeps_actions_in_place(&self, edited: &str) -> bool {
-        let ((before, left_open), (after, still_open)) =
-            (self.placements(&self.text), self.placements(edited));
-        left_open == still_open
-            && after
-                .iter()
-                .all(|placement| before.binary_search(placement).is_ok())
+    /// An action that `edited` has in another branch or column, or has parted from its `end`.
+    pub fn displaced_action(&self, edited: &str) -> Option<Span> {
+        let (before, unpaired) = self.placements(&self.text);
+        let (after, now_unpaired) = self.placements(edited);
+        let moved = after
+            .iter()
+            .find(|placement| before.binary_search(placement).is_err());
+        let parted = || {
+            let mut all = now_unpaired.iter().chain(&unpaired).copied();
+            all.next().filter(|_| unpaired != now_unpaired)
+        };
+        Some(self.action_span(moved.map(|placement| placement.0).or_else(parted)?))
     }
 
-    /// Each marker with the branches around it and its column, and what stays unpaired in the end.
-    #[allow(clippy::type_complexity)]
-    fn placements(&self, text: &str) -> (Vec<(usize, Vec<usize>, usize)>, Vec<usize>) {
+    fn action_span(&self, number: usize) -> Span {
+        let span = &self.holes[number].original;
+        span.end - self.original[span.clone()].trim_start().len()..span.end
+    }
+
+    /// Where each marker is, and the control lines that have no partner in this document.
+    fn placements(&self, text: &str) -> (Vec<Placement>, Vec<usize>) {
         let (mut placements, mut open, mut unopened) = (Vec::new(), Vec::new(), Vec::new());
         for (span, number) in self.markers(text) {
             let hole = &self.holes[number];

@@ -107,15 +107,21 @@ fn verified(
             "a new object is needed, perhaps only when this holds",
         ));
     }
-    let edited = rewrite(&masked.text, document, plan).ok();
-    let edited = edited
-        .filter(|edited| !edited.expanded_aliases && masked.keeps_actions_in_place(&edited.text));
+    let edited = rewrite(&masked.text, document, plan)
+        .ok()
+        .filter(|edited| !edited.expanded_aliases);
     let edited = edited
         .ok_or((
             first_edit,
-            "the changes would disturb the template's actions",
+            "an alias or a repeated key is in the way of the changes",
         ))?
         .text;
+    if let Some(span) = masked.displaced_action(&edited) {
+        return Err((
+            span,
+            "the changes would move this to another branch or indentation",
+        ));
+    }
     match branches
         .into_iter()
         .find(|&branch| !agrees(masked, &edited, branch, context))

@@ -1,14 +1,17 @@
 //! KafkaTopics and policies on the API server: finding their version, reading and patching them.
 
 mod discovery;
+mod old_topics;
 mod requests;
 
 use kube::api::{ApiResource, DynamicObject, ListParams};
 use kube::{Api, Client};
 use serde_json::{Value, json};
-use topickeeper_core::resource::{GROUP, Problem, Topic};
+use topickeeper_core::resource::GROUP;
 
 pub use self::discovery::{Served, discover_topics};
+pub(crate) use self::old_topics::prepare_to_read;
+pub use self::old_topics::read_topic;
 pub(crate) use self::requests::{Request, marks_patch, status_patch};
 
 /// One kind at one version.
@@ -71,12 +74,4 @@ impl Collection {
 pub(crate) fn to_json(mut object: DynamicObject) -> Value {
     object.metadata.managed_fields = None;
     json!(object)
-}
-
-/// Reads a KafkaTopic of any served version.
-pub fn read_topic(mut object: Value) -> Result<Topic, Problem> {
-    if let Some(version) = object.get_mut("apiVersion") {
-        *version = json!(format!("{GROUP}/v1"));
-    }
-    Topic::from_json(&object)
 }

@@ -13,7 +13,7 @@ use topickeeper_core::policy::Policy;
 use topickeeper_core::resource::{Problem, Topic};
 
 use super::Operator;
-use crate::api::{Collection, read_topic, to_json};
+use crate::api::{Collection, prepare_to_read, read_topic, to_json};
 use crate::kube_access::{explain, status_code};
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -106,7 +106,10 @@ pub async fn run(operator: Arc<Operator>, feed: Feed) {
 impl Watch {
     async fn follow_if_served(&mut self, topics: Option<Collection>) {
         match topics {
-            Some(topics) => self.follow::<Topic>(topics).await,
+            Some(topics) => {
+                prepare_to_read(topics.version).await;
+                self.follow::<Topic>(topics).await;
+            }
             None => std::future::pending().await,
         }
     }

@@ -84,7 +84,7 @@ fn build(folder: &Path) -> Result<PathBuf> {
     })?;
     let project = Project(folder.canonicalize()?);
     match language {
-        Language::Rust => project.build_rust()?,
+        Language::Rust => fs::write(folder.join(COMPONENT), project.build_rust()?)?,
         Language::Js => project.build_js()?,
         Language::Python => project.build_python()?,
     }
@@ -95,10 +95,15 @@ fn build(folder: &Path) -> Result<PathBuf> {
     Ok(file)
 }
 
+/// Builds a Rust project into a component of any interface.
+pub fn rust_component(folder: &Path) -> Result<Vec<u8>> {
+    Project(folder.canonicalize()?).build_rust()
+}
+
 struct Project(PathBuf);
 
 impl Project {
-    fn build_rust(&self) -> Result<()> {
+    fn build_rust(&self) -> Result<Vec<u8>> {
         let libraries = self.output(
             "rustc",
             &["--print", "target-libdir", "--target", RUST_TARGET],
@@ -134,7 +139,7 @@ impl Project {
         let mut encoder = wit_component::ComponentEncoder::default()
             .validate(true)
             .module(&fs::read(module)?)?;
-        Ok(fs::write(self.0.join(COMPONENT), encoder.encode()?)?)
+        encoder.encode()
     }
 
     fn build_js(&self) -> Result<()> {

@@ -17,6 +17,8 @@ use topickeeper_core::source::ModuleSource;
 use topickeeper_operator::module_loader::{ModuleLoader, ModuleSettings, read_file};
 use topickeeper_sandbox::Policy;
 
+pub(super) use self::build::rust_component;
+pub(super) use self::new::write_project;
 use crate::exit::{Outcome, Usage};
 
 /// What `policy build` makes, in every language.

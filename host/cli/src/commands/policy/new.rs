@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use topickeeper_core::scope::is_namespace_name;
@@ -22,6 +22,29 @@ pub struct Args {
 }
 
 pub fn run(Args { folder, lang }: &Args) -> Result<Outcome> {
+    let unit_tests = format!("{:30}# runs the unit tests", lang.unit_tests());
+    let fill = |template: &str| {
+        template
+            .replace("%SOURCE%", lang.source())
+            .replace("%UNIT_TESTS%", &unit_tests)
+    };
+    write_project(
+        folder,
+        lang.files().map(|(path, template)| (path, fill(template))),
+    )?;
+    let (folder, source) = (folder.display(), lang.source());
+    writeln!(
+        anstream::stdout(),
+        "Made {folder}. The rules are in {source}, and their cases in cases.yaml. Next:\n\n  cd {folder}\n  topickeeper policy test"
+    )?;
+    Ok(Outcome::Clean)
+}
+
+/// Writes `files` into a new folder, with the folder's name in place of `%NAME%`.
+pub fn write_project(
+    folder: &Path,
+    files: impl Iterator<Item = (&'static str, String)>,
+) -> Result<()> {
     let absolute = std::path::absolute(folder)?;
     let name = absolute.file_name().unwrap_or_default().to_string_lossy();
     // This form suits a crate, an npm package, a ConfigMap and a repository alike.
@@ -41,21 +64,11 @@ pub fn run(Args { folder, lang }: &Args) -> Result<Outcome> {
         .into());
     }
 
-    let unit_tests = format!("{:30}# runs the unit tests", lang.unit_tests());
-    for (path, template) in lang.files() {
-        let text = template
-            .replace("%NAME%", &name)
-            .replace("%SOURCE%", lang.source())
-            .replace("%UNIT_TESTS%", &unit_tests);
+    for (path, template) in files {
         let path = folder.join(path);
         fs::create_dir_all(path.parent().unwrap_or(folder))
-            .and_then(|()| fs::write(&path, text))
+            .and_then(|()| fs::write(&path, template.replace("%NAME%", &name)))
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
-    let (folder, source) = (folder.display(), lang.source());
-    writeln!(
-        anstream::stdout(),
-        "Made {folder}. The rules are in {source}, and their cases in cases.yaml. Next:\n\n  cd {folder}\n  topickeeper policy test"
-    )?;
-    Ok(Outcome::Clean)
+    Ok(())
 }

@@ -1,0 +1,93 @@
+//! The rules that Kafka Connect, its connectors and MirrorMaker 2 share.
+
+use topickeeper_convert_sdk::{Path, Value, json};
+
+use crate::rule::{Object, rename};
+
+/// A worker's config key, the field that replaces it, and what its default adds to the base name.
+/// The defaults are the ones the operator used: any other value would abandon the stored offsets.
+pub const WORKER_FIELDS: [(&str, &str, &str); 4] = [
+    ("group.id", "groupId", ""),
+    ("config.storage.topic", "configStorageTopic", "-configs"),
+    ("status.storage.topic", "statusStorageTopic", "-status"),
+    ("offset.storage.topic", "offsetStorageTopic", "-offsets"),
+];
+
+pub fn worker_fields(object: &mut Object, spec: &Path) {
+    lift_worker_fields(object, spec, "connect-cluster");
+}
+
+/// Takes the four worker settings out of `owner`'s `config` and makes them fields of `owner`.
+pub fn lift_worker_fields(object: &mut Object, owner: &Path, base_name: &str) {
+    let patch = object.is_patch();
+    let draft = &mut *object.draft;
+    let config = owner.key("config");
+    let was_empty = *draft.peek(&config) == json!({});
+    for (key, field, suffix) in WORKER_FIELDS {
+        let (old, new) = (config.key(key), owner.key(field));
+        // Beside the new field the key is ignored, so a template that might hold it changes nothing.
+        let written = draft.peek(&config).get(key).is_some();
+        if draft.has(&new) && !written {
+            continue;
+        }
+        if draft.has(&old) {
+            let number = draft
+                .peek(&old)
+                .as_str()
+                .is_none()
+                .then(|| draft.text(&old))
+                .flatten();
+            if let (true, Some(text)) = (rename(draft, &old, &new), number) {
+                draft.set(new, text);
+            }
+            continue;
+        }
+        draft.remove(&old);
+        // In a patch, null took the base's value away and left the default.
+        if !draft.has(&new) && (!object.partial || (patch && written)) {
+            draft.set(new, format!("{base_name}{suffix}"));
+        }
+    }
+    if !was_empty && *draft.peek(&config) == json!({}) {
+        draft.remove(config);
+    }
+}
+
+pub fn pause_to_state(object: &mut Object, pause: &Path) {
+    let patch = object.is_patch();
+    let draft = &mut *object.draft;
+    let state = pause.sibling("state");
+    if draft.has(&state) {
+        return draft.remove(pause);
+    }
+    let new = match draft.get(pause) {
+        Value::Bool(true) => "paused",
+        // Without this, the base's `state: paused` would come through.
+        Value::Bool(false) | Value::Null if patch => "running",
+        Value::Bool(false) | Value::Null => return draft.remove(pause),
+        _ => {
+            let message = format!(
+                "{pause} must be true or false, to become `state: paused` or `state: running`"
+            );
+            draft.refuse("wrong-type", pause, message);
+            return draft.remove(pause);
+        }
+    };
+    rename(draft, pause, &state);
+    draft.set(state, new);
+}
+
+pub fn kaniko_options(object: &mut Object, old: &Path) {
+    let draft = &mut *object.draft;
+    let new = old.sibling("additionalBuildOptions");
+    if draft.has(old) && draft.has(&new) {
+        let message = "additionalKanikoOptions and additionalBuildOptions are both set; keep only additionalBuildOptions";
+        draft.refuse("kaniko-options", old, message);
+        return draft.remove(old);
+    }
+    if draft.has(old) && *draft.peek(old) != json!([]) {
+        let message = "additionalKanikoOptions becomes additionalBuildOptions, but Strimzi 1.0 builds with Buildah, which accepts none of Kaniko's options";
+        draft.warn("kaniko-options", old, message);
+    }
+    rename(draft, old, &new);
+}

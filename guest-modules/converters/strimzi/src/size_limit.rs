@@ -1,0 +1,50 @@
+//! An `emptyDir`'s `sizeLimit`, which the CRDs of 0.48 spell as `{amount, format}` and later ones
+//! as a quantity.
+
+use topickeeper_convert_sdk::{Draft, Path, json};
+
+const POD_TEMPLATES: [&str; 6] = [
+    "spec.template.pod",
+    "spec.template.buildPod",
+    "spec.kafka.template.pod",
+    "spec.entityOperator.template.pod",
+    "spec.cruiseControl.template.pod",
+    "spec.kafkaExporter.template.pod",
+];
+
+pub fn join(draft: &mut Draft) {
+    for limit in limits(draft) {
+        if draft.peek(&limit).is_object() {
+            let parts =
+                ["amount", "format"].map(|key| draft.text(limit.key(key)).unwrap_or_default());
+            draft.set(limit, parts.concat());
+        }
+    }
+}
+
+pub fn split(draft: &mut Draft) {
+    for limit in limits(draft) {
+        if let Some(quantity) = draft.text(&limit) {
+            let amount = quantity.trim_end_matches(char::is_alphabetic);
+            draft.set(
+                limit,
+                json!({"amount": amount, "format": quantity[amount.len()..]}),
+            );
+        }
+    }
+}
+
+/// Only those that are written out: this spelling is too rare to hold up every Helm chart whose
+/// values fill a pod template.
+fn limits(draft: &Draft) -> Vec<Path> {
+    let of_pod = |pod| {
+        let volumes = Path::from(pod).key("volumes");
+        let count = draft.peek(&volumes).as_array().map_or(0, Vec::len);
+        (0..count).map(move |index| volumes.index(index).at("emptyDir.sizeLimit"))
+    };
+    POD_TEMPLATES
+        .into_iter()
+        .flat_map(of_pod)
+        .filter(|limit| !draft.peek(limit).is_null())
+        .collect()
+}

@@ -1,0 +1,211 @@
+//! The rules that lead to `v1`. Rows run in order, and a refusal does not stop the rest.
+
+use topickeeper_convert_sdk::{Draft, Purpose, json};
+
+use crate::rule::Action::{
+    self, Call, Default, Delete, DeleteAndWarn, IfType, Propose, Prune, Rename,
+};
+use crate::rule::{Object, Rule};
+use crate::suggest::{authorization, mounts, oauth, resources};
+use crate::{bridge, connect, kafka, mirror_maker, removed, size_limit, user};
+
+const NO_OAUTH: &str = "v1 has no `type: oauth`";
+const LISTENER_OAUTH: Action = IfType("oauth", &Propose("oauth", NO_OAUTH, oauth::listener));
+const CLIENT_OAUTH: Action = IfType("oauth", &Propose("oauth", NO_OAUTH, oauth::client));
+const KEYCLOAK: Action = IfType(
+    "keycloak",
+    &Propose(
+        "keycloak",
+        "v1 has no `type: keycloak`",
+        authorization::keycloak,
+    ),
+);
+const OPA: Action = IfType(
+    "opa",
+    &Propose("opa", "v1 has no `type: opa`", authorization::opa),
+);
+const CUSTOM_SECRETS: Action = IfType("custom", &Call(kafka::custom_secrets));
+const RESOURCES: Action = Propose(
+    "kafka-resources",
+    "v1 has no spec.kafka.resources",
+    resources::to_node_pools,
+);
+const EXTERNAL: Action = Propose(
+    "external-configuration",
+    "v1 has no externalConfiguration",
+    mounts::external_configuration,
+);
+const CLIENT_LEFTOVERS: Action = Prune(&["oauth"], removed::CLIENT_OAUTH);
+const JAEGER: Action = IfType(
+    "jaeger",
+    &DeleteAndWarn(
+        "jaeger",
+        "v1 has no Jaeger tracing; for traces, use `type: opentelemetry`",
+    ),
+);
+const HEARTBEAT: Action = DeleteAndWarn(
+    "heartbeat-connector",
+    "no more heartbeats will be sent; to keep them, run MirrorHeartbeatConnector as a KafkaConnector",
+);
+
+#[rustfmt::skip]
+const KAFKA: &[Rule] = &[
+    ("spec.kafka.listeners[].authentication",                           LISTENER_OAUTH),
+    ("spec.kafka.listeners[].authentication",                           CUSTOM_SECRETS),
+    ("spec.kafka.listeners[].authentication",                           Prune(&["oauth", "custom"], removed::LISTENER_OAUTH)),
+    ("spec.kafka.authorization",                                        KEYCLOAK),
+    ("spec.kafka.authorization",                                        OPA),
+    ("spec.kafka.authorization",                                        Prune(&["keycloak", "opa"], removed::AUTHORIZATION)),
+    ("spec.kafka.resources",                                            RESOURCES),
+    ("spec.kafka.resources",                                            Delete),
+    ("spec",                                                            Call(kafka::check_node_pools)),
+    ("spec.zookeeper",                                                  Delete),
+    ("spec.jmxTrans",                                                   Delete),
+    ("spec.kafka.replicas",                                             Delete),
+    ("spec.kafka.storage",                                              Delete),
+    ("spec.kafka.template.statefulset",                                 Delete),
+    ("spec.entityOperator.tlsSidecar",                                  Delete),
+    ("spec.entityOperator.template.tlsSidecarContainer",                Delete),
+    ("spec.entityOperator.topicOperator.reconciliationIntervalSeconds", Call(kafka::interval_to_ms)),
+    ("spec.entityOperator.topicOperator.zookeeperSessionTimeoutSeconds", Delete),
+    ("spec.entityOperator.topicOperator.topicMetadataMaxAttempts",      Delete),
+    ("spec.entityOperator.userOperator.reconciliationIntervalSeconds",  Call(kafka::interval_to_ms)),
+    ("spec.entityOperator.userOperator.zookeeperSessionTimeoutSeconds", Delete),
+    ("spec.cruiseControl.tlsSidecar",                                   Delete),
+    ("spec.cruiseControl.template.tlsSidecarContainer",                 Delete),
+    ("spec.cruiseControl.brokerCapacity.disk",                          Delete),
+    ("spec.cruiseControl.brokerCapacity.cpuUtilization",                Delete),
+    ("spec.kafkaExporter.template.service",                             Delete),
+    ("status.registeredNodeIds",                                        Delete),
+    ("status.kafkaMetadataState",                                       Delete),
+    ("status.listeners[].type",                                         Delete),
+];
+
+#[rustfmt::skip]
+const NODE_POOL: &[Rule] = &[
+    ("spec.storage.overrides",           OVERRIDES),
+    ("spec.storage.volumes[].overrides", OVERRIDES),
+    ("spec",                             Call(resources::from_kafka)),
+];
+const OVERRIDES: Action = DeleteAndWarn(
+    "storage-overrides",
+    "Strimzi has ignored it since 0.46, and new volumes get the pool's `class`",
+);
+
+const USER: &[Rule] = &[("spec.authorization.acls[]", Call(user::operations))];
+
+const CONNECTOR: &[Rule] = &[("spec.pause", Call(connect::pause_to_state))];
+
+#[rustfmt::skip]
+const CONNECT: &[Rule] = &[
+    ("spec.authentication",                       CLIENT_OAUTH),
+    ("spec.authentication",                       CLIENT_LEFTOVERS),
+    ("spec.externalConfiguration",                EXTERNAL),
+    ("spec.externalConfiguration",                Delete),
+    ("spec",                                      Default("replicas", 3)),
+    ("spec.build.output.additionalKanikoOptions", Call(connect::kaniko_options)),
+    ("spec.template.deployment",                  Delete),
+    ("spec.tracing",                              JAEGER),
+    ("spec",                                      Call(connect::worker_fields)),
+];
+
+#[rustfmt::skip]
+const BRIDGE: &[Rule] = &[
+    ("spec.authentication", CLIENT_OAUTH),
+    ("spec.authentication", CLIENT_LEFTOVERS),
+    ("spec",                Default("replicas", 1)),
+    ("spec.tracing",        JAEGER),
+    ("spec.enableMetrics",  Call(bridge::metrics)),
+];
+
+#[rustfmt::skip]
+const MIRROR_MAKER: &[Rule] = &[
+    ("spec.externalConfiguration",               EXTERNAL),
+    ("spec.externalConfiguration",               Delete),
+    ("spec.clusters[].authentication",           CLIENT_OAUTH),
+    ("spec.clusters[].authentication",           CLIENT_LEFTOVERS),
+    ("spec.target.authentication",               CLIENT_OAUTH),
+    ("spec.target.authentication",               CLIENT_LEFTOVERS),
+    ("spec.mirrors[].source.authentication",     CLIENT_OAUTH),
+    ("spec.mirrors[].source.authentication",     CLIENT_LEFTOVERS),
+    ("spec",                                     Default("replicas", 3)),
+    ("spec.template.deployment",                 Delete),
+    ("spec.tracing",                             JAEGER),
+    ("spec.mirrors[].heartbeatConnector",        HEARTBEAT),
+    ("spec.mirrors[].sourceConnector.pause",     Call(connect::pause_to_state)),
+    ("spec.mirrors[].checkpointConnector.pause", Call(connect::pause_to_state)),
+    ("spec.mirrors[].topicsBlacklistPattern",    Rename("topicsExcludePattern")),
+    ("spec.mirrors[].groupsBlacklistPattern",    Rename("groupsExcludePattern")),
+    ("spec",                                     Call(mirror_maker::inline_clusters)),
+];
+
+pub fn run(draft: &mut Draft) {
+    // With each table, the fields of which a whole object has at least one.
+    let (rules, essentials): (_, &[&str]) = match draft.kind() {
+        "Kafka" => (KAFKA, &[]),
+        "KafkaNodePool" => (NODE_POOL, &[]),
+        "KafkaUser" => (USER, &[]),
+        "KafkaConnector" => (CONNECTOR, &[]),
+        "KafkaConnect" => (CONNECT, &["spec.bootstrapServers"]),
+        "KafkaBridge" => (BRIDGE, &["spec.bootstrapServers"]),
+        "KafkaMirrorMaker2" => (
+            MIRROR_MAKER,
+            &[
+                "spec.connectCluster",
+                "spec.clusters",
+                "spec.target",
+                "spec.mirrors",
+            ],
+        ),
+        _ => (&[][..], &[]),
+    };
+    let partial = draft.purpose() == Purpose::Patch
+        || draft.version() == "v1"
+        || !is_whole(draft, essentials);
+    Object { draft, partial }.follow(rules);
+    size_limit::join(draft);
+}
+
+fn is_whole(draft: &mut Draft, essentials: &[&str]) -> bool {
+    if !draft.has("spec") {
+        let empty_will_do = [
+            "KafkaTopic",
+            "KafkaUser",
+            "KafkaConnector",
+            "KafkaRebalance",
+        ]
+        .contains(&draft.kind());
+        if empty_will_do {
+            draft.propose(
+                "no-spec",
+                &"spec".into(),
+                "v1 requires a spec",
+                |proposal| proposal.draft.set("spec", json!({})),
+            );
+        } else {
+            draft.refuse(
+                "no-spec",
+                "spec",
+                "v1 requires a spec; if this is a patch, pass --patch",
+            );
+        }
+        return false;
+    }
+    if !draft.peek("spec").is_object() && !draft.is_unknown("spec") {
+        draft.refuse("wrong-type", "spec", "spec must be a mapping");
+        return false;
+    }
+    if essentials.is_empty() || essentials.iter().any(|&field| draft.has(field)) {
+        return true;
+    }
+    // An empty patch would do nothing, so an empty spec is not taken for one.
+    if draft.purpose() == Purpose::Manifest && *draft.peek("spec") == json!({}) {
+        return true;
+    }
+    let message = format!(
+        "with no {}, this is taken for a patch and gets no defaults",
+        essentials.join(" or ")
+    );
+    draft.note("patch", "spec", message);
+    false
+}

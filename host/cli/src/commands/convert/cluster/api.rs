@@ -1,0 +1,161 @@
+//! The API server, with objects as plain JSON so that no field is dropped on the way.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use http::Method;
+use serde_json::Value;
+use topickeeper_operator::kube_access::{KubeSettings, explain, status_code};
+
+const PAGE_SIZE: usize = 500;
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+pub struct Api(kube::Client);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+struct Refusal {
+    code: Option<u16>,
+    message: String,
+}
+
+/// The HTTP status behind an error.
+pub fn code(error: &anyhow::Error) -> Option<u16> {
+    error.downcast_ref::<Refusal>()?.code
+}
+
+/// Makes text safe as one segment of a path or one value of a query.
+pub fn escaped(text: &str) -> String {
+    let escape = |byte: u8| {
+        if byte.is_ascii_alphanumeric() || b"-._".contains(&byte) {
+            char::from(byte).into()
+        } else {
+            format!("%{byte:02X}")
+        }
+    };
+    text.bytes().map(escape).collect()
+}
+
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+impl Api {
+    pub async fn connect(settings: &KubeSettings) -> anyhow::Result<Self> {
+        settings.connect().await.map(Self)
+    }
+
+    pub fn default_namespace(&self) -> &str {
+        self.0.default_namespace()
+    }
+
+    pub async fn get(&self, path: &str) -> anyhow::Result<Option<Value>> {
+        match self.send(Method::GET, path, None).await {
+            Err(error) if code(&error) == Some(404) => Ok(None),
+            other => other
+                .map(Some)
+                .with_context(|| format!("cannot read {path}")),
+        }
+    }
+
+    pub async fn list(&self, path: &str) -> anyhow::Result<Vec<Value>> {
+        let (mut all, mut token) = (Vec::new(), String::new());
+        loop {
+            let page = self
+                .send(
+                    Method::GET,
+                    &format!("{path}?limit={PAGE_SIZE}&continue={token}"),
+                    None,
+                )
+                .await;
+            let mut page = page.with_context(|| format!("cannot list {path}"))?;
+            all.extend(
+                page["items"]
+                    .as_array_mut()
+                    .map(std::mem::take)
+                    .unwrap_or_default(),
+            );
+            token = escaped(page["metadata"]["continue"].as_str().unwrap_or_default());
+            if token.is_empty() {
+                return Ok(all);
+            }
+        }
+    }
+
+    /// The server refuses a field that it would otherwise drop. A PATCH is a JSON patch.
+    pub async fn write(
+        &self,
+        method: Method,
+        path: &str,
+        body: &Value,
+        dry_run: bool,
+    ) -> anyhow::Result<Value> {
+        let dry_run = if dry_run { "&dryRun=All" } else { "" };
+        self.send(
+            method,
+            &format!("{path}?fieldManager=topickeeper&fieldValidation=Strict{dry_run}"),
+            Some(body),
+        )
+        .await
+    }
+
+    /// What discovery says of a kind, if it is served at `api_version`.
+    pub async fn discover(&self, api_version: &str, kind: &str) -> anyhow::Result<Option<Value>> {
+        let list = self.get(&prefix(api_version)).await?.unwrap_or_default();
+        let is_it = |resource: &&Value| {
+            resource["kind"] == kind
+                && resource["name"]
+                    .as_str()
+                    .is_some_and(|name| !name.contains('/'))
+        };
+        Ok(items(&list["resources"]).iter().find(is_it).cloned())
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> anyhow::Result<Value> {
+        let content_type = if method == Method::PATCH {
+            "application/json-patch+json"
+        } else {
+            "application/json"
+        };
+        let request = http::Request::builder()
+            .method(method)
+            .uri(path)
+            .header("content-type", content_type);
+        let request =
+            request.body(body.map_or_else(Vec::new, |body| body.to_string().into_bytes()))?;
+        let answer = tokio::time::timeout(TIMEOUT, self.0.request(request))
+            .await
+            .context("the API server did not answer")?;
+        Ok(answer.map_err(|error| Refusal {
+            code: status_code(&error),
+            message: explain(&error),
+        })?)
+    }
+}
+
+/// The path of a collection. With no namespace, it spans them all.
+pub fn collection(api_version: &str, namespace: Option<&str>, plural: &str) -> String {
+    let scope = namespace.map_or(String::new(), |namespace| {
+        format!("/namespaces/{}", escaped(namespace))
+    });
+    format!("{}{scope}/{}", prefix(api_version), escaped(plural))
+}
+
+pub fn crd_path(name: &str) -> String {
+    format!(
+        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}",
+        escaped(name)
+    )
+}
+
+fn prefix(api_version: &str) -> String {
+    match api_version.split_once('/') {
+        Some((group, version)) => format!("/apis/{}/{}", escaped(group), escaped(version)),
+        None => format!("/api/{}", escaped(api_version)),
+    }
+}

@@ -1,0 +1,215 @@
+//! The commands that move resources between API versions, and the flags that they share.
+
+pub mod cluster;
+pub mod crd_upgrade;
+pub mod file;
+pub mod resource;
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow};
+use topickeeper_convert::{Converter, Converters, Goal};
+use topickeeper_core::source::ModuleSource;
+use topickeeper_manifest::{Diagnostic, Level, printable};
+use topickeeper_operator::module_loader::{
+    ModuleLoader, ModuleSettings, RegistrySettings, read_file,
+};
+
+use crate::exit::Usage;
+
+#[derive(clap::Args)]
+pub struct Shared {
+    /// The version to convert to, such as v1beta2 [default: each kind's newest]
+    #[arg(long, value_name = "VERSION")]
+    to: Option<String>,
+
+    /// With `--to v1beta2`: use only the fields that this Strimzi release has
+    #[arg(long, value_name = "RELEASE", value_parser = ["0.48"], requires = "to")]
+    layout: Option<String>,
+
+    /// Also print each change
+    #[arg(short, long)]
+    debug: bool,
+
+    /// The least that is printed; `-ll` works too
+    #[arg(long, value_name = "LEVEL", default_value = "info", ignore_case = true)]
+    log_level: LogLevel,
+
+    /// Your own converter: a .wasm file or oci://REFERENCE, with an optional #sha256=DIGEST
+    #[arg(
+        long = "module",
+        value_name = "SOURCE",
+        help_heading = "Your own converters"
+    )]
+    modules: Vec<String>,
+
+    /// A setting for the converters
+    #[arg(long = "option", value_name = "KEY=VALUE", value_parser = key_and_value, help_heading = "Your own converters")]
+    options: Vec<(String, String)>,
+
+    /// Where pulled and compiled converters are kept [default: the user's cache folder]
+    #[arg(
+        long,
+        env = "TOPICKEEPER_MODULE_CACHE_DIR",
+        value_name = "DIR",
+        help_heading = "Your own converters"
+    )]
+    module_cache_dir: Option<PathBuf>,
+
+    #[command(flatten, next_help_heading = "Your own converters")]
+    registry: RegistrySettings,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+enum LogLevel {
+    #[value(alias = "trace", alias = "all")]
+    Debug,
+    Info,
+    #[value(alias = "warning")]
+    Warn,
+    #[value(alias = "fatal", alias = "off")]
+    Error,
+}
+
+/// Strimzi's tool spells `--log-level` as `-ll`, which no short flag can express.
+pub fn respell(args: impl Iterator<Item = OsString>) -> impl Iterator<Item = OsString> {
+    args.map(
+        |arg| match arg.to_str().and_then(|text| text.strip_prefix("-ll")) {
+            Some(rest) if rest.is_empty() || rest.starts_with('=') => {
+                format!("--log-level{rest}").into()
+            }
+            _ => arg,
+        },
+    )
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text
+        .split_once('=')
+        .ok_or("it must have the form KEY=VALUE")?;
+    Ok((key.into(), value.into()))
+}
+
+impl Shared {
+    async fn load(&self) -> anyhow::Result<(Converters, Goal)> {
+        let settings = ModuleSettings {
+            module_cache_dir: self.module_cache_dir.clone(),
+            registry: self.registry.clone(),
+            ..ModuleSettings::default()
+        };
+        let converters = load_converters(&self.modules, &settings).await?;
+        let version = self
+            .to
+            .as_deref()
+            .map(|to| topickeeper_convert::split_api_version(to).1);
+        let known: BTreeSet<_> = converters
+            .kinds()
+            .flat_map(|kind| &kind.versions)
+            .map(String::as_str)
+            .collect();
+        if let Some(version) = version.filter(|version| !known.contains(version)) {
+            let known = Vec::from_iter(known).join(", ");
+            return Err(Usage(format!(
+                "--to {version:?} is no version of any kind; the versions are {known}"
+            ))
+            .into());
+        }
+        let layout = self
+            .layout
+            .clone()
+            .map(|release| ("layout".to_owned(), release));
+        let goal = Goal {
+            version: version.map(Into::into),
+            apply_suggestions: false,
+            options: self.options.iter().cloned().chain(layout).collect(),
+        };
+        Ok((converters, goal))
+    }
+
+    fn print<'a>(&self, diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
+        crate::inputs::print(
+            diagnostics
+                .into_iter()
+                .filter(|diagnostic| match diagnostic.level {
+                    Level::Note => self.shows(LogLevel::Info),
+                    Level::Warning => self.shows(LogLevel::Warn),
+                    Level::Error => true,
+                }),
+        );
+    }
+
+    fn log(&self, level: LogLevel, message: impl AsRef<str>) {
+        if self.shows(level) {
+            anstream::eprintln!("{}", printable(message.as_ref()));
+        }
+    }
+
+    fn shows(&self, level: LogLevel) -> bool {
+        self.debug || level >= self.log_level
+    }
+}
+
+/// The converters that `--module` names, and after them the built-in one.
+pub async fn load_converters(
+    modules: &[String],
+    settings: &ModuleSettings,
+) -> anyhow::Result<Converters> {
+    let sandbox = settings.sandbox()?;
+    let loader = ModuleLoader::new(settings, sandbox.clone(), None, "");
+    let mut converters: Vec<Arc<dyn Converter>> = Vec::new();
+    for module in modules {
+        let (place, pin) = module
+            .rsplit_once("#sha256=")
+            .map_or((module.as_str(), None), |(place, pin)| (place, Some(pin)));
+        let bytes = if place.starts_with("oci:") {
+            let source: ModuleSource = place
+                .parse()
+                .map_err(|error| Usage(format!("--module: {error}")))?;
+            loader.fetch(&source, pin).await
+        } else {
+            read_file(Path::new(place))
+                .await
+                .map_err(|error| format!("{error:#}"))
+        };
+        let loaded = bytes.and_then(|bytes| match (pin, topickeeper_sandbox::digest(&bytes)) {
+            (Some(pin), actual) if !pin.eq_ignore_ascii_case(&actual) => {
+                Err(format!("has the sha256 {actual}, not {pin}"))
+            }
+            _ => sandbox
+                .load_converter(&bytes)
+                .map_err(|error| error.to_string()),
+        });
+        converters.push(loaded.map_err(|error| anyhow!("the converter {place} {error}"))?);
+    }
+    converters.push(
+        sandbox
+            .builtin_converter()
+            .context("cannot load the built-in converter")?,
+    );
+    Ok(Converters::new(converters))
+}
+
+pub fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(work)
+}
+
+fn unified_diff(name: &str, old: &str, new: &str) -> String {
+    // Past the deadline the diff is still right, only longer.
+    let diff = similar::TextDiff::configure()
+        .timeout(std::time::Duration::from_secs(2))
+        .diff_lines(old, new);
+    let name = name.trim_start_matches("./").trim_start_matches('/');
+    diff.unified_diff()
+        .header(&format!("a/{name}"), &format!("b/{name}"))
+        .to_string()
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

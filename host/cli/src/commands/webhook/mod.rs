@@ -1,0 +1,69 @@
+//! `webhook`: answers the API server over TLS, and turns that on and off for a CRD.
+
+mod switch;
+
+use anyhow::Context;
+use tokio::signal::unix::{SignalKind, signal};
+use topickeeper_operator::logging::LogSettings;
+use topickeeper_operator::module_loader::ModuleSettings;
+use topickeeper_operator::webhook::{self, Server, ServerSettings};
+
+use super::convert::{block_on, load_converters};
+use crate::exit::Outcome;
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    #[command(subcommand)]
+    switch: Option<Switch>,
+
+    #[command(flatten)]
+    server: ServerSettings,
+
+    /// Your own converter: a .wasm file or oci://REFERENCE, with an optional #sha256=DIGEST
+    #[arg(
+        long = "module",
+        env = "TOPICKEEPER_CONVERTERS",
+        value_name = "SOURCE",
+        value_delimiter = ','
+    )]
+    converters: Vec<String>,
+
+    #[command(flatten)]
+    log: LogSettings,
+
+    #[command(flatten)]
+    modules: ModuleSettings,
+}
+
+#[derive(clap::Subcommand)]
+enum Switch {
+    /// Make CRDs convert through a running webhook
+    Enable(switch::Enable),
+    /// Take a conversion webhook out of CRDs, with its certificate authority
+    Disable(switch::Disable),
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Outcome> {
+    match &args.switch {
+        Some(Switch::Enable(enable)) => block_on(enable.run())?,
+        Some(Switch::Disable(disable)) => block_on(disable.run())?,
+        None => tokio::runtime::Runtime::new()?.block_on(serve(args))?,
+    }
+    Ok(Outcome::Clean)
+}
+
+async fn serve(args: &Args) -> anyhow::Result<()> {
+    args.log.init();
+    let mut terminate = signal(SignalKind::terminate()).context("cannot listen for signals")?;
+    let stop = async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = tokio::signal::ctrl_c() => {}
+        }
+    };
+    let routes =
+        webhook::conversion::routes(load_converters(&args.converters, &args.modules).await?);
+    Server::bind(&args.server).await?.serve(routes, stop).await;
+    Ok(())
+}

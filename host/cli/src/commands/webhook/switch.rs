@@ -1,0 +1,220 @@
+//! `webhook enable` and `webhook disable`.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use base64::Engine;
+use http::Method;
+use serde_json::{Value, json};
+use topickeeper_convert::KEPT_ANNOTATION;
+use topickeeper_manifest::Diagnostic;
+use topickeeper_operator::kube_access::KubeSettings;
+use topickeeper_operator::webhook::conversion::PATH;
+
+use crate::commands::convert::cluster::api::{Api, collection, crd_path, items};
+use crate::commands::convert::count;
+use crate::exit::Usage;
+
+/// Annotations that make another controller write a CA bundle into the CRD.
+const CA_INJECTORS: [&str; 3] = [
+    "cert-manager.io/inject-ca-from",
+    "cert-manager.io/inject-ca-from-secret",
+    "service.beta.openshift.io/inject-cabundle",
+];
+/// Nothing shows when an API server has taken up a CRD's new conversion, so it is given this long.
+const SETTLING: Duration = Duration::from_millis(500);
+
+#[derive(clap::Args)]
+pub struct Enable {
+    /// Such as kafkaconnects.kafka.strimzi.io
+    #[arg(value_name = "CRD", required = true)]
+    crds: Vec<String>,
+
+    /// The Service in front of the webhook
+    #[arg(long, value_name = "NAMESPACE/NAME[:PORT]", required_unless_present = "url", value_parser = service)]
+    service: Option<Value>,
+
+    /// The address of a webhook outside the cluster, such as https://host:9443
+    #[arg(long, conflicts_with = "service")]
+    url: Option<String>,
+
+    /// The PEM certificates that the webhook's own is checked against
+    #[arg(long, value_name = "FILE")]
+    ca_file: PathBuf,
+
+    #[command(flatten)]
+    kube: KubeSettings,
+}
+
+#[derive(clap::Args)]
+pub struct Disable {
+    /// Such as kafkaconnects.kafka.strimzi.io
+    #[arg(value_name = "CRD", required = true)]
+    crds: Vec<String>,
+
+    #[command(flatten)]
+    kube: KubeSettings,
+}
+
+fn service(text: &str) -> Result<Value, &'static str> {
+    const FORM: &str = "it must have the form NAMESPACE/NAME or NAMESPACE/NAME:PORT";
+    let (names, port) = text.split_once(':').unwrap_or((text, "443"));
+    let (namespace, name) = names.split_once('/').ok_or(FORM)?;
+    Ok(
+        json!({"namespace": namespace, "name": name, "port": port.parse::<u16>().map_err(|_| FORM)?, "path": PATH}),
+    )
+}
+
+impl Enable {
+    pub async fn run(&self) -> anyhow::Result<()> {
+        let webhook =
+            json!({"conversionReviewVersions": ["v1"], "clientConfig": self.client_config()?});
+        let conversion = json!({"strategy": "Webhook", "webhook": webhook});
+        let api = Api::connect(&self.kube).await?;
+        for (name, crd) in definitions(&api, &self.crds).await? {
+            set_conversion(&api, name, &conversion, Vec::new()).await?;
+            tokio::time::sleep(SETTLING).await;
+            if let Err(error) = try_each_version(&api, &crd).await {
+                set_conversion(&api, name, &crd["spec"]["conversion"], Vec::new()).await?;
+                return Err(error.context(format!(
+                    "the API server cannot convert through this webhook, so {name} is as it was"
+                )));
+            }
+            writeln!(std::io::stdout(), "{name}: conversion webhook on")?;
+        }
+        Ok(())
+    }
+
+    fn client_config(&self) -> anyhow::Result<Value> {
+        let file = self.ca_file.display();
+        let pem = std::fs::read(&self.ca_file)
+            .map_err(|error| Usage(format!("cannot read --ca-file {file}: {error}")))?;
+        // Only the certificates are taken, so a key in the same file never reaches the CRD.
+        let certificates = openssl::x509::X509::stack_from_pem(&pem).unwrap_or_default();
+        ensure!(
+            !certificates.is_empty(),
+            Usage(format!("--ca-file {file} holds no PEM certificate"))
+        );
+        let bundle = certificates
+            .iter()
+            .map(|certificate| certificate.to_pem())
+            .collect::<Result<Vec<_>, _>>()?
+            .concat();
+        let mut config =
+            json!({"caBundle": base64::engine::general_purpose::STANDARD.encode(bundle)});
+        match (
+            &self.service,
+            self.url.as_deref().map(|url| url.trim_end_matches('/')),
+        ) {
+            (Some(service), _) => config["service"] = service.clone(),
+            (None, url) => match url.and_then(|url| url.strip_prefix("https://")) {
+                Some(rest) => {
+                    config["url"] = format!(
+                        "https://{rest}{}",
+                        if rest.contains('/') { "" } else { PATH }
+                    )
+                    .into()
+                }
+                None => bail!(Usage("--url must start with https://".into())),
+            },
+        }
+        Ok(config)
+    }
+}
+
+impl Disable {
+    pub async fn run(&self) -> anyhow::Result<()> {
+        let api = Api::connect(&self.kube).await?;
+        for (name, crd) in definitions(&api, &self.crds).await? {
+            let injectors = CA_INJECTORS
+                .iter()
+                .filter(|key| crd["metadata"]["annotations"][key].is_string());
+            let removals = injectors.map(|key| json!({"op": "remove", "path": format!("/metadata/annotations/{}", key.replace('/', "~1"))}));
+            set_conversion(&api, name, &json!({"strategy": "None"}), removals.collect()).await?;
+            writeln!(std::io::stdout(), "{name}: conversion webhook off")?;
+
+            // The webhook may be down, which is a reason to turn it off, so this must not fail.
+            let storage = items(&crd["spec"]["versions"])
+                .iter()
+                .find(|version| version["storage"] == true);
+            let objects = api
+                .list(&path_of(&crd, storage.unwrap_or(&Value::Null)))
+                .await
+                .unwrap_or_default();
+            let holding = objects
+                .iter()
+                .filter(|object| object["metadata"]["annotations"][KEPT_ANNOTATION].is_string())
+                .count();
+            if holding > 0 {
+                let message = format!(
+                    "in {}, fields of another version are kept only in the annotation {KEPT_ANNOTATION}",
+                    count(holding, "object")
+                );
+                crate::inputs::print([&Diagnostic::warning("kept-fields", message)
+                    .in_file(name)
+                    .with_help("they come back if the webhook is turned on again")]);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// All of them are read first, so that a misspelt name changes nothing.
+async fn definitions<'a>(
+    api: &Api,
+    names: &'a [String],
+) -> anyhow::Result<Vec<(&'a String, Value)>> {
+    let mut found = Vec::new();
+    for name in names {
+        let crd = api
+            .get(&crd_path(name))
+            .await?
+            .filter(|crd| crd["spec"].is_object());
+        found.push((
+            name,
+            crd.with_context(|| {
+                format!(
+                    "there is no CRD {name:?}; a name looks like kafkaconnects.kafka.strimzi.io"
+                )
+            })?,
+        ));
+    }
+    Ok(found)
+}
+
+/// Replaces the whole field. A merge would leave behind a `caBundle` that somebody else owns.
+async fn set_conversion(
+    api: &Api,
+    name: &str,
+    conversion: &Value,
+    mut patch: Vec<Value>,
+) -> anyhow::Result<()> {
+    patch.push(json!({"op": "add", "path": "/spec/conversion", "value": conversion}));
+    api.write(Method::PATCH, &crd_path(name), &patch.into(), false)
+        .await
+        .map(drop)
+        .with_context(|| format!("cannot change {name}"))
+}
+
+async fn try_each_version(api: &Api, crd: &Value) -> anyhow::Result<()> {
+    for version in items(&crd["spec"]["versions"])
+        .iter()
+        .filter(|version| version["served"] == true)
+    {
+        api.get(&format!("{}?limit=1", path_of(crd, version)))
+            .await?;
+    }
+    Ok(())
+}
+
+fn path_of(crd: &Value, version: &Value) -> String {
+    let [group, version, plural] = [
+        &crd["spec"]["group"],
+        &version["name"],
+        &crd["spec"]["names"]["plural"],
+    ]
+    .map(|field| field.as_str().unwrap_or_default());
+    collection(&format!("{group}/{version}"), None, plural)
+}

@@ -1,0 +1,152 @@
+//! The route that answers a `ConversionReview`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+use topickeeper_convert::{Converters, serve};
+
+pub const PATH: &str = "/convert";
+
+/// A review holds a whole page of a list, and a list need not be paged.
+const MAX_REVIEW_BYTES: usize = 128 << 20;
+const MAX_REVIEWS_AT_ONCE: usize = 8;
+/// The API server gives up after this long.
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+pub fn routes(converters: Converters) -> Router {
+    let turns = Arc::new(Semaphore::new(MAX_REVIEWS_AT_ONCE));
+    Router::new()
+        .route(PATH, post(handle))
+        .with_state((converters, turns))
+}
+
+#[derive(Deserialize)]
+struct Review<'a> {
+    #[serde(borrow)]
+    request: Request<'a>,
+}
+
+#[derive(Deserialize)]
+struct Request<'a> {
+    uid: String,
+    #[serde(rename = "desiredAPIVersion")]
+    desired_api_version: String,
+    #[serde(borrow)]
+    objects: Vec<&'a RawValue>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Answer {
+    uid: String,
+    result: Value,
+    converted_objects: Vec<Box<RawValue>>,
+}
+
+async fn handle(
+    State((converters, turns)): State<(Converters, Arc<Semaphore>)>,
+    body: Body,
+) -> Response {
+    let read = async {
+        (
+            turns.acquire_owned().await,
+            axum::body::to_bytes(body, MAX_REVIEW_BYTES).await,
+        )
+    };
+    let (turn, body) = match tokio::time::timeout(TIMEOUT, read).await {
+        Ok((turn, Ok(body))) => (turn, body),
+        Ok((_, Err(_))) => {
+            return (
+                StatusCode::PAYLOAD_TOO_LARGE,
+                format!(
+                    "the review is cut short, or over the limit of {} MiB\n",
+                    MAX_REVIEW_BYTES >> 20
+                ),
+            )
+                .into_response();
+        }
+        Err(_) => return StatusCode::REQUEST_TIMEOUT.into_response(),
+    };
+    let work = move || {
+        let _turn = turn;
+        let answer = answer(
+            &converters,
+            serde_json::from_slice::<Review>(&body)?.request,
+        );
+        let response = serde_json::to_string(&answer)?;
+        Ok(format!(
+            r#"{{"apiVersion":"apiextensions.k8s.io/v1","kind":"ConversionReview","response":{response}}}"#
+        ))
+    };
+    match tokio::task::spawn_blocking::<_, serde_json::Result<_>>(work).await {
+        Ok(Ok(review)) => ([(header::CONTENT_TYPE, "application/json")], review).into_response(),
+        Ok(Err(error)) => (
+            StatusCode::BAD_REQUEST,
+            format!("this is not a ConversionReview: {error}\n"),
+        )
+            .into_response(),
+        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    }
+}
+
+fn answer(converters: &Converters, request: Request) -> Answer {
+    let converted = request
+        .objects
+        .iter()
+        .map(|object| convert(converters, object, &request.desired_api_version));
+    let (result, converted_objects) = match converted.collect::<anyhow::Result<_>>() {
+        Ok(objects) => (json!({"status": "Success"}), objects),
+        Err(error) => (
+            json!({"status": "Failure", "message": error.to_string()}),
+            Vec::new(),
+        ),
+    };
+    Answer {
+        uid: request.uid,
+        result,
+        converted_objects,
+    }
+}
+
+fn convert(
+    converters: &Converters,
+    raw: &RawValue,
+    api_version: &str,
+) -> anyhow::Result<Box<RawValue>> {
+    let Ok(object) = serde_json::from_str::<Value>(raw.get()) else {
+        // Kubernetes stores deeper nesting than we parse, and one such object must not fail a list.
+        tracing::warn!("an object is nested too deeply to convert, and is only relabelled");
+        let version = to_raw_value(api_version)?;
+        let mut fields: BTreeMap<String, &RawValue> = serde_json::from_str(raw.get())?;
+        fields.insert("apiVersion".into(), &version);
+        return Ok(to_raw_value(&fields)?);
+    };
+    let served = serve(converters, &object, api_version)?;
+    if let Some(trouble) = served.trouble {
+        let [kind, namespace, name] = [
+            &object["kind"],
+            &object["metadata"]["namespace"],
+            &object["metadata"]["name"],
+        ]
+        .map(Value::as_str);
+        tracing::warn!(
+            kind,
+            namespace,
+            name,
+            trouble,
+            "an object is not fully converted"
+        );
+    }
+    Ok(to_raw_value(&served.object)?)
+}

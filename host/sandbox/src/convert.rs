@@ -1,0 +1,210 @@
+//! Components that implement `topickeeper:convert`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use topickeeper_convert::{
+    Conversion, Converter, Finding, HandledKind, Purpose, Request, Severity, Suggestion,
+};
+use topickeeper_manifest::{Edit, FieldPath, Step};
+use wasmtime::Store;
+
+use self::generated::ConverterModulePre;
+use self::generated::exports::topickeeper::convert::converter::Guest as Exports;
+use self::generated::topickeeper::convert::types as wit;
+use crate::guest::{Guest, State, Usage};
+use crate::limits::Limits;
+use crate::text::{MAX_MESSAGE, clean};
+use crate::{LoadError, Sandbox};
+
+mod generated {
+    wasmtime::component::bindgen!({ path: "../../wit/convert", world: "converter-module" });
+}
+
+const INTERFACE: &str = "topickeeper:convert/converter";
+const BUILTIN: &[u8] = include_bytes!("../../../guest-modules/built/strimzi-converter.wasm");
+
+/// Enough for the largest object that an API server stores.
+const LIMITS: Limits = Limits {
+    fuel: 4_000_000_000,
+    memory: 256 << 20,
+    reply: 16 << 20,
+    time: Duration::from_secs(20),
+};
+const MAX_RULE: usize = 64;
+
+/// A compiled converter.
+pub struct ConverterModule {
+    guest: Guest<ConverterModulePre<State>>,
+    kinds: Vec<HandledKind>,
+}
+
+impl Sandbox {
+    /// Compiles a `topickeeper:convert` component, and asks it what it handles.
+    pub fn load_converter(&self, bytes: &[u8]) -> Result<Arc<ConverterModule>, LoadError> {
+        let guest = Guest::load(
+            &self.runtime,
+            bytes,
+            INTERFACE,
+            LIMITS,
+            ConverterModulePre::new,
+        )?;
+        let mut module = ConverterModule {
+            guest,
+            kinds: Vec::new(),
+        };
+        let kinds = module
+            .call(|guest, store| guest.call_describe(store))
+            .map_err(LoadError::new)?;
+        module.kinds = kinds
+            .into_iter()
+            .map(handled_kind)
+            .collect::<Result<_, _>>()?;
+        Ok(Arc::new(module))
+    }
+
+    /// Compiles the converter for Strimzi's kinds. Keep the result, since each call compiles.
+    pub fn builtin_converter(&self) -> Result<Arc<ConverterModule>, LoadError> {
+        self.load_converter(BUILTIN)
+    }
+}
+
+impl ConverterModule {
+    fn call<T: Send>(
+        &self,
+        call: impl FnOnce(&Exports, &mut Store<State>) -> wasmtime::Result<T> + Send,
+    ) -> Result<T, String> {
+        let mut usage = Usage::default();
+        let answer = self.guest.call(&mut usage, |bindings, store| {
+            let instance = bindings.instantiate(&mut *store)?;
+            call(instance.topickeeper_convert_converter(), store)
+        });
+        for line in usage.log {
+            tracing::debug!(module = self.guest.digest, line, "a converter printed");
+        }
+        answer.map_err(|error| error.to_string())
+    }
+}
+
+impl Converter for ConverterModule {
+    fn kinds(&self) -> &[HandledKind] {
+        &self.kinds
+    }
+
+    fn convert(&self, request: &Request) -> Result<Conversion, String> {
+        let request = wit::Request {
+            object: request.object.to_string(),
+            to_version: request.to_version.into(),
+            purpose: match request.purpose {
+                Purpose::Manifest => wit::Purpose::Manifest,
+                Purpose::Patch => wit::Purpose::Patch,
+                Purpose::Serve => wit::Purpose::Serve,
+            },
+            apply_suggestions: request.apply_suggestions,
+            related: request
+                .related
+                .map(|related| related.iter().map(ToString::to_string).collect()),
+            unknown_marker: request.unknown_marker.map(Into::into),
+            options: request.options.clone().into_iter().collect(),
+            extra: Vec::new(),
+        };
+        let answer = self.call(|guest, store| guest.call_convert(store, &request))?;
+        let answer = answer.map_err(|error| format!("failed: {}", clean(&error, MAX_MESSAGE)))?;
+        Ok(Conversion {
+            edits: answer
+                .edits
+                .into_iter()
+                .map(edit)
+                .collect::<Result<_, _>>()?,
+            new_objects: answer
+                .new_objects
+                .iter()
+                .map(|text| json(text))
+                .collect::<Result<_, _>>()?,
+            findings: answer
+                .findings
+                .into_iter()
+                .map(finding)
+                .collect::<Result<_, _>>()?,
+            depends_on: answer.depends_on,
+        })
+    }
+}
+
+/// These names go into messages and into the paths of requests.
+fn handled_kind(kind: wit::HandledKind) -> Result<HandledKind, LoadError> {
+    let is_name = |name: &String| {
+        name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || ".-".contains(c))
+    };
+    let is_legal = [&kind.group, &kind.kind]
+        .into_iter()
+        .chain(&kind.versions)
+        .chain(&kind.related)
+        .all(is_name);
+    if kind.versions.is_empty() || !is_legal {
+        return Err(LoadError::new(format!(
+            "describes the kind {:?} without a legal group, name and versions",
+            kind.kind
+        )));
+    }
+    Ok(HandledKind {
+        group: kind.group,
+        kind: kind.kind,
+        versions: kind.versions,
+        related: kind.related,
+    })
+}
+
+fn edit(edit: wit::Edit) -> Result<Edit, String> {
+    Ok(match edit {
+        wit::Edit::Set(set) => Edit::Set {
+            path: path(set.path),
+            value: json(&set.value)?,
+        },
+        wit::Edit::Remove(field) => Edit::Remove { path: path(field) },
+        wit::Edit::Move(transfer) => Edit::Move {
+            source: path(transfer.source),
+            target: path(transfer.target),
+        },
+        wit::Edit::Copy(transfer) => Edit::Copy {
+            source: path(transfer.source),
+            target: path(transfer.target),
+        },
+    })
+}
+
+fn finding(finding: wit::Finding) -> Result<Finding, String> {
+    let suggestion = |given: wit::Suggestion| {
+        json(&given.replacement).map(|replacement| Suggestion {
+            replacement,
+            mechanical: given.mechanical,
+        })
+    };
+    Ok(Finding {
+        severity: match finding.severity {
+            wit::Severity::Refuse => Severity::Refuse,
+            wit::Severity::Warn => Severity::Warn,
+            wit::Severity::Note => Severity::Note,
+        },
+        rule: clean(&finding.rule, MAX_RULE),
+        path: path(finding.path),
+        message: clean(&finding.message, MAX_MESSAGE),
+        suggestion: finding.suggestion.map(suggestion).transpose()?,
+    })
+}
+
+fn path(steps: Vec<wit::Step>) -> FieldPath {
+    let step = |step| match step {
+        wit::Step::Key(key) => Step::Key(key),
+        wit::Step::Index(index) => Step::Index(index as usize),
+    };
+    FieldPath(steps.into_iter().map(step).collect())
+}
+
+fn json(text: &str) -> Result<Value, String> {
+    serde_json::from_str(text).map_err(|error| format!("gave a value that is not JSON: {error}"))
+}

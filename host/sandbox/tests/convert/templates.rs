@@ -1,0 +1,135 @@
+//! Helm templates: what is certain is converted, and the rest is listed.
+
+use topickeeper_convert::Status;
+
+use crate::{check_diff, convert_text, places};
+
+#[test]
+fn actions_that_cannot_matter_are_left_alone() {
+    check_diff(
+        r#"
+ {{- /* One for each of "}}" */}}
+ {{- range $name, $user := .Values.users }}
+ ---
+-apiVersion: kafka.strimzi.io/v1beta2
++apiVersion: kafka.strimzi.io/v1
+ kind: KafkaUser
+ metadata:
+   name: {{ $name | quote }}
+   labels: {{- include "labels" $ | nindent 4 }}
+     strimzi.io/cluster: {{ $.Values.cluster }}
+   annotations:
+ {{ toYaml $user.annotations | indent 4 }}
+ spec:
+   {{- with $user.quotas }}
+   quotas:
+     {{- toYaml . | nindent 4 }}
+   {{- end }}
+   authorization:
+     acls:
+       {{- range $user.topics }}
+       - resource: {type: topic, name: "{{ .name }}"}
+-        operation: {{ .operation | default "Read" }}
++        operations:
++          - {{ .operation | default "Read" }}
+       {{- end }}
+ {{- end }}"#,
+    );
+    check_diff(
+        "
+-apiVersion: kafka.strimzi.io/v1beta2
++apiVersion: kafka.strimzi.io/v1
+ kind: KafkaConnect
+ spec:
+   {{- if .Values.ha }}
+   replicas: 5
+   {{- else }}
+   replicas: {{ .Values.replicas }}
+   {{- end }}
+   bootstrapServers: {{ .Values.kafka }}:9092
+-  config:
+-    group.id: {{ .Release.Name }}
+-    config.storage.topic: c
+-    status.storage.topic: s
+-    offset.storage.topic: o
+-  template:
+-    deployment:
+-      {{- if .Values.recreate }}
+-      deploymentStrategy: Recreate
+-      {{- end }}
++  groupId: {{ .Release.Name }}
++  configStorageTopic: c
++  statusStorageTopic: s
++  offsetStorageTopic: o
++  template: {}",
+    );
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_document_that_a_value_could_make_wrong_is_listed_by_line() {
+    for (kind, spec, line) in [
+        ("KafkaConnector", "  pause: {{ .Values.paused }}", 4),
+        ("KafkaConnector", "  class: c\n  {{- toYaml .Values.more | nindent 2 }}", 5),
+        ("KafkaUser", "  authorization:\n    acls:\n    - operation: Read\n    {{- toYaml .Values.acls | nindent 4 }}", 7),
+        ("KafkaUser", "  authorization:\n    acls:\n    - host: h\n      {{ if .a }}\n      operation: Read\n      {{ else }}\n      operation: All\n      {{ end }}", 1),
+        ("KafkaConnect", "  bootstrapServers: b\n  config: {{ toYaml .Values.config | nindent 4 }}", 5),
+        ("KafkaConnect", "  bootstrapServers: b\n  config:\n    {{- if .Values.id }}\n    group.id: x\n    {{- end }}", 6),
+        ("KafkaBridge", "  bootstrapServers: b\n  {{- if .Values.n }}\n  replicas: 2\n  {{- end }}", 5),
+        ("KafkaBridge", "  bootstrapServers: b\n  authentication:\n    type: \"{{ .Values.auth }}\"\n    clientId: c", 6),
+        ("KafkaMirrorMaker2", "  connectCluster: t\n  clusters:\n  - alias: t\n    tls:\n      {{- toYaml .Values.tls | nindent 6 }}\n  mirrors:\n  - sourceCluster: t", 8),
+        ("KafkaTopic", "  a: {{ if }\n   b: [", 1),
+    ] {
+        let report = convert_text(&format!("apiVersion: kafka.strimzi.io/v1beta2\nkind: {kind}\nspec:\n{spec}\n"));
+        assert_eq!((report.status, &report.text), (Status::Incomplete, &None), "{spec}");
+        let listed: Vec<_> = places(&report).into_iter().filter(|place| place.ends_with("error template")).collect();
+        assert!(listed.len() == 1 && (line == 1 || listed[0].starts_with(&format!("{line} "))), "{spec}\n{listed:?}");
+        assert!(report.diagnostics.iter().all(|diagnostic| !diagnostic.render(false).contains("tkhole")));
+    }
+}
+
+#[test]
+fn the_certain_documents_of_a_template_are_converted_beside_an_uncertain_one() {
+    let report = check_diff(
+        "
+-apiVersion: kafka.strimzi.io/v1beta2
++apiVersion: kafka.strimzi.io/v1
+ kind: KafkaTopic
+ spec: {{ toYaml .Values.topic | nindent 2 }}
+ ---
+ apiVersion: kafka.strimzi.io/v1beta2
+ kind: KafkaUser
+ spec: {{ toYaml .Values.user | nindent 2 }}",
+    );
+    assert_eq!(report.status, Status::Incomplete);
+    assert_eq!(places(&report), ["5 note to-do", "7 error template"]);
+}
+
+#[test]
+fn a_version_that_a_template_hides_is_pointed_out() {
+    for (text, expected) in [
+        (
+            "apiVersion: {{ include \"api\" . }}\nkind: KafkaTopic\n",
+            "2 warning template",
+        ),
+        (
+            "apiVersion: kafka.strimzi.io/{{ .Values.version }}\nkind: KafkaTopic\n",
+            "2 warning template",
+        ),
+        (
+            "{{- define \"api\" -}}\nkafka.strimzi.io/v1beta2\n{{- end }}\n",
+            "2 warning old-version",
+        ),
+        (
+            "x: {{ default \"kafka.strimzi.io/v1beta2\" .Values.api }}\n",
+            "1 warning template",
+        ),
+    ] {
+        let report = convert_text(text);
+        assert_eq!(
+            (places(&report), report.text),
+            (vec![expected.to_owned()], None),
+            "{text}"
+        );
+    }
+}
