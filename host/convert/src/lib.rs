@@ -17,4 +17,4 @@ pub use converter::{
 };
 pub use converters::{ConvertError, Converted, Converters, Goal, split_api_version};
 pub use files::{File, FileReport, ObjectReport, Status, convert_files, patch_files};
-pub use round_trip::{KEPT_ANNOTATION, Served, serve};
+pub use round_trip::{KEPT_PREFIX, Served, serve};

@@ -231,13 +231,18 @@ impl Builder<'_> {
         let entries = pairs
             .map(|[key, value]| self.entry(key, value))
             .collect::<Result<Vec<_>, _>>()?;
+        // A key may override what `<<` brought in. The other way round, YAML readers disagree.
         let mut seen = HashSet::new();
-        let repeated = entries
-            .iter()
-            .filter(|entry| !entry.merges && !seen.insert(&entry.key));
-        self.tree
-            .repeated_keys
-            .extend(repeated.map(|entry| (entry.key.clone(), entry.key_span.clone())));
+        for entry in &entries {
+            let overridden = entry
+                .fields()
+                .into_iter()
+                .filter(|field| seen.contains(&field.key));
+            self.tree
+                .repeated_keys
+                .extend(overridden.map(|field| (field.key.clone(), entry.key_span.clone())));
+            seen.extend((!entry.merges).then_some(&entry.key));
+        }
         Ok(entries)
     }
 

@@ -32,14 +32,13 @@ fn moved(source: &str, target: &str) -> Edit {
 /// Checks the text with LF and CRLF, and with and without a break at its end.
 #[track_caller]
 fn check(before: &str, edits: &[Edit], after: &str) {
-    let forms: [fn(&str) -> String; 3] = [
-        str::to_owned,
-        |text| text.replace('\n', "\r\n"),
-        |text| text.trim_end().into(),
-    ];
-    for form in forms {
-        assert_eq!(edit_text(&form(before), edits).unwrap().text, form(after));
-    }
+    let edited = |text: &str| edit_text(text, edits).unwrap().text;
+    assert_eq!(edited(before), after);
+    assert_eq!(
+        edited(&before.replace('\n', "\r\n")),
+        after.replace('\n', "\r\n")
+    );
+    assert_eq!(edited(before.trim_end()).trim_end(), after.trim_end());
 }
 
 #[test]
@@ -97,6 +96,18 @@ fn a_removal_takes_its_block_and_leaves_its_parent_a_mapping() {
         "a: |\n  x\n\nb:\nc: >-\n  y\nd: 1\n",
         &[remove("a"), remove("b"), remove("c")],
         "\nd: 1\n",
+    );
+}
+
+#[test]
+fn a_missing_last_break_belongs_to_its_line() {
+    assert_eq!(
+        edit_text("a: 1", &[set("a", json!(2))]).unwrap().text,
+        "a: 2"
+    );
+    assert_eq!(
+        edit_text("a: |\n  x\nb: 1", &[remove("b")]).unwrap().text,
+        "a: |\n  x\n"
     );
 }
 

@@ -97,6 +97,16 @@ fn objects_are_found_in_every_kind_of_container() {
 }
 
 #[test]
+fn a_merge_key_overrides_the_keys_above_it_as_in_kubectl_and_is_warned_of() {
+    let text = "a: own\n<<: {a: merged}\n";
+    assert_eq!(
+        Source::new("f", text).read().objects[0].value,
+        json!({"a": "merged"})
+    );
+    assert!(problems(text)[0].starts_with("f:2:1: warning[repeated-key]"));
+}
+
+#[test]
 fn json_escapes_are_read() {
     let source = Source::new("f", r#"{"a": "\ud83d\ude00 \/"}"#);
     assert_eq!(values(&source), [json!({"a": "😀 /"})]);

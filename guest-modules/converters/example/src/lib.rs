@@ -33,7 +33,10 @@ fn upgrade(draft: &mut Draft) {
     if let Some(days) = draft.get("spec.keepDays").as_u64() {
         draft.move_to("spec.keepDays", "spec.retentionHours");
         draft.set("spec.retentionHours", days.saturating_mul(24));
-    } else if draft.version() != "v1" && draft.purpose() == Purpose::Manifest {
+    }
+    // In a patch, a default would override the base.
+    let takes_defaults = draft.version() != "v1" && draft.purpose() == Purpose::Manifest;
+    if takes_defaults && !draft.has("spec.retentionHours") {
         draft.set("spec.retentionHours", 7 * 24);
     }
 

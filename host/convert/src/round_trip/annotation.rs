@@ -1,54 +1,73 @@
-//! The annotation that carries what a version cannot hold.
+//! The annotations that carry what a version cannot hold.
 
+use std::collections::BTreeMap;
 use std::io::{Read, Write};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flate2::Compression;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::difference::Difference;
+use super::difference::{Difference, fingerprint};
 
-pub const KEPT_ANNOTATION: &str = "topickeeper/kept-fields";
+/// How the names of the annotations start.
+pub const KEPT_PREFIX: &str = "kept.topickeeper/";
 
 /// Kubernetes' limit on all the annotations of an object together.
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
-/// Up to this size the annotation is JSON that people can read.
-const MAX_PLAIN_BYTES: usize = 8 << 10;
+/// Past this many fields, they all share one annotation.
+const MAX_ANNOTATIONS: usize = 200;
+/// Up to this size an annotation is JSON that people can read.
+const MAX_PLAIN_BYTES: usize = 2 << 10;
 /// The API server takes no larger object.
 const MAX_UNPACKED_BYTES: u64 = 3 << 20;
 const PACKED: &str = "deflate:";
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Kept {
-    /// The version that the differences restore.
-    pub api_version: String,
-    pub differences: Vec<Difference>,
-}
+/// Differences, by the API version that they restore.
+pub(super) type Kept = BTreeMap<String, Vec<Difference>>;
 
-/// Takes the annotation off. One that cannot be read holds nothing.
-pub(super) fn take(object: &mut Value) -> Vec<Kept> {
+/// Takes our annotations off. One that cannot be read holds nothing.
+pub(super) fn take(object: &mut Value) -> Kept {
+    let mut kept = Kept::new();
     let Some(Value::Object(annotations)) = object.pointer_mut("/metadata/annotations") else {
-        return Vec::new();
+        return kept;
     };
-    let text = annotations.shift_remove(KEPT_ANNOTATION);
+    let ours: BTreeMap<_, _> = annotations
+        .iter()
+        .filter(|(key, _)| key.starts_with(KEPT_PREFIX))
+        .collect();
+    let mut allowance = MAX_UNPACKED_BYTES;
+    let parts = ours
+        .values()
+        .take(MAX_ANNOTATIONS)
+        .filter_map(|text| decode(text.as_str()?, &mut allowance));
+    for (api_version, differences) in parts.flatten() {
+        kept.entry(api_version).or_default().extend(differences);
+    }
+    let had_some = !ours.is_empty();
+    annotations.retain(|key, _| !key.starts_with(KEPT_PREFIX));
     if let (true, Some(metadata)) = (
-        text.is_some() && annotations.is_empty(),
+        had_some && annotations.is_empty(),
         object["metadata"].as_object_mut(),
     ) {
         metadata.shift_remove("annotations");
     }
-    text.as_ref()
-        .and_then(Value::as_str)
-        .and_then(decode)
-        .unwrap_or_default()
+    kept
 }
 
-pub(super) fn put(object: &mut Value, kept: &[Kept]) -> Result<(), String> {
-    if kept.is_empty() {
-        return Ok(());
+/// Each field gets an annotation of its own. Server-side apply works out what a manager has let
+/// go of in every version, and it sees that an annotation is gone but not that one has shrunk.
+pub(super) fn put(object: &mut Value, kept: &Kept) -> Result<(), &'static str> {
+    let mut by_field: BTreeMap<String, Kept> = BTreeMap::new();
+    for (api_version, differences) in kept {
+        for difference in differences {
+            let part = by_field
+                .entry(fingerprint(&difference.field()))
+                .or_default();
+            part.entry(api_version.clone())
+                .or_default()
+                .push(difference.clone());
+        }
     }
     let present = object["metadata"]["annotations"]
         .as_object()
@@ -57,18 +76,39 @@ pub(super) fn put(object: &mut Value, kept: &[Kept]) -> Result<(), String> {
     let used: usize = present
         .map(|(key, value)| key.len() + value.as_str().map_or(0, str::len))
         .sum();
-    let room = MAX_ANNOTATION_BYTES.saturating_sub(used + KEPT_ANNOTATION.len());
-    let text = encode(kept, room).ok_or("the fields that this version cannot hold do not fit in the annotations; a write through it would lose them")?;
+    let fitting = |parts: Vec<(&str, &Kept)>| {
+        let encoded = parts
+            .into_iter()
+            .map(|(name, part)| Some((format!("{KEPT_PREFIX}{name}"), encode(part)?)));
+        let encoded: Vec<_> = encoded.collect::<Option<_>>()?;
+        let size: usize = encoded
+            .iter()
+            .map(|(key, text)| key.len() + text.len())
+            .sum();
+        (size == 0 || used + size <= MAX_ANNOTATION_BYTES).then_some(encoded)
+    };
+    let apart = (by_field.len() <= MAX_ANNOTATIONS).then(|| {
+        by_field
+            .iter()
+            .map(|(name, part)| (name.as_str(), part))
+            .collect()
+    });
+    let annotations = apart
+        .and_then(fitting)
+        .or_else(|| fitting(vec![("all", kept)]));
+    let annotations = annotations.ok_or("the fields that this version cannot hold do not fit in the annotations; a write through it would lose them")?;
     let holds_keys = |value: &Value| value.is_object() || value.is_null();
     if holds_keys(&object["metadata"]) && holds_keys(&object["metadata"]["annotations"]) {
-        object["metadata"]["annotations"][KEPT_ANNOTATION] = text.into();
+        for (key, text) in annotations {
+            object["metadata"]["annotations"][key] = text.into();
+        }
     }
     Ok(())
 }
 
-fn encode(kept: &[Kept], room: usize) -> Option<String> {
+fn encode(kept: &Kept) -> Option<String> {
     let json = serde_json::to_string(kept).ok()?;
-    if json.len() <= MAX_PLAIN_BYTES.min(room) {
+    if json.len() <= MAX_PLAIN_BYTES {
         return Some(json);
     }
     let mut packer = flate2::write::DeflateEncoder::new(Vec::new(), Compression::default());
@@ -77,17 +117,16 @@ fn encode(kept: &[Kept], room: usize) -> Option<String> {
         "{PACKED}{}",
         STANDARD.encode(packer.finish().ok()?)
     ))
-    .filter(|packed| packed.len() <= room)
 }
 
-fn decode(text: &str) -> Option<Vec<Kept>> {
+fn decode(text: &str, allowance: &mut u64) -> Option<Kept> {
     let Some(packed) = text.strip_prefix(PACKED) else {
         return serde_json::from_str(text).ok();
     };
     let (packed, mut json) = (STANDARD.decode(packed).ok()?, Vec::new());
-    flate2::read::DeflateDecoder::new(packed.as_slice())
-        .take(MAX_UNPACKED_BYTES)
-        .read_to_end(&mut json)
-        .ok()?;
-    serde_json::from_slice(&json).ok()
+    let read = flate2::read::DeflateDecoder::new(packed.as_slice())
+        .take(*allowance)
+        .read_to_end(&mut json);
+    *allowance -= json.len() as u64;
+    read.ok().and_then(|_| serde_json::from_slice(&json).ok())
 }

@@ -1,8 +1,9 @@
 //! How an object differs from what a round trip makes of it.
 
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Value;
-use topickeeper_manifest::{Edit, FieldPath};
+use serde_json::{Value, json};
+use topickeeper_manifest::limits::MAX_DEPTH;
+use topickeeper_manifest::{Edit, FieldPath, Step};
 
 /// The keys by which Kubernetes objects usually tell the items of a list apart.
 const NAMING_KEYS: [&str; 3] = ["name", "alias", "id"];
@@ -10,6 +11,9 @@ const NAMING_KEYS: [&str; 3] = ["name", "alias", "id"];
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Difference {
     path: Vec<Hop>,
+    /// How many of its parents the round trip drops along with it.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    parents: usize,
     /// The fingerprint of what the round trip gives. Anything else there is somebody's edit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     expect: Option<String>,
@@ -31,6 +35,16 @@ enum Hop {
     Item(usize, usize, String, Option<Value>),
 }
 
+/// A difference whose place has been found in an object.
+pub(super) struct Undo<'a> {
+    path: FieldPath,
+    difference: &'a Difference,
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
+}
+
 fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
     Value::deserialize(deserializer).map(Some)
 }
@@ -41,6 +55,7 @@ pub(super) fn between(returned: &Value, original: &Value) -> Vec<Difference> {
         Some(returned),
         Some(original),
         &mut Vec::new(),
+        0,
         &mut differences,
     );
     differences
@@ -50,22 +65,38 @@ fn compare(
     returned: Option<&Value>,
     original: Option<&Value>,
     path: &mut Vec<Hop>,
+    parents: usize,
     found: &mut Vec<Difference>,
 ) {
-    let mut descend = |hop, returned, original| {
+    let in_list = path.iter().any(|hop| matches!(hop, Hop::Item(..)));
+    let mut descend = |hop, returned, original, parents| {
         path.push(hop);
-        compare(returned, original, path, found);
+        compare(returned, original, path, parents, found);
         path.pop();
     };
     match (returned, original) {
         _ if returned == original => {}
         (Some(Value::Object(returned)), Some(Value::Object(original))) => {
-            // Sorted, so that the annotation does not depend on the order of keys.
+            // Sorted, so that the annotations do not depend on the order of keys.
             let keys: std::collections::BTreeSet<_> =
                 returned.keys().chain(original.keys()).collect();
-            keys.into_iter().for_each(|key| {
-                descend(Hop::Key(key.clone()), returned.get(key), original.get(key))
-            });
+            for key in keys {
+                descend(
+                    Hop::Key(key.clone()),
+                    returned.get(key),
+                    original.get(key),
+                    0,
+                );
+            }
+        }
+        // Server-side apply can take away any one of these fields, so each is kept alone.
+        (None, Some(Value::Object(original))) if !original.is_empty() && !in_list => {
+            for (key, field) in original
+                .iter()
+                .collect::<std::collections::BTreeMap<_, _>>()
+            {
+                descend(Hop::Key(key.clone()), None, Some(field), parents + 1);
+            }
         }
         (Some(Value::Array(returned)), Some(Value::Array(original)))
             if returned.len() == original.len() =>
@@ -85,11 +116,13 @@ fn compare(
                     ),
                     Some(item),
                     Some(was),
+                    0,
                 );
             }
         }
         _ => found.push(Difference {
             path: path.clone(),
+            parents,
             expect: returned.map(fingerprint),
             was: original.map(sorted),
         }),
@@ -97,45 +130,71 @@ fn compare(
 }
 
 impl Difference {
-    /// The edit that brings the old value back, unless the field has changed since.
-    pub fn undo_in(&self, object: &Value) -> Option<Edit> {
+    /// The field that it is about, or the outermost list that holds that field.
+    pub fn field(&self) -> Value {
+        let keys = self.path.iter().map_while(|hop| match hop {
+            Hop::Key(key) => Some(key.as_str()),
+            Hop::Item(..) => None,
+        });
+        keys.collect()
+    }
+
+    /// Finds its place, unless the field has changed since.
+    pub fn locate(&self, object: &Value) -> Option<Undo<'_>> {
+        // Anybody who can write the object can write the annotations.
+        let keys = self.field();
+        let is_content = match keys[0].as_str()? {
+            "metadata" => keys[1] == "labels" || keys[1] == "annotations",
+            key => key != "apiVersion" && key != "kind",
+        };
+        if !is_content || self.path.len() > MAX_DEPTH {
+            return None;
+        }
         let mut path = FieldPath::default();
         for hop in &self.path {
-            let parent = path.get(object)?;
-            path = match hop {
-                Hop::Key(key) => parent.is_object().then(|| path.child(key.as_str()))?,
-                Hop::Item(index, length, print, known_as) => path.child(find_item(
-                    parent.as_array()?,
+            path.0.push(match hop {
+                Hop::Key(key) => Step::Key(key.clone()),
+                Hop::Item(index, length, print, known_as) => find_item(
+                    path.get(object)?.as_array()?,
                     *index,
                     *length,
                     print,
                     known_as.as_ref(),
-                )?),
-            };
+                )?
+                .into(),
+            });
         }
-        // Anybody who can write the object can write the annotation.
-        let keys: Vec<_> = path
-            .0
-            .iter()
-            .take(2)
-            .map(|step| FieldPath(vec![step.clone()]).to_string())
-            .collect();
-        let is_content = match keys
-            .iter()
-            .map(String::as_str)
-            .collect::<Vec<_>>()
-            .as_slice()
-        {
-            ["metadata", "labels" | "annotations"] => true,
-            [] | ["apiVersion" | "kind" | "metadata", ..] => false,
-            _ => true,
-        };
-        (is_content && path.get(object).map(fingerprint) == self.expect).then(|| {
-            match self.was.clone() {
-                Some(value) => Edit::Set { path, value },
-                None => Edit::Remove { path },
-            }
+        let outermost = FieldPath(path.0[..path.0.len().checked_sub(self.parents)?].to_vec());
+        (outermost.get(object).map(fingerprint) == self.expect).then_some(Undo {
+            path,
+            difference: self,
         })
+    }
+}
+
+impl Undo<'_> {
+    pub fn removes(&self) -> bool {
+        self.difference.was.is_none()
+    }
+
+    /// Brings the old value back, unless the place that held it is gone.
+    pub fn apply(&self, object: &mut Value) {
+        let length = self.path.0.len();
+        let parents = (length - self.difference.parents..length)
+            .map(|end| FieldPath(self.path.0[..end].to_vec()));
+        let mut edits: Vec<_> = parents
+            .filter(|path| path.get(object).is_none())
+            .map(|path| Edit::Set {
+                path,
+                value: json!({}),
+            })
+            .collect();
+        let path = self.path.clone();
+        edits.push(match self.difference.was.clone() {
+            Some(value) => Edit::Set { path, value },
+            None => Edit::Remove { path },
+        });
+        let _ = edits.iter().try_for_each(|edit| edit.apply(object));
     }
 }
 
@@ -172,7 +231,7 @@ fn sorted(value: &Value) -> Value {
 }
 
 /// FNV-1a. It is stored in objects, so it must never change.
-fn fingerprint(value: &Value) -> String {
+pub(super) fn fingerprint(value: &Value) -> String {
     let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
     format!(
         "{:016x}",

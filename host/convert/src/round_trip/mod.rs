@@ -1,6 +1,6 @@
 //! Conversion for an API server, where there is nobody to refuse to and a write comes back.
 //!
-//! What the return trip would not bring back is kept in an annotation, as differences. One is put
+//! What the return trip would not bring back is kept in annotations, as differences. One is put
 //! back only if its field has not been edited since, and only if doing so does not change what the
 //! object says in the version in which it was edited.
 
@@ -8,11 +8,9 @@ mod annotation;
 mod difference;
 
 use serde_json::Value;
-use topickeeper_manifest::Edit;
 
-pub use self::annotation::KEPT_ANNOTATION;
-use self::annotation::Kept;
-use self::difference::Difference;
+pub use self::annotation::KEPT_PREFIX;
+use self::difference::{Difference, Undo};
 use crate::{ConvertError, Converters, Goal, Purpose, split_api_version};
 
 /// After an edit, each difference costs a conversion. Past this many, the rest are dropped.
@@ -48,23 +46,14 @@ pub fn serve(
     let mut converted = trip.convert(&original, api_version);
 
     // Versions with one schema, such as v1beta1 and v1beta2, can use each other's differences.
-    let exact = kept.iter().position(|kept| kept.api_version == api_version);
-    if let Some(Kept { differences, .. }) = exact
-        .or((!kept.is_empty()).then_some(0))
-        .map(|at| kept.remove(at))
-    {
+    let for_this = kept.remove(api_version);
+    if let Some(differences) = for_this.or_else(|| Some(kept.pop_last()?.1)) {
         converted = trip.restore(&original, converted, &differences);
     }
     let differences = difference::between(&trip.convert(&converted, own_api_version), &original);
-    kept.retain(|kept| kept.api_version != own_api_version);
-    if !differences.is_empty() {
-        kept.push(Kept {
-            api_version: own_api_version.into(),
-            differences,
-        });
-    }
+    kept.insert(own_api_version.into(), differences);
     if let Err(trouble) = annotation::put(&mut converted, &kept) {
-        trip.trouble = Some(trouble);
+        trip.trouble = Some(trouble.into());
     }
     Ok(Served {
         object: converted,
@@ -97,9 +86,9 @@ impl Trip<'_> {
     fn restore(&mut self, original: &Value, plain: Value, differences: &[Difference]) -> Value {
         let [here, there] =
             [&plain, original].map(|object| object["apiVersion"].as_str().unwrap_or_default());
-        let untouched: Vec<_> = differences
+        let mut untouched: Vec<_> = differences
             .iter()
-            .filter_map(|difference| difference.undo_in(&plain))
+            .filter_map(|difference| difference.locate(&plain))
             .collect();
         // Conversion adds defaults and drops what has no effect, so equal meanings can be spelt
         // differently on either side.
@@ -111,20 +100,19 @@ impl Trip<'_> {
                 || self.convert(&returned, here) == plain
         };
         let mut all = plain.clone();
-        if untouched.iter().all(|edit| edit.apply(&mut all).is_ok()) && means_the_same(&all) {
+        untouched.iter().for_each(|undo| undo.apply(&mut all));
+        if means_the_same(&all) {
             return all;
         }
         // Removals come last, since a field can go only once the one that stood for it is back.
-        let (removals, others): (Vec<_>, Vec<_>) = untouched
+        untouched.sort_by_key(Undo::removes);
+        untouched
             .iter()
-            .partition(|edit| matches!(edit, Edit::Remove { .. }));
-        others
-            .into_iter()
-            .chain(removals)
             .take(MAX_TRIALS)
-            .fold(plain.clone(), |accepted, edit| {
+            .fold(plain.clone(), |accepted, undo| {
                 let mut candidate = accepted.clone();
-                if edit.apply(&mut candidate).is_ok() && means_the_same(&candidate) {
+                undo.apply(&mut candidate);
+                if means_the_same(&candidate) {
                     candidate
                 } else {
                     accepted

@@ -71,17 +71,8 @@ pub fn edit_text(text: &str, edits: &[Edit]) -> Result<Edited, EditError> {
         edit.apply(&mut expected)?;
     }
     let style = Style::of(text, &original);
-    // With a break at its end, the last line is like any other.
-    let last_break = if text.ends_with(['\n', '\r']) {
-        ""
-    } else {
-        style.newline
-    };
     let attempt = |sharing| {
-        let mut edited = run([text, last_break].concat(), &operations, &style, sharing)?;
-        if !last_break.is_empty() && edited.text.ends_with(last_break) {
-            edited.text.truncate(edited.text.len() - last_break.len());
-        }
+        let edited = run(text, &operations, &style, sharing)?;
         (Document::parse(&edited.text).ok()?.value() == expected).then_some(edited)
     };
     attempt(Sharing::Keep)
@@ -155,12 +146,14 @@ fn parent(path: &FieldPath) -> &[Step] {
     path.0.split_last().map_or(&[], |(_, parent)| parent)
 }
 
-fn run(
-    mut text: String,
-    operations: &[Operation],
-    style: &Style,
-    sharing: Sharing,
-) -> Option<Edited> {
+fn run(text: &str, operations: &[Operation], style: &Style, sharing: Sharing) -> Option<Edited> {
+    // With a break at its end, the last line is like any other.
+    let mut lent_break = if text.ends_with(['\n', '\r']) {
+        ""
+    } else {
+        style.newline
+    };
+    let mut text = [text, lent_break].concat();
     let mut pending = operations.to_vec();
     let mut expanded_aliases = false;
     while !pending.is_empty() {
@@ -187,8 +180,16 @@ fn run(
             splices.sort_by_key(|splice| splice.span.start);
             splices.dedup_by(|next, kept| next.span.start < kept.span.end);
         }
+        // When the last line goes, the one before it keeps the break that it had.
+        if splices
+            .iter()
+            .any(|splice| splice.span.contains(&(text.len() - 1)))
+        {
+            lent_break = "";
+        }
         text = apply(&text, splices)?;
     }
+    text.truncate(text.strip_suffix(lent_break).unwrap_or(&text).len());
     Some(Edited {
         text,
         expanded_aliases,

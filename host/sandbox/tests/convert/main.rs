@@ -1,6 +1,7 @@
 //! Conversion, with the real built-in converter in the real sandbox.
 
 mod contract;
+mod damage;
 mod round_trip;
 mod rules;
 mod schemas;
@@ -17,7 +18,8 @@ use topickeeper_sandbox::Sandbox;
 
 static CONVERTERS: LazyLock<Converters> = LazyLock::new(|| {
     let sandbox = Sandbox::new(None).unwrap();
-    let example = include_bytes!("../../../../guest-modules/built/example-converter.wasm");
+    // It was built against the first release of the interface, and is never rebuilt.
+    let example = include_bytes!("../../../../guest-modules/released/convert-1.0.0.wasm");
     Converters::new(vec![
         sandbox.load_converter(example).unwrap(),
         sandbox.builtin_converter().unwrap(),

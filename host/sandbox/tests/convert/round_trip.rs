@@ -1,7 +1,7 @@
 //! Conversion for an API server: nothing is lost, and no edit is undone.
 
 use serde_json::{Value, json};
-use topickeeper_convert::{KEPT_ANNOTATION, serve};
+use topickeeper_convert::{KEPT_PREFIX, serve};
 use topickeeper_manifest::{Edit, FieldPath};
 
 use crate::{CONVERTERS, resource, yaml};
@@ -169,10 +169,15 @@ fn an_older_version_finds_what_was_kept_for_its_twin() {
 
 #[test]
 fn a_forged_annotation_cannot_rename_or_break_anything() {
-    let forged = json!([{"apiVersion": "kafka.strimzi.io/v1beta2", "differences": [{"path": ["metadata", "namespace"], "was": "x"}, {"path": []}]}]);
+    let forged = json!({"kafka.strimzi.io/v1beta2": [
+        {"path": ["metadata", "namespace"], "was": "x"},
+        {"path": []},
+        {"path": ["spec", "a"], "parents": 9, "was": 1},
+        {"path": ["spec", "a"], "parents": 2, "was": 1},
+    ]});
     for text in [forged.to_string(), "deflate:!".into(), "[1".into()] {
         let mut topic = resource("v1", "KafkaTopic", "{}");
-        topic["metadata"]["annotations"] = json!({KEPT_ANNOTATION: text});
+        topic["metadata"]["annotations"] = json!({format!("{KEPT_PREFIX}x"): text});
         assert_eq!(
             at("v1beta2", &topic),
             resource("v1beta2", "KafkaTopic", "{}")

@@ -8,7 +8,7 @@ use anyhow::{Context, bail, ensure};
 use base64::Engine;
 use http::Method;
 use serde_json::{Value, json};
-use topickeeper_convert::KEPT_ANNOTATION;
+use topickeeper_convert::KEPT_PREFIX;
 use topickeeper_manifest::Diagnostic;
 use topickeeper_operator::kube_access::KubeSettings;
 use topickeeper_operator::webhook::conversion::PATH;
@@ -143,13 +143,15 @@ impl Disable {
                 .list(&path_of(&crd, storage.unwrap_or(&Value::Null)))
                 .await
                 .unwrap_or_default();
-            let holding = objects
+            let annotations = objects
                 .iter()
-                .filter(|object| object["metadata"]["annotations"][KEPT_ANNOTATION].is_string())
+                .filter_map(|object| object["metadata"]["annotations"].as_object());
+            let holding = annotations
+                .filter(|own| own.keys().any(|key| key.starts_with(KEPT_PREFIX)))
                 .count();
             if holding > 0 {
                 let message = format!(
-                    "in {}, fields of another version are kept only in the annotation {KEPT_ANNOTATION}",
+                    "in {}, fields of another version are kept only in the annotations {KEPT_PREFIX}*",
                     count(holding, "object")
                 );
                 crate::inputs::print([&Diagnostic::warning("kept-fields", message)
