@@ -185,7 +185,14 @@ impl Plan {
                     .report(Diagnostic::error("converter", error.to_string()), header);
             }
         };
-        if converted.edits.is_empty() && converted.new_objects.is_empty() && !converted.is_refused()
+        // At the right version, what seems to be missing may well come from a template's action.
+        let rests_on_template = converted
+            .depends_on
+            .as_ref()
+            .is_some_and(|marked| !marked.is_empty());
+        if converted.edits.is_empty()
+            && converted.new_objects.is_empty()
+            && (rests_on_template || !converted.is_refused())
         {
             return;
         }

@@ -104,11 +104,15 @@ fn convert_inline(
             .into_iter()
             .map(|patch| (patch, span.clone())),
     );
-    if let (Status::Converted, Some(text)) = (report.status, report.text) {
+    if let (Status::Converted, Some(mut new)) = (report.status, report.text) {
+        // A `|-` scalar has no last break, whichever line is now its last.
+        if !text.ends_with('\n') {
+            new.truncate(new.trim_end_matches('\n').len());
+        }
         plan.add_edit(
             Edit::Set {
                 path: object.path.join(path),
-                value: text.into(),
+                value: new.into(),
             },
             span.clone(),
         );

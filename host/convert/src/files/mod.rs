@@ -78,61 +78,65 @@ pub fn convert_files(files: &[File], converters: &Converters, goal: &Goal) -> Ve
         .map(|file| neighbours_in(file, &wanted))
         .collect();
     let all: Vec<_> = neighbours.iter().flatten().collect();
-    let run = |neighbours| {
-        let convert = |file: &File| {
-            let purpose = if file.is_patch {
-                Purpose::Patch
-            } else {
-                Purpose::Manifest
-            };
-            convert_file(
-                file.source,
-                Context {
-                    converters,
-                    goal,
-                    purpose,
-                    neighbours,
-                },
-            )
+    let convert = |file: &File, goal| {
+        let purpose = if file.is_patch {
+            Purpose::Patch
+        } else {
+            Purpose::Manifest
         };
-        files.iter().map(convert).collect::<Vec<_>>()
+        convert_file(
+            file.source,
+            Context {
+                converters,
+                goal,
+                purpose,
+                neighbours: Some(&all),
+            },
+        )
     };
-    let reports = run(Some(&all));
-    // A suggestion can move a value from one object to another. If the one that takes it stays as
-    // it was, the one that gives it must not let go.
-    let left_out = reports
-        .iter()
-        .zip(&neighbours)
-        .filter(|(report, _)| matches!(report.status, Status::Refused | Status::Incomplete));
-    let left_out: Vec<&Value> = left_out.flat_map(|(_, objects)| objects).collect();
-    if !goal.apply_suggestions || left_out.is_empty() {
+    let mut reports: Vec<_> = files.iter().map(|file| convert(file, goal)).collect();
+    if !goal.apply_suggestions {
         return reports;
     }
-    let holds_back = |objects: &[Value]| {
-        objects.iter().any(|object| {
-            !converters
-                .related(object, left_out.iter().copied())
-                .is_empty()
-        })
-    };
     let cautious = Goal {
         apply_suggestions: false,
         ..goal.clone()
     };
-    let files = files.iter().zip(&neighbours).zip(reports);
-    files.map(|((file, objects), report)| {
-        if report.text.is_none() || !holds_back(objects) {
-            return report;
-        }
-        let context = Context { converters, goal: &cautious, purpose: Purpose::Manifest, neighbours: Some(&all) };
-        let mut report = convert_file(file.source, context);
+    for index in held_back(&reports, &neighbours, converters) {
+        let mut report = convert(&files[index], &cautious);
         if report.status == Status::Refused {
-            let message = "suggestions are not applied here until the related resources can be converted too";
-            report.diagnostics.push(Diagnostic::note("related", message).in_file(file.source.name()));
+            let message =
+                "suggestions are not applied here until the related resources can be converted too";
+            report
+                .diagnostics
+                .push(Diagnostic::note("related", message).in_file(&report.file));
         }
-        report
-    })
-    .collect()
+        reports[index] = report;
+    }
+    reports
+}
+
+/// The files in which no suggestion may be applied. One can move a value from an object to a
+/// related one, and while the one that takes it stays as it was, the one that gives must not let go.
+fn held_back(
+    reports: &[FileReport],
+    neighbours: &[Vec<Value>],
+    converters: &Converters,
+) -> Vec<usize> {
+    let is_left_out =
+        |&index: &usize| matches!(reports[index].status, Status::Refused | Status::Incomplete);
+    let (mut blocking, mut free): (Vec<_>, Vec<_>) = (0..reports.len())
+        .filter(|&index| !neighbours[index].is_empty())
+        .partition(is_left_out);
+    let mut held = Vec::new();
+    while let Some(blocker) = blocking.pop() {
+        let depends = |object| !converters.related(object, &neighbours[blocker]).is_empty();
+        for index in free.extract_if(.., |index| neighbours[*index].iter().any(depends)) {
+            blocking.push(index);
+            held.push(index);
+        }
+    }
+    held
 }
 
 fn neighbours_in(file: &File, kinds: &HashSet<&str>) -> Vec<Value> {
@@ -142,10 +146,11 @@ fn neighbours_in(file: &File, kinds: &HashSet<&str>) -> Vec<Value> {
             .iter()
             .any(|kind| mentions::words(part, kind).next().is_some())
     };
+    let is_wanted = |part: &str| names_one(part) && !template::is_template(part);
     let mut reader = Reader::default();
     let spans = split_documents(text)
         .into_iter()
-        .filter(|span| !file.is_patch && names_one(&text[span.clone()]));
+        .filter(|span| !file.is_patch && is_wanted(&text[span.clone()]));
     let objects = spans
         .filter_map(|span| reader.parse(text, span).ok())
         .flat_map(|document| document.objects());

@@ -165,7 +165,31 @@ impl<'a> Masked<'a> {
             let mut all = now_unpaired.iter().chain(&unpaired).copied();
             all.next().filter(|_| unpaired != now_unpaired)
         };
-        Some(self.action_span(moved.map(|placement| placement.0).or_else(parted)?))
+        // A variable may be used anywhere after it is set.
+        let dropped = || {
+            let is_gone = |&number: &usize| {
+                after
+                    .binary_search_by_key(&number, |placement| placement.0)
+                    .is_err()
+            };
+            let sets_variable = |&number: &usize| {
+                let hole = &self.holes[number];
+                hole.controls.is_empty() && self.original[hole.original.clone()].contains(":=")
+            };
+            before
+                .iter()
+                .map(|placement| placement.0)
+                .filter(sets_variable)
+                .find(is_gone)
+        };
+        Some(
+            self.action_span(
+                moved
+                    .map(|placement| placement.0)
+                    .or_else(parted)
+                    .or_else(dropped)?,
+            ),
+        )
     }
 
     fn action_span(&self, number: usize) -> Span {

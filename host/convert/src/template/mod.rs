@@ -20,6 +20,14 @@ pub(crate) fn is_template(text: &str) -> bool {
 }
 
 pub(crate) fn convert(text: &str, reader: &mut Reader, context: Context) -> Outcome {
+    // No other object sees this one, so none could take over a value from it.
+    let neighbours = context
+        .neighbours
+        .filter(|_| !context.goal.apply_suggestions);
+    let context = Context {
+        neighbours,
+        ..context
+    };
     let masked = (text.matches("{{").count() <= MAX_ACTIONS)
         .then(|| Masked::new(text))
         .flatten();
@@ -119,7 +127,7 @@ fn verified(
     if let Some(span) = masked.displaced_action(&edited) {
         return Err((
             span,
-            "the changes would move this to another branch or indentation",
+            "the changes would remove this, or move it to another branch or indentation",
         ));
     }
     match branches

@@ -195,4 +195,10 @@ fn a_kafka_gives_up_its_resources_only_when_its_pools_take_them() {
         &applying(),
     );
     assert_eq!([reports[0].status, reports[1].status], [Status::Refused; 2]);
+
+    let template = format!("{kafka}status: {{{{ .Values.status }}}}\n");
+    assert_eq!(
+        convert_texts(&[&template, &pool("main", "{}")], &applying())[0].text,
+        None
+    );
 }

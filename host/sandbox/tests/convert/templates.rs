@@ -78,6 +78,7 @@ fn a_document_that_a_value_could_make_wrong_is_listed_by_line() {
         ("KafkaBridge", "  bootstrapServers: b\n  {{- if .Values.n }}\n  replicas: 2\n  {{- end }}", 5),
         ("KafkaBridge", "  bootstrapServers: b\n  authentication:\n    type: \"{{ .Values.auth }}\"\n    clientId: c", 6),
         ("KafkaMirrorMaker2", "  connectCluster: t\n  clusters:\n  - alias: t\n    tls:\n      {{- toYaml .Values.tls | nindent 6 }}\n  mirrors:\n  - sourceCluster: t", 8),
+        ("Kafka", "  jmxTrans:\n    {{- $n := 3 }}\n    a: b\n  kafka: {version: {{ $n }} }", 5),
         ("KafkaTopic", "  a: {{ if }\n   b: [", 1),
     ] {
         let report = convert_text(&format!("apiVersion: kafka.strimzi.io/v1beta2\nkind: {kind}\nspec:\n{spec}\n"));
@@ -132,4 +133,10 @@ fn a_version_that_a_template_hides_is_pointed_out() {
             "{text}"
         );
     }
+}
+
+#[test]
+fn a_template_that_is_done_is_not_refused_for_what_an_action_gives() {
+    let text = "apiVersion: kafka.strimzi.io/v1\nkind: KafkaUser\nspec:\n  authorization:\n    acls:\n    - host: h\n      {{- toYaml .ops | nindent 6 }}\n";
+    assert_eq!(convert_text(text).status, Status::Unchanged);
 }
