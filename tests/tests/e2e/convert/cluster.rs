@@ -90,9 +90,34 @@ fn an_upgrade_survives_conflicts_and_being_killed() {
         (json!(["v1"]), 0)
     );
 
+    // A client that still writes the old version leaves it in managedFields again.
+    backup("a0", json!({"retentionHours": 2}));
+    with_module("crd-upgrade --check")
+        .run()
+        .exits(1)
+        .stdout_has("1 with another version in managedFields");
+
     // An object that is still stored at the old version could not be read after this.
     kube.apply(&backup_crd(&["v1"]));
     assert_eq!(kube.list("example.com/v1", "Backup", "").len(), MANY + 1);
+    let reapplied = object(
+        "example.com/v1",
+        "Backup",
+        "a0",
+        json!({"retentionHours": 3}),
+    );
+    let dry_run = format!(
+        "{}?fieldManager=tests&dryRun=All",
+        kube.object_for(&reapplied).path()
+    );
+    wait_until("server-side apply to break", || {
+        kube.request("PATCH", &dry_run, Some(&reapplied)).code == 500
+    });
+    with_module("crd-upgrade")
+        .run()
+        .ok()
+        .stderr_has("rewrote 1 object");
+    kube.try_apply(&reapplied).ok();
     with_module("crd-upgrade --check")
         .run()
         .ok()

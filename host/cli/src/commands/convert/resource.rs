@@ -8,22 +8,17 @@ use http::Method;
 use serde_json::{Value, json};
 use topickeeper_convert::{Converters, Goal};
 use topickeeper_manifest::{Diagnostic, printable, to_yaml};
-use topickeeper_operator::kube_access::KubeSettings;
 
 use super::cluster::api::{collection, escaped};
 use super::cluster::{
-    Api, Backup, BackupFlags, Crd, Format, Owners, Verdict, content, find_crds, in_parallel, label,
-    with_retries,
+    Api, Backup, ClusterFlags, Crd, Format, Owners, Verdict, content, find_crds, in_parallel,
+    label, with_retries,
 };
 use super::{LogLevel, Shared, block_on, count, unified_diff};
 use crate::exit::{Outcome, Usage};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The kinds to convert [default: all that are installed]
-    #[arg(short, long = "kind", value_name = "KIND", num_args = 0.., value_delimiter = ',')]
-    kinds: Vec<String>,
-
     /// [default: the namespace of the context]
     #[arg(short, long)]
     namespace: Option<String>,
@@ -40,14 +35,8 @@ pub struct Args {
     #[arg(long)]
     dry_run: bool,
 
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
-
     #[command(flatten)]
-    backup: BackupFlags,
-
-    #[command(flatten)]
-    kube: KubeSettings,
+    cluster: ClusterFlags,
 
     #[command(flatten)]
     shared: Shared,
@@ -62,7 +51,7 @@ struct Job<'a> {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Outcome> {
-    if args.name.is_some() && args.kinds.len() != 1 {
+    if args.name.is_some() && args.cluster.kinds.len() != 1 {
         bail!(Usage("--name needs exactly one --kind".into()));
     }
     if args.namespace.as_deref() == Some("") || args.name.as_deref() == Some("") {
@@ -70,13 +59,13 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
     }
     block_on(async {
         let (converters, goal) = args.shared.load().await?;
-        let api = Api::connect(&args.kube).await?;
+        let api = Api::connect(&args.cluster.kube).await?;
         Job {
             args,
             api,
             converters,
             goal,
-            backup: Backup::new(&args.backup, args.dry_run),
+            backup: Backup::new(&args.cluster.backup, args.dry_run),
         }
         .run()
         .await
@@ -87,11 +76,17 @@ impl Job<'_> {
     async fn run(&self) -> anyhow::Result<Outcome> {
         let Args {
             dry_run,
-            output,
+            cluster,
             shared,
             ..
         } = self.args;
-        let crds = find_crds(&self.api, &self.converters, &self.goal, &self.args.kinds).await?;
+        let crds = find_crds(
+            &self.api,
+            &self.converters,
+            &self.goal,
+            &self.args.cluster.kinds,
+        )
+        .await?;
         let (mut pending, mut diagnostics, mut owners) =
             (Vec::new(), Vec::new(), Owners::default());
         let (mut current, mut refused) = (0, Vec::new());
@@ -166,7 +161,7 @@ impl Job<'_> {
                 }
             }
         }
-        if *output == Format::Json {
+        if cluster.output == Format::Json {
             let report = json!({"dryRun": dry_run, "converted": converted, "refused": refused, "unchanged": current, "backup": self.backup.path(), "diagnostics": diagnostics});
             text = format!("{report:#}\n");
         }

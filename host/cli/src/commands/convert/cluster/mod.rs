@@ -14,15 +14,34 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
 use topickeeper_convert::{Converted, Converters, Goal, Purpose};
 use topickeeper_manifest::Diagnostic;
+use topickeeper_operator::kube_access::KubeSettings;
 
 pub use self::api::Api;
-pub use self::backup::{Backup, BackupFlags};
+pub use self::backup::Backup;
+use self::backup::BackupFlags;
 pub use self::crd::{Crd, find_crds};
 pub use self::owners::Owners;
 
 /// More writes at once make an API server no faster.
 const WRITES_IN_FLIGHT: usize = 8;
 const CONFLICT_RETRIES: u32 = 8;
+
+#[derive(clap::Args)]
+pub struct ClusterFlags {
+    /// The kinds to work on [default: all that are installed]
+    #[arg(short, long = "kind", value_name = "KIND", num_args = 0.., value_delimiter = ',')]
+    pub kinds: Vec<String>,
+
+    /// The form of the result
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub output: Format,
+
+    #[command(flatten)]
+    pub backup: BackupFlags,
+
+    #[command(flatten)]
+    pub kube: KubeSettings,
+}
 
 /// What converting one stored object comes to.
 pub struct Verdict {

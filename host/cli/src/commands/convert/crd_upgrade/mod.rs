@@ -14,10 +14,9 @@ use http::Method;
 use serde_json::{Value, json};
 use topickeeper_convert::{Converters, Goal};
 use topickeeper_manifest::{Diagnostic, FieldPath, Step};
-use topickeeper_operator::kube_access::KubeSettings;
 
 use super::cluster::{
-    Api, Backup, BackupFlags, Crd, Format, Owners, Verdict, find_crds, in_parallel, label,
+    Api, Backup, ClusterFlags, Crd, Format, Owners, Verdict, find_crds, in_parallel, label,
     with_retries,
 };
 use super::{LogLevel, Shared, block_on, count};
@@ -33,18 +32,8 @@ pub struct Args {
     #[arg(long)]
     dry_run: bool,
 
-    /// The kinds to upgrade [default: all that are installed]
-    #[arg(short, long = "kind", value_name = "KIND", num_args = 0.., value_delimiter = ',')]
-    kinds: Vec<String>,
-
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
-
     #[command(flatten)]
-    backup: BackupFlags,
-
-    #[command(flatten)]
-    kube: KubeSettings,
+    cluster: ClusterFlags,
 
     #[command(flatten)]
     shared: Shared,
@@ -71,14 +60,14 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
     block_on(async {
         let (converters, goal) = args.shared.load().await?;
         let job = Job {
-            api: Api::connect(&args.kube).await?,
+            api: Api::connect(&args.cluster.kube).await?,
             converters,
             goal,
-            backup: Backup::new(&args.backup, false),
+            backup: Backup::new(&args.cluster.backup, false),
         };
         let (mut surveys, mut diagnostics, mut owners) =
             (Vec::new(), Vec::new(), Owners::default());
-        for crd in find_crds(&job.api, &job.converters, &job.goal, &args.kinds).await? {
+        for crd in find_crds(&job.api, &job.converters, &job.goal, &args.cluster.kinds).await? {
             let survey = job.survey(crd, &mut diagnostics).await?;
             if survey.crd.source != survey.crd.target {
                 survey
@@ -124,7 +113,7 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
         let ready = surveys
             .iter()
             .all(|survey| (upgrades || survey.is_done()) && !survey.has_webhook());
-        let text = match args.output {
+        let text = match args.cluster.output {
             Format::Text => describe(&surveys, upgrades, ready),
             Format::Json => {
                 let crds: Vec<_> = surveys.iter().map(|survey| json!({"name": survey.crd.name(), "objects": survey.objects.len(), "remaining": survey.remaining(upgrades)})).collect();
