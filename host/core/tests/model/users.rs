@@ -38,6 +38,14 @@ const KAFKA_NAMES: [&str; 12] = [
     "__consumer_offsets",
 ];
 
+/// Some situations need a run of calm to arise, which histories of everything at once never give.
+#[derive(Clone, Copy)]
+pub enum Theme {
+    Everything,
+    Rivals,
+    Quotas,
+}
+
 fn pick<T: Clone>(world: &mut World, choices: &[T]) -> T {
     world.rng.choice(choices).unwrap().clone()
 }
@@ -100,16 +108,41 @@ pub fn act(world: &mut World) {
     if world.cluster.topics.is_empty() {
         world.cluster.crd_is_deleting = false;
     }
-    match world.rng.usize(..100) {
-        0..30 => apply(world, &key, None),
-        30..40 => apply(world, &existing, None),
-        40..58 => delete(world, &existing),
-        58..72 => edit_metadata(world, &existing),
+    match (world.theme, world.rng.usize(..100)) {
+        (Theme::Rivals, 72..90) => contest(world, &existing, &key.name),
+        (Theme::Quotas, 0..30) => apply(world, &Key::new("b", &key.name), None),
+        (Theme::Quotas, 72..78) => {
+            let topics = world.rng.u64(1..4);
+            put_policy(
+                world,
+                &Key::new("b", "own"),
+                json!({"quota": {"topics": topics}}),
+            );
+        }
+        (Theme::Quotas, 78..90) => delete(world, &existing),
+        (_, roll) => act_freely(world, roll, &key, &existing),
+    }
+}
+
+fn act_freely(world: &mut World, roll: usize, key: &Key, existing: &Key) {
+    match roll {
+        0..30 => apply(world, key, None),
+        30..40 => apply(world, existing, None),
+        40..58 => delete(world, existing),
+        58..72 => edit_metadata(world, existing),
         72..84 => apply_policy(world, &key.namespace),
         84..90 => delete_policy(world),
         90..95 => touch_kafka(world),
-        95..99 => restore(world, &existing),
+        95..99 => restore(world, existing),
         _ => delete_crd(world),
+    }
+}
+
+/// Another resource asks for the topic of this one.
+fn contest(world: &mut World, holder: &Key, name: &str) {
+    if let Some(pin) = world.cluster.topics.get(holder).and_then(Topic::pin) {
+        let spec = json!({"topicName": pin.name});
+        put_topic(world, &Key::new(&holder.namespace, name), spec, None);
     }
 }
 
@@ -120,6 +153,10 @@ fn apply(world: &mut World, key: &Key, annotations: Option<Pairs>) {
         "partitions": rarely(world, 2, &[json!(1), json!(2), json!(3)]),
         "config": without_nulls(json!({"retention.ms": retention})),
     }));
+    put_topic(world, key, spec, annotations);
+}
+
+fn put_topic(world: &mut World, key: &Key, spec: Value, annotations: Option<Pairs>) {
     let mut topic = Topic::from_json(&object(world, key, spec.clone())).unwrap();
     topic.metadata.annotations = annotations.unwrap_or_default();
     if let Some(stored) = world.cluster.topics.get(key) {

@@ -16,12 +16,14 @@ use topickeeper_core::status::Status;
 
 use crate::cluster::{Cluster, error};
 use crate::oracle::{self, Oracle, Witness};
-use crate::{support, users};
+use crate::support;
+use crate::users::{self, Theme};
 
 pub struct World {
     pub rng: fastrand::Rng,
     pub cluster: Cluster,
     pub oracle: Oracle,
+    pub theme: Theme,
     /// Whether the operator watches `*`, or a list.
     pub watches_all: bool,
     /// While set, no request fails.
@@ -39,6 +41,11 @@ impl World {
             cluster: Cluster::default(),
             oracle: Oracle::default(),
             watches_all: seed.is_multiple_of(2),
+            theme: match seed % 5 {
+                3 => Theme::Rivals,
+                4 => Theme::Quotas,
+                _ => Theme::Everything,
+            },
             calm: false,
             drifted: false,
             writes: 0,
