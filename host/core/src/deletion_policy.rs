@@ -62,16 +62,13 @@ impl<T: Copy + Ord + Default> Statements<T> {
         })
     }
 
-    /// `present` lists the policies that exist, and is `None` when nothing may weaken.
-    fn next(&self, recorded: Option<Recorded<T>>, present: Option<&[Key]>) -> Option<Recorded<T>> {
+    fn next(&self, recorded: Option<Recorded<T>>, may_weaken: bool) -> Option<Recorded<T>> {
         let Some(recorded) = recorded.filter(|recorded| recorded.value > self.value()) else {
             return self.current();
         };
-        let weakened = present.is_some_and(|present| {
-            let source_exists = present.iter().any(|p| p.to_string() == recorded.source);
-            let mut speakers = self.all.iter().filter(|(value, _)| *value == self.value());
-            speakers.any(|(_, p)| source_exists || !recorded.overrides.contains(&p.to_string()))
-        });
+        let mut speakers = self.all.iter().filter(|(value, _)| *value == self.value());
+        let weakened =
+            may_weaken && speakers.any(|(_, p)| !recorded.overrides.contains(&p.to_string()));
         if weakened {
             self.current()
         } else {
@@ -81,11 +78,11 @@ impl<T: Copy + Ord + Default> Statements<T> {
 }
 
 impl Record {
-    /// The record after hearing `rules`. With no `present`, that is the safer of the two.
-    pub fn updated(self, rules: &DeletionRules, present: Option<&[Key]>) -> Self {
+    /// The record after hearing `rules`. Unless it may weaken, that is the safer of the two.
+    pub fn updated(self, rules: &DeletionRules, may_weaken: bool) -> Self {
         Self {
-            retain: rules.choice.next(self.retain, present),
-            delay: rules.delay.next(self.delay, present),
+            retain: rules.choice.next(self.retain, may_weaken),
+            delay: rules.delay.next(self.delay, may_weaken),
         }
     }
 
@@ -161,14 +158,13 @@ mod tests {
         let mut stored = Status::default();
         for step in steps {
             let mut rules = DeletionRules::default();
-            let mut present = Vec::new();
+
             for word in step.split_whitespace() {
                 let (name, choice) = word.split_once('=').unwrap_or((word, ""));
                 let choice = serde_json::from_value(choice.into()).ok();
                 rules.choice.narrow(choice, Key::new("ns", name));
-                present.push(Key::new("ns", name));
             }
-            let record = Record::read(&stored).updated(&rules, Some(&present));
+            let record = Record::read(&stored).updated(&rules, true);
             stored.conditions = Vec::from_iter(record.condition());
         }
         Record::read(&stored).retain.is_some()
@@ -184,7 +180,8 @@ mod tests {
             (&["a=Retain b", "b", "b=Delete"], false),
             (&["a=Retain b=Delete", "b=Delete"], true),
             (&["a=Retain", "a=Retain b=Delete", "b=Delete"], true),
-            (&["a=Retain b=Delete", "a b=Delete"], false),
+            (&["a=Retain b=Delete", "a b=Delete"], true),
+            (&["a=Retain b=Delete", "a=Delete b=Delete"], false),
             (&["a=Delete"], false),
         ] {
             assert_eq!(retained_after(steps), expected, "{steps:?}");

@@ -78,11 +78,13 @@ impl Forecast {
 
     /// Takes a module, whose settings it checks, or the reason why there is none.
     pub fn provide(&self, spec: &ModuleSpec, module: Result<LoadedModule, String>) {
-        let checked = module.and_then(|module| module.checked(&spec.settings));
-        let result = checked.map_err(|message| LoadFailure {
+        let missing = |message| LoadFailure {
             message,
             transient: false,
-        });
+        };
+        let result = module
+            .map_err(missing)
+            .and_then(|m| m.checked(&spec.settings));
         self.ledger().module_loaded(spec, result);
     }
 

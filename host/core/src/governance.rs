@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::config_value;
 use crate::finding::{Finding, Reason};
+use crate::ledger::LoadFailure;
 use crate::module::{ModuleError, ModuleFinding, PolicyModule, Request, TopicView};
 use crate::policy::{Mode, Rules, Step};
 use crate::resource::{Topic, TopicSpec};
@@ -27,12 +28,19 @@ pub(crate) struct Governance {
 
 impl LoadedModule {
     /// Accepts a module for an entry of `spec.modules` if it accepts that entry's settings.
-    pub fn checked(self, settings: &str) -> Result<Self, String> {
-        match self.module.check_settings(settings) {
-            Ok(problems) if problems.is_empty() => Ok(self),
-            Ok(problems) => Err(format!("refuses its settings: {}", problems.join("; "))),
-            Err(error) => Err(format!("{error}, while checking its settings")),
-        }
+    pub fn checked(self, settings: &str) -> Result<Self, LoadFailure> {
+        let (message, transient) = match self.module.check_settings(settings) {
+            Ok(problems) if problems.is_empty() => return Ok(self),
+            Ok(problems) => (
+                format!("refuses its settings: {}", problems.join("; ")),
+                false,
+            ),
+            Err(error) => (
+                format!("{error}, while checking its settings"),
+                matches!(error, ModuleError::Exhausted(_)),
+            ),
+        };
+        Err(LoadFailure { message, transient })
     }
 }
 

@@ -14,8 +14,10 @@ pub(crate) struct Wish {
     pub name: Option<String>,
     /// The name is only a hint, and is dropped unless such a topic exists.
     pub hinted: bool,
-    /// What the naming modules said. With a refusal here, the name is only a guess.
+    /// What the naming modules said.
     pub findings: Vec<Finding>,
+    /// A policy or a module was broken, so the name may not be the one that it would give.
+    pub guessed: bool,
 }
 
 impl Wish {
@@ -24,7 +26,7 @@ impl Wish {
         let named = |name: &str, hinted| Self {
             name: Some(name.into()),
             hinted,
-            findings: Vec::new(),
+            ..Self::default()
         };
         if !topic.is_managed() {
             return Some(Self::default());
@@ -44,7 +46,10 @@ impl Wish {
     /// Asks the modules in order. The first name wins, and the built-in one is the last resort.
     pub fn from_modules(topic: &Topic, spec: &TopicSpec, governance: &Governance) -> Self {
         let mut request = governance.request(topic, spec);
-        let mut wish = Self::default();
+        let mut wish = Self {
+            guessed: !governance.rules.faults.is_empty(),
+            ..Self::default()
+        };
         for (step, module) in governance.calls().filter(|(step, _)| step.name.is_some()) {
             request.settings.clone_from(&step.module.settings);
             match module.name_topic(&request) {
@@ -60,8 +65,11 @@ impl Wish {
                         return wish;
                     }
                 }
-                // The guess below keeps a waiting rival's claim alive while the module is broken.
-                Err(error) => wish.findings.push(step.failure(&error)),
+                Err(error) => {
+                    let failure = step.failure(&error);
+                    wish.guessed |= failure.refuses();
+                    wish.findings.push(failure);
+                }
             }
         }
         request.settings = "{}".into();
@@ -248,11 +256,14 @@ pub(crate) fn rename(topic: &Topic, rules: &Rules) -> Option<Finding> {
 }
 
 /// The value that the name annotation should have. It is left out wherever a restore finds the
-/// same name without it, with or without its policies.
+/// same topic without it, with or without its policies. In home it also says that a policy has had
+/// a hand in the topic, so that losing sight of the policy does not shorten its retention.
 pub(crate) fn annotation<'a>(topic: &'a Topic, name: &'a str, rules: &Rules) -> Option<&'a str> {
     let present = topic.annotation(NAME_ANNOTATION);
+    let has_steps = !rules.steps.is_empty();
+    let policy_names_it = name != topic.metadata.name || !rules.prefix.is_empty() || has_steps;
     let needed =
-        topic.written_name().is_none() && (name != topic.metadata.name || !rules.prefix.is_empty());
+        (topic.written_name().is_none() && policy_names_it) || (rules.is_home && has_steps);
     if needed {
         Some(name)
     } else {

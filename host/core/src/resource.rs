@@ -20,6 +20,9 @@ pub const PAUSE_ANNOTATION: &str = "strimzi.io/pause-reconciliation";
 /// Carries the Kafka name through a backup, which drops the status.
 pub const NAME_ANNOTATION: &str = "topickeeper/topic-name";
 
+/// Kafka knows about 40. Each key costs time in every pass, and tenants choose how many.
+pub(crate) const MOST_CONFIG_KEYS: usize = 256;
+
 /// kubectl's copy of the whole resource. It is large, and files checked offline do not have it.
 const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -231,6 +234,10 @@ impl TopicSpec {
             if value.is_some_and(|value| !(1..=most).contains(&value)) {
                 return Err(Problem::new(field, format!("must be from 1 to {most}")));
             }
+        }
+        if spec.config.len() > MOST_CONFIG_KEYS {
+            let message = format!("may have at most {MOST_CONFIG_KEYS} keys");
+            return Err(Problem::new("spec.config", message));
         }
         Ok(spec)
     }

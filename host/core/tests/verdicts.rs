@@ -207,6 +207,11 @@ fn a_template_that_nests_never_lets_a_tenant_adopt_what_could_be_anothers() {
          topic team/own {} => keep team-own
          topic team/new-orders {} => create team-new-orders x1",
     );
+    scene(
+        "policy home/teams {namespaces: ['team-*'], topicNamePrefix: 'prod-{namespace}.'}
+         kafka prod-team-unseen.orders {}
+         topic prod-team-unseen/orders {} => !territory",
+    );
 }
 
 #[test]
@@ -359,7 +364,9 @@ fn only_a_written_value_shortens_retention() {
          topic a/longer {} => retention.bytes=unset retention.ms=unset
          topic b/defaults {} => ?retention ?retention
          topic c/allowed {} => retention.ms=unset
-         topic home/exempt {} => retention.ms=unset",
+         topic home/exempt {} => retention.ms=unset
+         kafka once-governed {retention.ms: '-1'}
+         topic home/once-governed {hint: once-governed} => ?retention",
     );
 }
 
@@ -373,7 +380,9 @@ fn quota_counts_the_whole_territory_and_lets_in_by_age() {
          topic b/z {partitions: 3} => create s.z x3
          topic a/big {partitions: 3} => !quota-partitions
          topic a/small {partitions: 2} => create s.small x2
-         topic a/late {partitions: 1} => !quota-partitions",
+         topic a/late {partitions: 1} => !quota-partitions
+         policy s/own {quota: {topics: 1}}
+         topic s/shut {pin: elsewhere, partitions: 3} => !territory",
     );
     scene(
         "policy home/all {namespaces: ['*'], quota: {topics: 0}}

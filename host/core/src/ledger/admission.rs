@@ -19,15 +19,17 @@ const MEMORY: SignedDuration = SignedDuration::from_mins(2);
 impl Ledger {
     /// Keeps a place in line for a resource that may be about to ask for room.
     pub(super) fn hold_place(&mut self, key: &Key) {
+        // A namespace that cannot be seen gets no passes, so its places would block the line.
+        let in_sight = !self.has_failed(&key.namespace);
         let resolved = self.resolve(&key.namespace);
-        let prefix = (resolved.has_quota).then(|| resolved.territory.prefix().to_owned());
-        if self.entries.get(key).is_some_and(|e| e.book != prefix) {
+        let tenant = (in_sight && resolved.has_quota).then(|| resolved.territory.tenant());
+        if self.entries.get(key).is_some_and(|e| e.book != tenant) {
             self.leave_book(key);
         }
-        if let (Some(entry), Some(prefix)) = (self.entries.get_mut(key), prefix) {
-            let book = self.books.entry(prefix.clone()).or_default();
+        if let (Some(entry), Some(tenant)) = (self.entries.get_mut(key), tenant) {
+            let book = self.books.entry(tenant.clone()).or_default();
             book.hold_place(entry.topic.rank());
-            entry.book = Some(prefix);
+            entry.book = Some(tenant);
         }
     }
 
@@ -38,8 +40,8 @@ impl Ledger {
         let rank = entry.topic.rank();
         // Room that a running pass is using stays reserved until that pass ends.
         let idle = entry.pass.as_ref().is_none_or(|pass| !pass.uses_grant);
-        if let Some(prefix) = entry.book.take() {
-            self.in_book(&prefix, |book| {
+        if let Some(tenant) = entry.book.take() {
+            self.in_book(&tenant, |book| {
                 book.leave(&rank);
                 if idle {
                     book.release(key);
@@ -49,8 +51,8 @@ impl Ledger {
     }
 
     /// Changes a book, then lets in whoever now fits.
-    pub(super) fn in_book<T>(&mut self, prefix: &str, change: impl FnOnce(&mut Book) -> T) -> T {
-        let book = self.books.entry(prefix.to_owned()).or_default();
+    pub(super) fn in_book<T>(&mut self, tenant: &str, change: impl FnOnce(&mut Book) -> T) -> T {
+        let book = self.books.entry(tenant.to_owned()).or_default();
         let result = change(book);
         book.serve(None);
         self.woken.extend(book.take_woken());
@@ -62,16 +64,17 @@ impl Ledger {
         let on_bytes =
             |policy: &&Arc<Policy>| (policy.spec.quota.iter()).any(|q| q.bytes.is_some());
         self.policies().filter(on_bytes).any(|policy| {
-            let own = self.territories.of(&policy.metadata.namespace);
-            Platform::includes(&self.scope, policy) || own.prefix() == territory.prefix()
+            let own = self.resolved.get(&policy.metadata.namespace);
+            Platform::includes(&self.scope, policy)
+                || own.is_some_and(|r| r.territory == *territory)
         })
     }
 
     /// Takes a survey of a territory, and gives the tenant's use.
     pub fn surveyed(&mut self, territory: &Territory, survey: &Survey) -> Usage {
-        let book = self.books.entry(territory.prefix().to_owned()).or_default();
+        let book = self.books.entry(territory.tenant()).or_default();
         book.observe(survey, |name| self.territories.counts(territory, name));
-        self.in_book(territory.prefix(), |book| book.usage())
+        self.in_book(&territory.tenant(), |book| book.usage())
     }
 
     pub(crate) fn ask(
@@ -84,9 +87,9 @@ impl Ledger {
         if !self.is_current(topic) {
             return Admission::Wait;
         }
-        let admission = self.in_book(territory.prefix(), |book| book.ask(&topic.rank(), demand));
+        let admission = self.in_book(&territory.tenant(), |book| book.ask(&topic.rank(), demand));
         if let Some(entry) = self.entries.get_mut(&topic.key()) {
-            entry.book = Some(territory.prefix().to_owned());
+            entry.book = Some(territory.tenant());
             let granted = matches!(admission, Admission::Granted(_));
             entry
                 .pass
@@ -116,8 +119,9 @@ impl Ledger {
     }
 
     fn record(&mut self, territory: &Territory, name: &str, usage: Option<Usage>, now: Timestamp) {
-        if self.books.contains_key(territory.prefix()) && self.territories.counts(territory, name) {
-            self.in_book(territory.prefix(), |book| book.record(name, usage, now));
+        if self.books.contains_key(&territory.tenant()) && self.territories.counts(territory, name)
+        {
+            self.in_book(&territory.tenant(), |book| book.record(name, usage, now));
         }
     }
 

@@ -7,6 +7,7 @@ use crate::finding::{Finding, Reason, quoted};
 use crate::governance::Governance;
 use crate::kafka::{LiveTopic, fold};
 use crate::naming::{self, Wish};
+use crate::policy::Territory;
 use crate::resource::{Key, NAME_ANNOTATION, Topic};
 
 #[derive(Debug)]
@@ -25,11 +26,13 @@ pub(crate) struct NamingJob {
     stamp: u64,
 }
 
-/// Another resource that would take a topic over.
+/// Another resource that waits for a topic.
 pub(crate) struct Rival {
     pub topic: Arc<Topic>,
-    /// `None` while its policies are not known.
+    /// `None` when no review could turn it away, or none is possible.
     pub governance: Option<Arc<Governance>>,
+    /// It asks by its hint, so it would take the topic as it is, whatever the limits say.
+    pub hinted: bool,
 }
 
 impl NamingJob {
@@ -90,6 +93,15 @@ impl Ledger {
         if unnamed.is_empty() {
             self.unnamed.remove(&key.namespace);
         }
+        match (&wish, &entry.claimed) {
+            (Some(wish), Some(old)) if wish.guessed => {
+                self.lapsed
+                    .entry(key.clone())
+                    .or_insert_with(|| old.clone());
+            }
+            (Some(_), _) => drop(self.lapsed.remove(key)),
+            (None, _) => {}
+        }
         let waits_for_modules = wish.is_none();
         entry.wish = wish;
         // The old claim stands until the modules answer, which mostly repeats it. Dropping it now
@@ -108,7 +120,9 @@ impl Ledger {
         }
         if let Some(new) = new {
             (self.claimants.entry(fold(&new)).or_default()).insert(key.clone());
-            self.wake_claimants(&new, key, Topic::is_deleting);
+            // The newcomer may be older than one that has won the name but has no topic yet.
+            let may_lose = |t: &Topic| t.pin().is_none() && !t.lost_conflict();
+            self.wake_claimants(&new, key, |other| other.is_deleting() || may_lose(other));
         }
     }
 
@@ -177,9 +191,10 @@ impl Ledger {
     }
 
     fn could_want(&self, namespace: &str, name: &str) -> bool {
+        let wants = |t: &Territory| *t == Territory::Open || self.territories.counts(t, name);
         match self.resolved.get(namespace) {
-            Some(resolved) => resolved.territory.covers(name),
-            None => self.territories.of(namespace).covers(name),
+            Some(resolved) => wants(&resolved.territory),
+            None => wants(&self.territories.of(namespace)),
         }
     }
 
@@ -302,13 +317,29 @@ impl Ledger {
                 && !entry.topic.is_deleting()
                 && self.has_valid_claim(entry, Some(live))
         };
-        let topics = self.claimants_of(name).filter(waits);
-        let topics = Vec::from_iter(topics.map(|(_, entry)| Arc::clone(&entry.topic)));
-        let rival = |topic: Arc<Topic>| Rival {
-            governance: self.governance(&topic.metadata.namespace),
-            topic,
-        };
-        topics.into_iter().map(rival).collect()
+        let hinted = |entry: &Entry| entry.wish.as_ref().is_some_and(|wish| wish.hinted);
+        let claimants = self.claimants_of(name).filter(waits);
+        let claimants = Vec::from_iter(claimants.map(|(_, e)| (Arc::clone(&e.topic), hinted(e))));
+        let mut rivals = Vec::new();
+        for (topic, hinted) in claimants {
+            let governance = self.governance(&topic.metadata.namespace);
+            let governance = governance.filter(|_| topic.pin().is_none());
+            rivals.push(Rival {
+                topic,
+                governance,
+                hinted,
+            });
+        }
+        for (key, _) in self.lapsed.iter().filter(|(_, wished)| *wished == name) {
+            let allowed = naming::check(&self.territories, &key.namespace, name, false).is_ok();
+            let topic = self.topic(key).filter(|_| allowed).cloned();
+            rivals.extend(topic.map(|topic| Rival {
+                topic,
+                governance: None,
+                hinted: false,
+            }));
+        }
+        rivals
     }
 }
 

@@ -110,6 +110,11 @@ impl Ledger {
         self.feeds.get(&self.feed(kind, namespace)) == Some(&true)
     }
 
+    pub(super) fn has_failed(&self, namespace: &str) -> bool {
+        let failed = |kind| self.feeds.get(&self.feed(kind, namespace)) == Some(&false);
+        self.scope.watch != Watch::All && (failed(Kind::Topics) || failed(Kind::Policies))
+    }
+
     pub(super) fn policies_are_listed(&self, namespace: &str) -> bool {
         self.is_listed(Kind::Policies, namespace)
             && self.is_listed(Kind::Policies, &self.scope.operator_namespace)
@@ -124,6 +129,11 @@ impl Ledger {
         let had_started = self.has_started();
         let was_listed = self.feeds.insert(feed.clone(), listed) == Some(true);
         let opened = listed && !was_listed;
+        if let Some(namespace) = feed.namespace.as_ref().filter(|_| listed != was_listed) {
+            self.keys_in(namespace)
+                .iter()
+                .for_each(|key| self.hold_place(key));
+        }
         let own = feed.namespace.as_ref() == Some(&self.scope.operator_namespace);
         match &feed.namespace {
             _ if !self.has_started() || (had_started && !opened) => {}

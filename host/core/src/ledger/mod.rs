@@ -42,12 +42,16 @@ pub struct Ledger {
     unlabelled_policies: BTreeSet<Key>,
     territories: Territories,
     standard: Arc<dyn PolicyModule>,
+    /// The modules to load, with the policies that use each.
+    wanted: BTreeMap<ModuleSpec, BTreeSet<Key>>,
     modules: HashMap<ModuleSpec, Result<LoadedModule, LoadFailure>>,
     /// By namespace.
     resolved: BTreeMap<String, policies::Resolved>,
 
     /// The resources that wish for each folded name.
     claimants: HashMap<String, BTreeSet<Key>>,
+    /// The name that each resource wished for before its policy or module broke.
+    lapsed: BTreeMap<Key, String>,
     /// The pass that may write to each folded name now, and those that wait for it to end.
     acting: HashMap<String, (Key, Vec<Key>)>,
     /// The resources that the modules have yet to name, by namespace.
@@ -56,7 +60,7 @@ pub struct Ledger {
     blinded: BTreeSet<Key>,
     /// When we last changed each topic, with its id if we deleted it.
     touched: HashMap<String, (Timestamp, Option<String>)>,
-    /// By tenant prefix.
+    /// By tenant.
     books: HashMap<String, Book>,
 
     woken: BTreeSet<Key>,
@@ -80,13 +84,15 @@ struct Entry {
     /// The name under which it stands among the claimants.
     claimed: Option<String>,
     stamp: u64,
+    /// It came in an answer, and the watch has not caught up with it.
+    ahead_of_watch: bool,
     /// Its hint named no existing topic.
     hint_is_void: bool,
     /// It was deleted without a finalizer, and is kept until its topic has been dealt with.
     vanished: bool,
     /// Its deletion went through our finalizer, so its vanishing means nothing more.
     finalized: bool,
-    /// The prefix of the book in whose line it stands.
+    /// The tenant in whose line it stands.
     book: Option<String>,
     pass: Option<passes::Running>,
 }
@@ -111,9 +117,11 @@ impl Ledger {
             policies: BTreeMap::new(),
             unlabelled_policies: BTreeSet::new(),
             standard,
+            wanted: BTreeMap::new(),
             modules: HashMap::new(),
             resolved: BTreeMap::new(),
             claimants: HashMap::new(),
+            lapsed: BTreeMap::new(),
             acting: HashMap::new(),
             unnamed: BTreeMap::new(),
             blinded: BTreeSet::new(),
@@ -158,32 +166,38 @@ impl Ledger {
         self.woken.extend(self.entries.keys().cloned());
     }
 
-    /// Takes a KafkaTopic as a watch, a list or a read gave it.
+    /// Takes a KafkaTopic as a watch or a list gave it.
+    ///
+    /// They are believed even when versions go back, as after a restore of etcd. The exception is
+    /// an answer to our own request that has overtaken them, which they must not undo.
     pub fn topic_seen(&mut self, topic: Topic) {
-        let is_old = |known: &Arc<Topic>| {
-            let version = |topic: &Topic| topic.metadata.resource_version.parse::<u64>().ok();
-            // The answer to our own write can overtake the watch, which must not undo it.
-            matches!((version(&topic), version(known)), (Some(new), Some(old)) if new <= old)
-        };
-        if !self.topic(&topic.key()).is_some_and(is_old) {
-            self.store(topic);
+        if let Some(entry) = self.entries.get_mut(&topic.key())
+            && entry.topic.metadata.uid == topic.metadata.uid
+            && entry.ahead_of_watch
+        {
+            let (seen, known) = (version(&topic), version(&entry.topic));
+            entry.ahead_of_watch = seen < known;
+            if seen <= known {
+                return;
+            }
         }
+        self.store(topic);
     }
 
-    /// Takes the answer to one of our writes. It never brings back a resource that has gone.
-    pub(crate) fn topic_written(&mut self, topic: Topic) {
-        let Some(entry) = self.entries.get(&topic.key()) else {
+    /// Takes the API server's answer to a request made when we knew the resource as `asked`.
+    /// It never brings back a resource that has gone.
+    pub(crate) fn topic_answered(&mut self, asked: &Topic, answer: Topic) {
+        let Some(entry) = self.entries.get_mut(&answer.key()) else {
             return;
         };
-        let known = &entry.topic.metadata;
-        if known.uid != topic.metadata.uid || entry.vanished {
+        if entry.topic.metadata.uid != answer.metadata.uid || entry.vanished {
             return;
         }
+        let (answered, known) = (version(&answer), version(&entry.topic));
         // Removing the last finalizer deletes the resource, and leaves its version as it was.
-        if known.resource_version == topic.metadata.resource_version {
-            self.store(topic);
-        } else {
-            self.topic_seen(topic);
+        if answered >= known || known == version(asked) {
+            entry.ahead_of_watch |= answered > known;
+            self.store(answer);
         }
     }
 
@@ -242,6 +256,7 @@ impl Ledger {
             wish: None,
             claimed: None,
             stamp: 0,
+            ahead_of_watch: false,
             hint_is_void: false,
             vanished: false,
             finalized: false,
@@ -286,4 +301,8 @@ impl Ledger {
             .cloned()
             .collect()
     }
+}
+
+fn version(topic: &Topic) -> Option<u64> {
+    topic.metadata.resource_version.parse().ok()
 }

@@ -1,18 +1,19 @@
 //! The policies and modules in the ledger, and each namespace's governance made from them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::{Ledger, LoadFailure};
 use crate::governance::{Governance, LoadedModule};
 use crate::policy::{
-    Fault, ModuleEntry, ModuleSpec, Platform, Policy, Rules, Territories, Territory,
+    Fault, MOST_OWN_POLICIES, ModuleEntry, ModuleSpec, Platform, Policy, Rules, Territories,
+    Territory,
 };
 use crate::resource::{Key, Problem};
 use crate::scope::Selection;
 use crate::source::ModuleSource;
 
-/// What a namespace's policies come to. Every namespace that has a KafkaTopic has one.
+/// What a namespace's policies come to. Every namespace with a resource of ours has one.
 pub(super) struct Resolved {
     pub territory: Territory,
     pub has_quota: bool,
@@ -71,14 +72,26 @@ impl Ledger {
         }
     }
 
-    /// The modules that must be loaded. A namespace policy can make us load only built-ins.
+    /// The modules that must be loaded.
     pub fn wanted_modules(&self) -> BTreeSet<ModuleSpec> {
-        let mut wanted = BTreeSet::new();
-        for policy in self.policies().filter(|policy| policy.problems.is_empty()) {
+        self.wanted.keys().cloned().collect()
+    }
+
+    /// A namespace policy can make us load only built-ins.
+    fn modules_in_use(&self) -> BTreeMap<ModuleSpec, BTreeSet<Key>> {
+        let mut wanted = BTreeMap::<_, BTreeSet<_>>::new();
+        let mut counts = HashMap::<&str, usize>::new();
+        for policy in self.policies() {
             let trusted = Platform::includes(&self.scope, policy);
+            let count = counts.entry(&policy.metadata.namespace).or_default();
+            *count += usize::from(!trusted);
+            if !policy.problems.is_empty() || (!trusted && *count > MOST_OWN_POLICIES) {
+                continue;
+            }
             let specs = policy.modules().map(|(_, spec)| spec);
-            wanted
-                .extend(specs.filter(|m| trusted || matches!(m.source, ModuleSource::Builtin(_))));
+            for spec in specs.filter(|m| trusted || matches!(m.source, ModuleSource::Builtin(_))) {
+                wanted.entry(spec).or_default().insert(policy.key());
+            }
         }
         wanted
     }
@@ -95,12 +108,10 @@ impl Ledger {
             (Some(Err(old)), Err(new)) => old == new,
             _ => false,
         };
-        if unchanged || !self.wanted_modules().contains(spec) {
+        let Some(users) = self.wanted.get(spec).filter(|_| !unchanged) else {
             return;
-        }
+        };
         self.modules.insert(spec.clone(), result);
-        let uses = |policy: &&Arc<Policy>| policy.modules().any(|(_, module)| module == *spec);
-        let users = BTreeSet::from_iter(self.policies().filter(uses).map(|policy| policy.key()));
         let governed = (self.resolved.iter())
             .filter(|(_, resolved)| resolved.policies.iter().any(|key| users.contains(key)));
         for namespace in Vec::from_iter(governed.map(|(namespace, _)| namespace.clone())) {
@@ -158,7 +169,20 @@ impl Ledger {
         &self.resolved[namespace]
     }
 
+    pub(super) fn is_loading(&self, policy: &Policy) -> bool {
+        let mut specs = policy.modules().map(|(_, spec)| spec);
+        specs.any(|spec| self.wanted.contains_key(&spec) && !self.has_module(&spec))
+    }
+
     fn govern(&self, rules: Rules) -> Option<Governance> {
+        // Even with faults in hand, since a module can add one and statuses would be written twice.
+        let mut policies = rules
+            .policies
+            .iter()
+            .filter_map(|key| self.policies.get(key));
+        if policies.any(|policy| self.is_loading(policy)) {
+            return None;
+        }
         let steps = rules.steps.iter().filter(|_| rules.faults.is_empty());
         let modules = steps.map(|step| match step.name {
             None => Some(Arc::clone(&self.standard)),
@@ -184,8 +208,9 @@ impl Ledger {
 
     /// Reviews again what these policies govern. A tenant's own policy disturbs only that tenant.
     fn policies_changed(&mut self, changed: &[Arc<Policy>]) {
-        let wanted = self.wanted_modules();
-        self.modules.retain(|spec, _| wanted.contains(spec));
+        self.wanted = self.modules_in_use();
+        self.modules
+            .retain(|spec, _| self.wanted.contains_key(spec));
         if changed.iter().any(|p| Platform::includes(&self.scope, p)) {
             let policies = self.policies.keys();
             let seen = self
@@ -219,6 +244,11 @@ impl Ledger {
         for key in keys {
             self.rewish(&key, None);
             self.wake_changed(&key);
+        }
+        let keys = self.policies.keys();
+        let unresolved = keys.filter(|key| !self.resolved.contains_key(&key.namespace));
+        for namespace in BTreeSet::from_iter(unresolved.map(|key| key.namespace.clone())) {
+            self.resolve(&namespace);
         }
         self.woken.append(&mut self.blinded);
     }

@@ -9,7 +9,7 @@ use crate::finding::Reason;
 use crate::policy::{
     Fault, ModuleStatus, Platform, Policy, PolicyStatus, Rules, TenantUsage, Territory,
 };
-use crate::quota::{Dimension, Limit, Usage};
+use crate::quota::{Book, Dimension, Limit, Usage};
 use crate::resource::Key;
 use crate::status::{self, Condition};
 
@@ -24,6 +24,8 @@ pub struct Metered {
     pub limits: Vec<Limit>,
     /// As of the last survey and our changes since. `None` before the first survey.
     pub usage: Option<Usage>,
+    /// Some of its resources wait for room.
+    pub is_full: bool,
     policies: Vec<Key>,
 }
 
@@ -38,13 +40,11 @@ impl Ledger {
         let rules = self.all_rules();
         let metered = self.metered_among(&rules);
         let faults = self.faults_among(&rules);
-        let wanted = self.wanted_modules();
+
         let mut statuses = BTreeMap::new();
         for (key, policy) in &self.policies {
             let faults = faults.get(key).map_or(&[][..], Vec::as_slice);
-            let mut specs = policy.modules().map(|(_, spec)| spec);
-            let loading = specs.any(|m| wanted.contains(&m) && !self.modules.contains_key(&m));
-            if !self.policies_are_listed(&key.namespace) || (loading && faults.is_empty()) {
+            if !self.policies_are_listed(&key.namespace) || self.is_loading(policy) {
                 continue;
             }
             let mut conditions = conditions(policy, faults);
@@ -118,6 +118,7 @@ impl Ledger {
                     .books
                     .get(prefix)
                     .and_then(|book| book.surveyed_usage()),
+                is_full: self.books.get(prefix).is_some_and(Book::has_refused),
                 policies: Vec::new(),
             });
             tenant.limits.extend(rules.quota.iter().cloned());

@@ -12,6 +12,7 @@ mod validation;
 use serde_json::{Value, json};
 
 pub(crate) use self::platform::Platform;
+pub(crate) use self::rules::MOST_OWN_POLICIES;
 pub use self::rules::{Fault, Rules, Step};
 pub use self::spec::{Deletion, Mode, ModuleEntry, PolicySpec, Quota};
 pub use self::status::{ModuleStatus, PolicyStatus, TenantUsage};

@@ -13,11 +13,12 @@ use crate::quota::{Dimension, Limit};
 use crate::resource::{Key, Problem};
 
 /// Each one costs module calls for every topic, and tenants can write them.
-const MOST_OWN_POLICIES: usize = 16;
+pub(crate) const MOST_OWN_POLICIES: usize = 16;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Rules {
     pub territory: Territory,
+    pub(crate) is_home: bool,
     /// The prefix that new names get: the territory's, or a namespace policy's longer one.
     pub prefix: String,
     /// Every policy that applies: the platform's, most specific first, then the namespace's.
@@ -132,6 +133,7 @@ impl Rules {
             prefix: longest_prefix(&narrowers, namespace, &mut faults)
                 .unwrap_or_else(|| territory.prefix().to_owned()),
             territory,
+            is_home: namespace == territories.scope.home,
             policies: all().map(Policy::key).collect(),
             steps,
             default_partitions,

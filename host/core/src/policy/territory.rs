@@ -19,7 +19,14 @@ pub enum Territory {
 }
 
 impl Territory {
-    /// The prefix, which also identifies the tenant.
+    /// Tells tenants apart. A shut namespace is not the tenant whose prefix it wanted.
+    pub(crate) fn tenant(&self) -> String {
+        match self {
+            Self::Shut(prefix) => format!("{prefix} (shut)"),
+            _ => self.prefix().to_owned(),
+        }
+    }
+
     pub fn prefix(&self) -> &str {
         match self {
             Self::Open => "",
@@ -96,7 +103,7 @@ impl Territories {
         }
         let default = format!("{namespace}.");
         let mut given = self.given_over(&default).into_iter();
-        if given.any(|(prefix, tenure)| tenure == Tenure::Given && !prefix.is_empty())
+        if given.any(|(prefix, _)| !prefix.is_empty())
             || self.reserved_over(namespace, &default).is_some()
         {
             Territory::Shut(default)

@@ -6,7 +6,7 @@ use super::{ModuleEntry, PLACEHOLDER, PolicySpec};
 use crate::config_value;
 use crate::finding::quoted;
 use crate::kafka::is_name_character;
-use crate::resource::Problem;
+use crate::resource::{MOST_CONFIG_KEYS, Problem};
 use crate::scope::is_namespace_glob;
 use crate::source::ModuleSource;
 
@@ -54,7 +54,13 @@ pub(super) fn problems(spec: &PolicySpec) -> Vec<Problem> {
             report(&format!("default{what}"), text);
         }
     }
-    for (key, value) in spec.defaults.iter().flatten() {
+    if spec.defaults.iter().flatten().count() > MOST_CONFIG_KEYS {
+        report(
+            "defaults",
+            format!("may have at most {MOST_CONFIG_KEYS} keys"),
+        );
+    }
+    for (key, value) in spec.defaults.iter().flatten().take(MOST_CONFIG_KEYS) {
         if config_value::text(value).is_err() {
             let text = "must be a string, a number, a boolean or a list of them".to_owned();
             report(&format!("defaults.{key}"), text);

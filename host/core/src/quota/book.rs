@@ -19,7 +19,7 @@ pub(crate) enum Admission {
     /// The room is reserved. The findings are warnings.
     Granted(Vec<Finding>),
     Refused(Vec<Finding>),
-    /// An older resource has not been reviewed yet. This one is woken when it is its turn.
+    /// An older resource has yet to ask, or to use its room. This one is woken in its turn.
     Wait,
 }
 
@@ -59,6 +59,10 @@ impl Book {
 
     pub fn take_woken(&mut self) -> Vec<Key> {
         std::mem::take(&mut self.woken)
+    }
+
+    pub fn has_refused(&self) -> bool {
+        !self.refused.is_empty()
     }
 
     pub fn has_grant(&self, key: &Key) -> bool {
@@ -128,7 +132,7 @@ impl Book {
                 return Admission::Wait;
             }
         }
-        self.judge(rank.clone(), demand)
+        self.judge(rank.clone(), demand, Place::Asking)
     }
 
     /// Answers the line in order, up to `end` or to the first that has not asked yet.
@@ -140,21 +144,29 @@ impl Book {
             }
             let (rank, place) = first.remove_entry();
             let key = rank.1.clone();
-            let is_news = match place {
-                Place::Unreviewed => false,
-                Place::Asking(demand) => self.judge(rank, demand) != Admission::Wait,
-                Place::AskingAgain(demand) => {
-                    matches!(self.judge(rank, demand), Admission::Granted(_))
-                }
+            let (answer, knows_refusal) = match place {
+                Place::Unreviewed => return,
+                Place::Asking(demand) => (self.judge(rank, demand, Place::Asking), false),
+                Place::AskingAgain(demand) => (self.judge(rank, demand, Place::AskingAgain), true),
             };
-            self.woken.extend(is_news.then_some(key));
+            match answer {
+                Admission::Wait => return,
+                Admission::Refused(_) if knows_refusal => {}
+                Admission::Refused(_) | Admission::Granted(_) => self.woken.push(key),
+            }
         }
     }
 
-    fn judge(&mut self, rank: Rank, demand: Demand) -> Admission {
+    /// `place` is what it stands in line as, if it must go on waiting.
+    fn judge(&mut self, rank: Rank, demand: Demand, place: fn(Demand) -> Place) -> Admission {
         let counted = self.counted.get(&demand.name).copied().unwrap_or_default();
         let objections = demand.objections(self.usage.replacing(counted, demand.after));
         if objections.iter().any(Finding::refuses) {
+            // Reserved room comes back when a creation fails, so a refusal now might not last.
+            if !self.grants.is_empty() {
+                self.line.insert(rank, place(demand));
+                return Admission::Wait;
+            }
             self.refused.insert(rank, demand);
             return Admission::Refused(objections);
         }
@@ -227,6 +239,13 @@ mod tests {
         }
     }
 
+    fn create(book: &mut Book, age: i64, partitions: u32) {
+        let usage = Usage::of_topic(partitions, 1, None);
+        book.record(&age.to_string(), Some(usage), Timestamp::UNIX_EPOCH);
+        book.release(&rank(age).1);
+        book.serve(None);
+    }
+
     #[test]
     fn the_oldest_go_first_whoever_asks_first_and_misfits_are_skipped() {
         let mut book = Book::default();
@@ -234,19 +253,22 @@ mod tests {
         assert_eq!(ask(&mut book, 3, 4), "wait");
         assert_eq!(ask(&mut book, 2, 6), "wait");
         assert_eq!(ask(&mut book, 1, 6), "granted");
+        assert_eq!(book.take_woken(), [], "the first creation may still fail");
+        create(&mut book, 1, 6);
         assert_eq!(book.take_woken(), [rank(2).1, rank(3).1]);
-        assert_eq!(ask(&mut book, 2, 6), "refused");
         assert_eq!(ask(&mut book, 3, 4), "granted");
+        create(&mut book, 3, 4);
+        assert_eq!(ask(&mut book, 2, 6), "refused");
         assert_eq!(book.usage().partitions, 10);
     }
 
     #[test]
     fn freed_room_wakes_only_those_that_now_fit() {
         let mut book = Book::default();
-        assert_eq!(ask(&mut book, 1, 10), "granted");
+        create(&mut book, 1, 10);
         assert_eq!(ask(&mut book, 3, 6), "refused");
         assert_eq!(ask(&mut book, 2, 6), "refused");
-        book.release(&rank(1).1);
+        book.record("1", None, Timestamp::UNIX_EPOCH);
         book.serve(None);
         assert_eq!(book.take_woken(), [rank(2).1]);
     }

@@ -150,7 +150,7 @@ impl<E: Effects> Pass<'_, E> {
         }
         match ledger.ask(&topic, territory, demand) {
             Admission::Granted(warnings) => {
-                self.granted_in = Some(territory.prefix().to_owned());
+                self.granted_in = Some(territory.tenant());
                 self.report.findings.extend(warnings);
                 Ok(Vec::new())
             }

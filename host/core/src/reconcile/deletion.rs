@@ -66,12 +66,10 @@ impl<E: Effects> Pass<'_, E> {
         if naming::is_frozen(self.ledger.lock().territories(), namespace, pin.name) {
             return Ok(State::Kept("its name now belongs to another tenant"));
         }
-        if let Some(rename) = naming::rename(&topic, &governance.rules) {
-            // It is not clear which topic is meant. A resource that is still there can be told so.
-            return match self.vanished {
-                true => Ok(State::Kept("spec.topicName was changed")),
-                false => Err(rename.into()),
-            };
+        if naming::rename(&topic, &governance.rules).is_some() {
+            return Ok(State::Kept(
+                "spec.topicName was changed, so it is not clear which is meant",
+            ));
         }
 
         let Some(live) = self.observe(pin.name).await? else {
@@ -107,7 +105,10 @@ impl<E: Effects> Pass<'_, E> {
         // A watch can be behind, and the last edit may be the one that saves the topic.
         if !self.vanished {
             let fresh = self.effects.read(&topic).await?;
-            self.ledger.lock().topic_written(fresh);
+            if !fresh.same_content(&topic) {
+                self.ledger.lock().topic_answered(&topic, fresh);
+                return Err(ApiError::Changed.into());
+            }
         }
         self.name_peers(Some(pin.name)).await;
         if !self.ledger.lock().may_delete(&topic) {
@@ -131,16 +132,23 @@ impl<E: Effects> Pass<'_, E> {
             .ledger
             .lock()
             .rivals(&self.report.topic.key(), name, live);
-        for Rival { topic, governance } in rivals {
-            let Some(governance) = governance.filter(|_| topic.pin().is_none()) else {
+        for Rival {
+            topic,
+            governance,
+            hinted,
+        } in rivals
+        {
+            let Some(governance) = governance else {
                 return Ok(true);
             };
-            let shut_out = governance.rules.shutting_out().is_some();
+            if governance.rules.shutting_out().is_some() {
+                continue;
+            }
             let review = self
                 .review(topic, governance, name, Some(Arc::clone(live)))
                 .await?;
             let mut findings = review.findings.iter();
-            if !shut_out && !findings.any(|f| f.refuses() && f.reason == Reason::PolicyViolation) {
+            if hinted || !findings.any(|f| f.refuses() && f.reason == Reason::PolicyViolation) {
                 return Ok(true);
             }
         }

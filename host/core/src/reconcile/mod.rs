@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 pub use self::effects::{ApiError, Definition, Effects, Marks};
 pub use self::report::{Report, Retry, State};
-use crate::finding::Finding;
+use crate::finding::{Finding, Reason};
 use crate::governance::Governance;
 use crate::kafka::{BrokerDefaults, KafkaError, KafkaErrorKind, LiveTopic};
 use crate::ledger::{Ledger, Start, Stayed};
@@ -155,7 +155,9 @@ impl<'a, E: Effects> Pass<'a, E> {
             seen.extend(is_new.then(|| finding.clone()));
             is_new
         });
-        if self.report.findings.iter().any(|f| f.transient) {
+        // Room in a quota is not polled for: the ledger wakes whoever fits.
+        let worth_retrying = |f: &Finding| f.transient && f.reason != Reason::QuotaExceeded;
+        if self.report.findings.iter().any(worth_retrying) {
             self.report.retry = Retry::Backoff;
         }
         if let Err(error) = self.write_status(unreachable).await {

@@ -269,9 +269,11 @@ impl<E: Effects> Pass<'_, E> {
         if self.report.topic.pin().is_none() {
             self.admit_adoption(rules)?;
         }
+        let as_under_strimzi = rules.is_ungoverned()
+            && self.report.topic.annotation(NAME_ANNOTATION) != Some(owner.name);
         let config_rules = ConfigRules {
             alterable: &self.options.alterable,
-            hold_retention: !rules.allow_shorter_retention && !rules.is_ungoverned(),
+            hold_retention: !rules.allow_shorter_retention && !as_under_strimzi,
         };
         let mut planning = Vec::new();
         let mut update = Update::between(live, effective, owner.spec, &config_rules, &mut planning);

@@ -74,7 +74,7 @@ impl<E: Effects> Pass<'_, E> {
             return recorded;
         };
         let may_weaken = rules.faults.is_empty() && !topic.is_deleting();
-        recorded.updated(&rules.deletion, may_weaken.then_some(&rules.policies))
+        recorded.updated(&rules.deletion, may_weaken)
     }
 
     pub(super) async fn write_status(&mut self, kafka_unreachable: bool) -> Result<(), ApiError> {
@@ -112,8 +112,10 @@ impl<E: Effects> Pass<'_, E> {
                 .resource_version
                 .clone_from(&written.metadata.resource_version);
         }
+        self.ledger
+            .lock()
+            .topic_answered(&self.report.topic, written);
         self.report.topic = Arc::new(expected);
-        self.ledger.lock().topic_written(written);
     }
 
     fn next_status(&self, kafka_unreachable: bool) -> Option<Status> {

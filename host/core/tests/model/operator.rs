@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use jiff::Timestamp;
-use topickeeper_core::ledger::{Feed, Kind, Ledger, LoadFailure};
+use topickeeper_core::ledger::{Feed, Kind, Ledger};
 use topickeeper_core::options::Options;
 use topickeeper_core::policy::ModuleSpec;
 use topickeeper_core::reconcile::{Effects, Report, Retry, SharedLedger, reconcile};
@@ -119,13 +119,7 @@ impl Operator {
             Step::Deliver(feed) => self.deliver(&feed),
             Step::Load(spec) => {
                 let checked = loaded().checked(&spec.settings);
-                let failure = |message| LoadFailure {
-                    message,
-                    transient: false,
-                };
-                self.ledger
-                    .lock()
-                    .module_loaded(&spec, checked.map_err(failure));
+                self.ledger.lock().module_loaded(&spec, checked);
             }
             Step::Begin(key) => {
                 self.queue.remove(&key);

@@ -330,14 +330,11 @@ pub fn settled(world: &mut World) {
     }
 }
 
-/// With every delay over, only a resource whose name was changed may still be waiting to go.
+/// With every delay over, nothing may still be waiting to go.
 pub fn check_nothing_is_stuck(world: &World) {
     for topic in world.cluster.topics.values().filter(|topic| is_ours(topic)) {
         let (key, status) = (topic.key(), &topic.status);
-        assert!(
-            !topic.is_deleting() || status.failure() == Some("NotSupported"),
-            "{key} is stuck"
-        );
+        assert!(!topic.is_deleting(), "{key} is stuck");
         assert_eq!(
             status.observed_generation,
             Some(topic.metadata.generation),

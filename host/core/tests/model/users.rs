@@ -109,7 +109,8 @@ pub fn act(world: &mut World) {
         world.cluster.crd_is_deleting = false;
     }
     match (world.theme, world.rng.usize(..100)) {
-        (Theme::Rivals, 72..90) => contest(world, &existing, &key.name),
+        (Theme::Rivals, 86..90) => touch_kafka(world),
+        (Theme::Rivals, 72..86) => contest(world, &existing, &key.name),
         (Theme::Quotas, 0..30) => apply(world, &Key::new("b", &key.name), None),
         (Theme::Quotas, 72..78) => {
             let topics = world.rng.u64(1..4);
@@ -268,7 +269,13 @@ fn delete_policy(world: &mut World) {
 }
 
 fn touch_kafka(world: &mut World) {
-    let topic = pick(world, &KAFKA_NAMES[..9]).to_owned();
+    let pinned = world
+        .cluster
+        .topics
+        .values()
+        .filter_map(|t| Some(t.pin()?.name.to_owned()));
+    let names = Vec::from_iter(pinned.chain(KAFKA_NAMES[..9].iter().map(|name| name.to_string())));
+    let topic = pick(world, &names);
     let forever = Pairs::from([("retention.ms".into(), "-1".into())]);
     let action = world.rng.usize(..3);
     world.note(format!(

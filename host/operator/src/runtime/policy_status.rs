@@ -17,6 +17,7 @@ use crate::api::{Collection, status_patch};
 /// The least time between two rounds, so that a flood of topics costs few policy writes.
 const REST: Duration = Duration::from_millis(500);
 const RETRY: Duration = Duration::from_secs(10);
+const SURVEY_OF_THE_FULL: Duration = Duration::from_secs(15);
 
 pub async fn write(operator: Arc<Operator>) {
     // What was sent for which version, so that a watch's delay does not cause a second write.
@@ -83,8 +84,10 @@ fn outdated(operator: &Operator) -> Vec<(Arc<Policy>, PolicyStatus)> {
 /// Surveys also find the room that was freed behind our back.
 pub async fn survey(operator: Arc<Operator>) {
     loop {
-        operator.surveys_stale.notified().await;
-        let tenants = operator.ledger.lock().metered();
+        let asked =
+            tokio::time::timeout(SURVEY_OF_THE_FULL, operator.surveys_stale.notified()).await;
+        let mut tenants = operator.ledger.lock().metered();
+        tenants.retain(|_, tenant| asked.is_ok() || tenant.is_full);
         let operator = &operator;
         let count = |(prefix, tenant): (String, Metered)| async move {
             if let Ok(survey) = operator.kafka.survey(&prefix, tenant.with_bytes).await {

@@ -18,6 +18,7 @@ use super::Operator;
 
 /// How often a ConfigMap or a file is read again.
 const POLL: Duration = Duration::from_secs(5);
+const RECHECK: Duration = Duration::from_secs(15);
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
 
 /// Keeps one task for each module that a policy wants.
@@ -47,6 +48,7 @@ async fn follow(operator: Arc<Operator>, spec: ModuleSpec, delivered: Arc<Atomic
         ModuleSource::ConfigMap { .. } | ModuleSource::File(_)
     );
     let (mut last, mut failures) = (None::<Result<String, String>>, 0);
+    let mut unchecked = false;
     loop {
         let fetched = operator
             .loader
@@ -56,7 +58,7 @@ async fn follow(operator: Arc<Operator>, spec: ModuleSpec, delivered: Arc<Atomic
         failures = if fetched.is_ok() { 0 } else { failures + 1 };
         // One failed read of a module that works is more likely a blip than news.
         let is_blip = failures == 1 && matches!(last, Some(Ok(_)));
-        if !is_blip && last.as_ref() != Some(&outcome) {
+        if !is_blip && (unchecked || last.as_ref() != Some(&outcome)) {
             let result = match fetched {
                 Ok(module) => check(&operator, &spec, module).await,
                 Err(message) => Err(LoadFailure {
@@ -64,6 +66,8 @@ async fn follow(operator: Arc<Operator>, spec: ModuleSpec, delivered: Arc<Atomic
                     transient: !matches!(spec.source, ModuleSource::Builtin(_)),
                 }),
             };
+            // The check of its settings can run out of time on a starved machine.
+            unchecked = outcome.is_ok() && result.as_ref().is_err_and(|failure| failure.transient);
             let source = &spec.source;
             match &result {
                 Ok(loaded) => tracing::info!(%source, sha256 = loaded.digest, "loaded a module"),
@@ -79,6 +83,7 @@ async fn follow(operator: Arc<Operator>, spec: ModuleSpec, delivered: Arc<Atomic
             last = Some(outcome);
         }
         match &spec.source {
+            _ if unchecked => tokio::time::sleep(RECHECK).await,
             _ if can_change => tokio::time::sleep(POLL).await,
             ModuleSource::Oci(_) if failures > 0 => {
                 let wait = Duration::from_secs(1 << failures.min(10));
@@ -100,12 +105,9 @@ async fn check(
     };
     let settings = spec.settings.clone();
     // The source stands in for a namespace, so that the checks of one module take one turn.
-    let checked = (operator
+    let turn = spec.source.to_string();
+    operator
         .lanes
-        .run(&spec.source.to_string(), move || loaded.checked(&settings)))
-    .await;
-    checked.map_err(|message| LoadFailure {
-        message,
-        transient: false,
-    })
+        .run(&turn, move || loaded.checked(&settings))
+        .await
 }
