@@ -100,28 +100,28 @@ impl Ledger {
     }
 
     /// Notes that a topic was, or may have been, created or changed, and what it now takes up.
-    pub(crate) fn changed(
-        &mut self,
-        territory: &Territory,
-        name: &str,
-        usage: Usage,
-        now: Timestamp,
-    ) {
+    pub(crate) fn changed(&mut self, name: &str, usage: Usage, now: Timestamp) {
         let deleted_id = self.touched.remove(name).and_then(|(_, id)| id);
         self.touched.insert(name.to_owned(), (now, deleted_id));
-        self.record(territory, name, Some(usage), now);
+        self.record(name, Some(usage), now);
     }
 
-    pub(crate) fn deleted(&mut self, territory: &Territory, name: &str, id: &str, now: Timestamp) {
+    pub(crate) fn deleted(&mut self, name: &str, id: &str, now: Timestamp) {
         self.touched
             .insert(name.to_owned(), (now, Some(id.to_owned())));
-        self.record(territory, name, None, now);
+        self.record(name, None, now);
     }
 
-    fn record(&mut self, territory: &Territory, name: &str, usage: Option<Usage>, now: Timestamp) {
-        if self.books.contains_key(&territory.tenant()) && self.territories.counts(territory, name)
-        {
-            self.in_book(&territory.tenant(), |book| book.record(name, usage, now));
+    /// Tells the book that counts this name, which for a topic of home's may be a tenant's.
+    fn record(&mut self, name: &str, usage: Option<Usage>, now: Timestamp) {
+        for prefix in (0..=name.len()).filter_map(|end| name.get(..end)) {
+            if self.books.contains_key(prefix)
+                && self
+                    .territories
+                    .counts(&Territory::Prefix(prefix.into()), name)
+            {
+                self.in_book(prefix, |book| book.record(name, usage, now));
+            }
         }
     }
 

@@ -242,6 +242,10 @@ impl Ledger {
             }
         };
         for key in keys {
+            // A hint is checked under the new rules, as it would be after a restart.
+            if let Some(entry) = self.entries.get_mut(&key) {
+                entry.hint_is_void = false;
+            }
             self.rewish(&key, None);
             self.wake_changed(&key);
         }

@@ -121,8 +121,8 @@ impl<E: Effects> Pass<'_, E> {
             Err(error) if error.kind != KafkaErrorKind::UnknownTopic => return Err(error.into()),
             _ => {}
         }
-        let (territory, now) = (&governance.rules.territory, self.effects.now());
-        self.ledger.lock().deleted(territory, pin.name, pin.id, now);
+        let now = self.effects.now();
+        self.ledger.lock().deleted(pin.name, pin.id, now);
         Ok(State::Deleted)
     }
 

@@ -234,9 +234,7 @@ impl<E: Effects> Pass<'_, E> {
         let kind = created.as_ref().err().map(|error| error.kind);
         if matches!(kind, None | Some(KafkaErrorKind::Unavailable)) {
             let now = self.effects.now();
-            self.ledger
-                .lock()
-                .changed(&rules.territory, owner.name, usage, now);
+            self.ledger.lock().changed(owner.name, usage, now);
         }
         if kind != Some(KafkaErrorKind::AlreadyExists) {
             created?;
@@ -298,9 +296,7 @@ impl<E: Effects> Pass<'_, E> {
             let now = self.effects.now();
             let done = self.alter(owner.name, &update).await;
             let usage = if done { after } else { before.max(after) };
-            self.ledger
-                .lock()
-                .changed(&rules.territory, owner.name, usage, now);
+            self.ledger.lock().changed(owner.name, usage, now);
         }
         self.report.findings.extend(unsupported);
         self.change_replicas(owner.name, update.replicas).await;
