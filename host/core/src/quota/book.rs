@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Demand, Dimension, Survey, Usage};
+use super::{Demand, Survey, Usage};
 use crate::finding::Finding;
 use crate::resource::{Key, Rank};
 
@@ -35,17 +35,16 @@ pub(crate) struct Book {
     counted: BTreeMap<String, Usage>,
     usage: Usage,
     line: BTreeMap<Rank, Place>,
-    /// Demands that did not fit. They rejoin the line when the use drops.
-    refused: BTreeMap<Rank, Demand>,
+    /// Demands that did not fit, with what they were told. They rejoin the line when the use moves.
+    refused: BTreeMap<Rank, (Demand, Admission)>,
     woken: Vec<Key>,
 }
 
 #[derive(Debug)]
 enum Place {
     Unreviewed,
-    Asking(Demand),
-    /// It was refused before and knows it, so only a grant is news.
-    AskingAgain(Demand),
+    /// With the answer that it last got, since only another one is news.
+    Asking(Demand, Admission),
 }
 
 impl Book {
@@ -128,11 +127,12 @@ impl Book {
         if !had_its_turn {
             self.serve(Some(rank));
             if self.line.range(..rank).next().is_some() {
-                self.line.insert(rank.clone(), Place::Asking(demand));
+                self.line
+                    .insert(rank.clone(), Place::Asking(demand, Admission::Wait));
                 return Admission::Wait;
             }
         }
-        self.judge(rank.clone(), demand, Place::Asking)
+        self.judge(rank.clone(), demand, Admission::Wait)
     }
 
     /// Answers the line in order, up to `end` or to the first that has not asked yet.
@@ -144,31 +144,28 @@ impl Book {
             }
             let (rank, place) = first.remove_entry();
             let key = rank.1.clone();
-            let (answer, knows_refusal) = match place {
-                Place::Unreviewed => return,
-                Place::Asking(demand) => (self.judge(rank, demand, Place::Asking), false),
-                Place::AskingAgain(demand) => (self.judge(rank, demand, Place::AskingAgain), true),
+            let Place::Asking(demand, told) = place else {
+                return;
             };
-            match answer {
+            match self.judge(rank, demand, told.clone()) {
                 Admission::Wait => return,
-                Admission::Refused(_) if knows_refusal => {}
-                Admission::Refused(_) | Admission::Granted(_) => self.woken.push(key),
+                answer => self.woken.extend((answer != told).then_some(key)),
             }
         }
     }
 
-    /// `place` is what it stands in line as, if it must go on waiting.
-    fn judge(&mut self, rank: Rank, demand: Demand, place: fn(Demand) -> Place) -> Admission {
+    fn judge(&mut self, rank: Rank, demand: Demand, told: Admission) -> Admission {
         let counted = self.counted.get(&demand.name).copied().unwrap_or_default();
         let objections = demand.objections(self.usage.replacing(counted, demand.after));
         if objections.iter().any(Finding::refuses) {
             // Reserved room comes back when a creation fails, so a refusal now might not last.
             if !self.grants.is_empty() {
-                self.line.insert(rank, place(demand));
+                self.line.insert(rank, Place::Asking(demand, told));
                 return Admission::Wait;
             }
-            self.refused.insert(rank, demand);
-            return Admission::Refused(objections);
+            let refusal = Admission::Refused(objections);
+            self.refused.insert(rank, (demand, refusal.clone()));
+            return refusal;
         }
         self.release(&rank.1);
         self.grants.insert(rank.1.clone(), demand.name.clone());
@@ -196,12 +193,10 @@ impl Book {
         };
         let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
         self.usage = self.usage.replacing(old, new);
-        if Dimension::ALL
-            .iter()
-            .any(|d| new.amount(*d) < old.amount(*d))
-        {
-            let refused = std::mem::take(&mut self.refused).into_iter();
-            (self.line).extend(refused.map(|(rank, demand)| (rank, Place::AskingAgain(demand))));
+        if new != old {
+            for (rank, (demand, told)) in std::mem::take(&mut self.refused) {
+                self.line.insert(rank, Place::Asking(demand, told));
+            }
         }
     }
 }
@@ -210,7 +205,7 @@ impl Book {
 mod tests {
     use super::*;
     use crate::policy::Mode;
-    use crate::quota::Limit;
+    use crate::quota::{Dimension, Limit};
 
     fn rank(age: i64) -> Rank {
         let created = Timestamp::from_second(age).unwrap();

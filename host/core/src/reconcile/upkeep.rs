@@ -278,7 +278,8 @@ impl<E: Effects> Pass<'_, E> {
         if running {
             let findings = update.obey(&owner.review.findings, effective);
             // With no verdict the defaults are unknown, so nothing can be said of retention.
-            if findings.iter().any(|f| f.reason == Reason::PolicyError) {
+            let no_verdict = |f: &Finding| f.refuses() && f.reason == Reason::PolicyError;
+            if owner.review.findings.iter().any(no_verdict) {
                 planning.retain(|finding| finding.reason != Reason::RetentionHeld);
             }
             self.report.findings.extend(findings);

@@ -145,6 +145,6 @@ fn bytes_count_unowned_topics_and_unlimited_retention_is_over_any_quota() {
     team.topic("large", sized(2)).wait_refused("QuotaExceeded");
     team.topic("small", sized(1)).wait_ready();
     wait_eq("the bytes in use", "3Mi", || {
-        policy.status()["usage"][0]["bytes"].take()
+        policy.status()["usage"][0]["bytes"].clone()
     });
 }
