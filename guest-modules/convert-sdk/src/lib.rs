@@ -86,8 +86,11 @@ pub fn try_out<C: Converter>(object: &Value, to_version: &str) -> Result<Value, 
 #[macro_export]
 macro_rules! export_converter {
     ($converter:ty) => {
-        #[cfg_attr(not(target_family = "wasm"), allow(dead_code))]
         struct ExportedConverter;
+
+        // A native build, for tests, exports nothing and would take the rules for dead code.
+        const _: fn() -> Vec<$crate::HandledKind> =
+            <ExportedConverter as $crate::bindings::exports::topickeeper::convert::converter::Guest>::describe;
 
         impl $crate::bindings::exports::topickeeper::convert::converter::Guest for ExportedConverter {
             fn describe() -> Vec<$crate::HandledKind> {
