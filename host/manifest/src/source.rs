@@ -98,9 +98,14 @@ impl Source {
         self.encoding
     }
 
+    /// Unlike a whole position, it costs nothing on a very long line.
+    pub fn line_number(&self, offset: usize) -> usize {
+        self.line_starts.partition_point(|&start| start <= offset)
+    }
+
     pub fn position(&self, offset: usize) -> Position {
         let offset = self.text.floor_char_boundary(offset);
-        let line = self.line_starts.partition_point(|&start| start <= offset);
+        let line = self.line_number(offset);
         let column = self.text[self.line_starts[line - 1]..offset]
             .chars()
             .count()

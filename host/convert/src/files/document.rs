@@ -102,6 +102,16 @@ pub(crate) fn plan(
             plan.add_object(&object, context, marker);
         } else if kustomize::is_kustomization(&object.value) {
             kustomize::plan(&object, context, &mut plan);
+        } else if let (Some(kind), Some(version)) = (object.kind(), object.api_version())
+            && !old_versions(version, context).is_empty()
+        {
+            let message =
+                format!("no converter handles the kind {kind:?}, so it stays at {version}");
+            plan.outcome.report(
+                Diagnostic::warning("unknown-kind", message),
+                object.span("kind"),
+            );
+            plan.covered.push(object.span("apiVersion"));
         }
     }
     if let Some(edit) = relabel_list(document, context) {

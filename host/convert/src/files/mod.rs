@@ -193,7 +193,7 @@ pub(crate) fn convert_file(source: &Source, context: Context) -> FileReport {
                 .objects
                 .into_iter()
                 .map(|(object, at)| ObjectReport {
-                    line: source.position(moved(at).start).line,
+                    line: source.line_number(moved(at).start),
                     converted: outcome.text.is_some(),
                     ..object
                 }),

@@ -192,7 +192,7 @@ kind: KafkaMirrorMaker
         "10 error oauth",
         "13 error syntax",
         "15 error converter",
-        "18 warning old-version",
+        "19 warning unknown-kind",
     ];
     assert_eq!(places(&report), expected);
 }
