@@ -103,6 +103,7 @@ impl Ledger {
             (None, _) => {}
         }
         let waits_for_modules = wish.is_none();
+        let (is_pinned, rank) = (entry.topic.pin().is_some(), entry.topic.rank());
         entry.wish = wish;
         // The old claim stands until the modules answer, which mostly repeats it. Dropping it now
         // would wake the rivals for nothing, and their passes would wake this one in turn.
@@ -120,8 +121,7 @@ impl Ledger {
         }
         if let Some(new) = new {
             (self.claimants.entry(fold(&new)).or_default()).insert(key.clone());
-            // The newcomer may be older than one that has won the name but has no topic yet.
-            let may_lose = |t: &Topic| t.pin().is_none() && !t.lost_conflict();
+            let may_lose = |other: &Topic| is_pinned || other.rank() > rank;
             self.wake_claimants(&new, key, |other| other.is_deleting() || may_lose(other));
         }
     }

@@ -54,8 +54,9 @@ fn settle(world: &Rc<RefCell<World>>, operator: &mut Operator) {
     world.borrow_mut().calm = true;
     world.borrow_mut().note("-- settling".into());
     operator.run_until_idle();
-    // Only a resync can notice what was done to Kafka directly.
-    if std::mem::take(&mut world.borrow_mut().drifted) {
+    // Only a resync notices what was done to Kafka directly, or that an audited quota is met again.
+    let audited = oracle::has_quota_warning(&world.borrow());
+    if std::mem::take(&mut world.borrow_mut().drifted) || audited {
         operator.resync();
         operator.run_until_idle();
     }

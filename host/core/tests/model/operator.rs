@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use jiff::Timestamp;
-use topickeeper_core::ledger::{Feed, Kind, Ledger};
+use topickeeper_core::ledger::{Feed, Kind, Ledger, Metered};
 use topickeeper_core::options::Options;
 use topickeeper_core::policy::ModuleSpec;
 use topickeeper_core::reconcile::{Effects, Report, Retry, SharedLedger, reconcile};
@@ -67,8 +67,13 @@ impl Operator {
 
     pub fn resync(&mut self) {
         self.world.borrow_mut().note("-- resync".into());
+        self.survey(|_| true);
+        self.ledger.lock().wake_all();
+    }
+
+    fn survey(&self, wanted: fn(&Metered) -> bool) {
         let tenants = self.ledger.lock().metered();
-        for (prefix, tenant) in tenants {
+        for (prefix, tenant) in tenants.into_iter().filter(|(_, tenant)| wanted(tenant)) {
             let door = self.door(Key::default());
             let mut survey = door.survey(&prefix, true).boxed_local();
             let answer = std::iter::repeat_with(|| (&mut survey).now_or_never())
@@ -78,7 +83,6 @@ impl Operator {
                 self.ledger.lock().surveyed(&tenant.territory, &survey);
             }
         }
-        self.ledger.lock().wake_all();
     }
 
     pub fn lose_a_watch(&mut self) {
@@ -96,6 +100,7 @@ impl Operator {
         for _ in 0..3 {
             self.world.borrow_mut().cluster.now += Duration::from_secs(20);
             self.queue.append(&mut self.backing_off);
+            self.survey(|tenant| tenant.is_full);
             let busy = (0..50_000).all(|_| self.step());
             assert!(!busy, "the operator never comes to rest");
         }

@@ -330,6 +330,15 @@ pub fn settled(world: &mut World) {
     }
 }
 
+pub fn has_quota_warning(world: &World) -> bool {
+    let mut conditions = world
+        .cluster
+        .topics
+        .values()
+        .flat_map(|t| &t.status.conditions);
+    conditions.any(|c| c.kind == "Warning" && c.reason == "QuotaExceeded")
+}
+
 /// With every delay over, nothing may still be waiting to go.
 pub fn check_nothing_is_stuck(world: &World) {
     for topic in world.cluster.topics.values().filter(|topic| is_ours(topic)) {
