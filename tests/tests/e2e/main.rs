@@ -4,6 +4,7 @@ mod common;
 mod convert;
 mod harness;
 mod keeping;
+mod manual;
 mod running;
 mod tenancy;
 mod watching;
