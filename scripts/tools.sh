@@ -13,6 +13,7 @@ tool() {
     wasm-rust) wasm_rust ;;
     kafka) fetch_once kafka "$(cat "$ROOT/scripts/kafka/pom.xml")" install_kafka ;;
     registry) registry_prefix ;;
+    promtool) if have promtool; then prefix_of promtool; else fetch_once promtool prometheus install_from_debian; fi ;;
     rattler) fetch_once rattler "$RATTLER_PIN $(python3 --version 2>&1)" install_rattler ;;
     *)
       pins=$(awk -v name="$1" '$1 == name && $1 != "#" { $1 = ""; print substr($0, 2) }' "$ROOT/scripts/tools.txt")

@@ -39,6 +39,8 @@ impl Rig {
 
     /// Starts the two side by side.
     pub fn starting(kube: impl FnOnce() -> Kube, kafka: impl FnOnce() -> Kafka + Send) -> Rig {
+        // A stale binary should fail before the wait for servers.
+        crate::paths::binary();
         std::thread::scope(|scope| {
             let kafka = scope.spawn(kafka);
             Rig::on(&kube(), &kafka.join().expect("Kafka starts"))

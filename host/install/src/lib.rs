@@ -1,3 +1,21 @@
 //! The Kubernetes objects that make up an installation. It does no I/O.
 
+pub mod cluster_wide;
+pub mod from_kafka;
+mod installation;
 pub mod permissions;
+mod settings;
+
+pub use installation::{Identity, Installation, Mount, Record};
+pub use settings::Settings;
+
+/// The default name of an installation, and the namespace that we suggest for it.
+pub const NAME: &str = "topickeeper";
+
+/// The image that `./dev dist` builds. With no registry in it, a node would ask Docker Hub.
+pub const IMAGE: &str = concat!("localhost/topickeeper:", env!("CARGO_PKG_VERSION"));
+
+/// Objects as a stream of YAML documents.
+pub fn to_yaml(objects: &[serde_json::Value]) -> String {
+    Vec::from_iter(objects.iter().map(topickeeper_manifest::to_yaml)).join("---\n")
+}

@@ -63,18 +63,13 @@ impl Access {
         objects
     }
 
-    /// No namespace or installation name holds a colon, so two installations never share a name.
-    pub fn role_name(&self, purpose: &str) -> String {
-        format!("topickeeper:{}:{}:{purpose}", self.namespace, self.name)
-    }
-
     fn role_and_binding(
         &self,
         purpose: &str,
         namespace: Option<&str>,
         rules: Vec<Value>,
     ) -> [Value; 2] {
-        let name = self.role_name(purpose);
+        let name = role_prefix(&self.namespace, &self.name) + purpose;
         let (kind, metadata) = match namespace {
             Some(namespace) => ("Role", json!({"name": name, "namespace": namespace})),
             None => ("ClusterRole", json!({"name": name})),
@@ -91,6 +86,11 @@ impl Access {
             }),
         ]
     }
+}
+
+/// No namespace or installation name holds a colon, so two installations never share a role.
+pub(crate) fn role_prefix(namespace: &str, name: &str) -> String {
+    format!("topickeeper:{namespace}:{name}:")
 }
 
 /// In every watched namespace. It can neither create nor delete a KafkaTopic.
@@ -122,6 +122,37 @@ pub fn own_namespace_rules(lease: Option<&str>) -> Vec<Value> {
             &BTreeSet::from([lease.to_owned()]),
         ));
     }
+    rules
+}
+
+/// For whoever may view a namespace.
+pub(crate) fn viewer_rules() -> Vec<Value> {
+    ["kafkatopics", "kafkatopicpolicies"]
+        .map(|resource| rule(STRIMZI, resource, &["get", "list", "watch"]))
+        .to_vec()
+}
+
+/// For whoever may edit a namespace. Policies stay read-only, and status stays the operator's.
+pub(crate) fn editor_rules() -> Vec<Value> {
+    let mut rules = viewer_rules();
+    rules.push(rule(
+        STRIMZI,
+        "kafkatopics",
+        &["create", "update", "patch", "delete", "deletecollection"],
+    ));
+    rules
+}
+
+/// For a team that installs an operator of its own, beside `admin` in its namespace. Kubernetes
+/// lets nobody grant a right that they lack.
+pub(crate) fn installer_rules() -> Vec<Value> {
+    let mut rules = watched_namespace_rules();
+    rules.push(rule("", "configmaps", &["get"]));
+    rules.push(rule(
+        "coordination.k8s.io",
+        "leases",
+        &["create", "get", "update"],
+    ));
     rules
 }
 

@@ -9,6 +9,7 @@ use topickeeper_core::plan::Alterable;
 use crate::cruise_control::CruiseControlSettings;
 use crate::kafka_access::KafkaSettings;
 use crate::kube_access::KubeSettings;
+use crate::lease::LeaseSettings;
 use crate::logging::LogSettings;
 use crate::module_loader::ModuleSettings;
 use crate::selection::Selection;
@@ -36,6 +37,9 @@ pub struct RunSettings {
 
     #[command(flatten)]
     pub pace: Pace,
+
+    #[command(flatten)]
+    pub lease: LeaseSettings,
 
     #[command(flatten)]
     _unused: Unused,

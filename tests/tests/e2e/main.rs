@@ -2,7 +2,9 @@
 
 mod common;
 mod convert;
+mod election;
 mod harness;
+mod install;
 mod keeping;
 mod manual;
 mod running;

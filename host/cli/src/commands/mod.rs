@@ -3,6 +3,7 @@
 mod check;
 pub mod convert;
 mod converter;
+mod install;
 mod policy;
 mod release;
 mod run;
@@ -16,6 +17,10 @@ use crate::exit::Outcome;
 pub enum Command {
     /// Run the operator. With no arguments, this is what happens
     Run(Box<RunSettings>),
+    /// Install the operator in a cluster, or upgrade it
+    Install(Box<install::Install>),
+    /// Remove the operator, and keep every topic
+    Uninstall(install::Uninstall),
     /// Remove our finalizers from KafkaTopics, and keep their topics
     Release(release::Args),
     /// Give the operator's verdict on files, with no cluster
@@ -43,6 +48,8 @@ impl Command {
     pub fn run(self) -> anyhow::Result<Outcome> {
         match self {
             Self::Run(settings) => run::run(*settings),
+            Self::Install(args) => args.run(),
+            Self::Uninstall(args) => args.run(),
             Self::Release(args) => args.run(),
             Self::Check(args) => check::run(&args),
             Self::Policy(command) => command.run(),

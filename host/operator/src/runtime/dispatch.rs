@@ -34,8 +34,12 @@ pub async fn run(
     });
     let mut passes = JoinSet::new();
     while !(stop.is_cancelled() && passes.is_empty()) {
-        let woken = operator.ledger.lock().take_woken();
-        woken.into_iter().for_each(|key| queue.wake(key));
+        // On a standby, woken resources stay in the ledger until it leads.
+        let leads = operator.leadership.holds();
+        if leads {
+            let woken = operator.ledger.lock().take_woken();
+            woken.into_iter().for_each(|key| queue.wake(key));
+        }
         while let Some((key, waited)) = (!stop.is_cancelled()).then(|| queue.pop()).flatten() {
             operator.metrics.dequeued(waited);
             passes.spawn(pass(Arc::clone(&operator), key));
@@ -52,6 +56,7 @@ pub async fn run(
                 queue.done(key, retry);
             }
             () = operator.woken.notified() => {}
+            () = operator.leadership.held(), if !leads => {}
             () = operator.kafka.link.recovered.notified() => {
                 queue.wake_failed();
                 operator.surveys_stale.notify_one();

@@ -27,7 +27,10 @@ impl Operator {
         request: Request,
     ) -> Result<Value, ApiError> {
         let _permit = self.api_gate.enter(&object.namespace).await;
-        let answer = request.send(&self.client, collection, object).await;
+        let answer = self
+            .leadership
+            .fence(request.send(&self.client, collection, object))
+            .await;
         self.metrics.api_request(request.is_write(), answer.is_ok());
         answer
     }

@@ -10,6 +10,7 @@ use tokio::sync::mpsc;
 use topickeeper_core::resource::{GROUP, Topic};
 
 use crate::kube_access::{explain, status_code};
+use crate::leadership::Leadership;
 
 const BACKLOG: usize = 128;
 /// Twenty a second, so that Events never compete with the writes that matter.
@@ -21,7 +22,7 @@ const LONGEST_NOTE: usize = 1024;
 pub struct Events(mpsc::Sender<(ObjectReference, Event)>);
 
 impl Events {
-    pub fn spawn(client: Client) -> Self {
+    pub fn spawn(client: Client, leadership: Leadership) -> Self {
         let (sender, mut backlog) = mpsc::channel::<(ObjectReference, Event)>(BACKLOG);
         tokio::spawn(async move {
             let mut muted = HashMap::<Option<String>, Instant>::new();
@@ -32,7 +33,7 @@ impl Events {
                 }
                 // A recorder that is kept folds Events of one reason together, and loses new notes.
                 let recorder = Recorder::new(client.clone(), "topickeeper".into());
-                if let Err(error) = recorder.publish(&event, &object).await {
+                if let Err(error) = leadership.fence(recorder.publish(&event, &object)).await {
                     tracing::debug!(error = explain(&error), "cannot record an Event");
                     if status_code(&error) == Some(403) {
                         muted.insert(object.namespace, Instant::now());

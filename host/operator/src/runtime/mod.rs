@@ -28,6 +28,7 @@ use topickeeper_core::reconcile::SharedLedger;
 
 pub use self::start::run;
 use crate::cruise_control::CruiseControl;
+use crate::leadership::Leadership;
 use crate::metrics::Metrics;
 use crate::module_loader::ModuleLoader;
 
@@ -36,6 +37,8 @@ struct Operator {
     dry_run: bool,
     metrics: Arc<Metrics>,
     told: journal::Told,
+    /// Every request that can change something runs inside its fence.
+    leadership: Leadership,
 
     client: Client,
     api_gate: turns::Gate,

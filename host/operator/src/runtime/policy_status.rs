@@ -20,6 +20,7 @@ const RETRY: Duration = Duration::from_secs(10);
 const SURVEY_OF_THE_FULL: Duration = Duration::from_secs(15);
 
 pub async fn write(operator: Arc<Operator>) {
+    operator.leadership.held().await;
     // What was sent for which version, so that a watch's delay does not cause a second write.
     let mut sent = HashMap::<Key, (String, PolicyStatus)>::new();
     let mut last_error = None;

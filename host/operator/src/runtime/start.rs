@@ -24,8 +24,11 @@ use super::{
     Operator, Replicas, discovery, dispatch, events, journal, modules, policy_status, probes,
     resync, watches,
 };
+use crate::crd_skew;
 use crate::cruise_control::CruiseControl;
 use crate::kafka_access::KafkaAccess;
+use crate::leadership::Leadership;
+use crate::lease::Election;
 use crate::metrics::Metrics;
 use crate::module_loader::ModuleLoader;
 use crate::settings::RunSettings;
@@ -56,6 +59,13 @@ async fn operate(settings: &RunSettings, stop: CancellationToken) -> anyhow::Res
         return Ok(());
     };
     let operator = started?;
+    let namespace = operator.ledger.lock().scope().operator_namespace.clone();
+    let election = Election::start(
+        &settings.lease,
+        &operator.leadership,
+        &operator.client,
+        &namespace,
+    );
     operator.dispatching.store(true, Ordering::Relaxed);
     let unready_on_stop = async {
         stop.cancelled().await;
@@ -63,13 +73,18 @@ async fn operate(settings: &RunSettings, stop: CancellationToken) -> anyhow::Res
         std::future::pending().await
     };
     tokio::select! {
-        ended = dispatch::run(Arc::clone(&operator), settings.pace.batch_size(), stop.clone()) => ended,
+        ended = dispatch::run(Arc::clone(&operator), settings.pace.batch_size(), stop.clone()) => ended?,
+        () = operator.leadership.lost() => bail!("this replica no longer holds the Lease"),
         Some(ended) = tasks.join_next() => {
             ended.context("a background task crashed")?;
             bail!("a background task ended")
         }
         never = unready_on_stop => never,
     }
+    if let Some(election) = election {
+        election.resign().await;
+    }
+    Ok(())
 }
 
 /// Puts every task but the queue's into `tasks`. None of them ever ends.
@@ -87,6 +102,8 @@ async fn start(settings: &RunSettings, tasks: &mut JoinSet<()>) -> anyhow::Resul
     operator.kafka.link.confirm_cluster().await?;
     let reviewer = handle();
     tokio::spawn(async move { reviewer.kafka.review_cluster_config().await });
+
+    tokio::spawn(crd_skew::warn_of_missing_fields(operator.client.clone()));
 
     tasks.spawn(discovery::follow(handle()));
     let feeds = operator.ledger.lock().feeds();
@@ -123,10 +140,13 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
     )
     .await?;
     let metrics = Arc::new(Metrics::new(&scope, run.additional_metrics));
+    // A dry run shadows the leader, and must not take its place.
+    let leadership = Leadership::new(run.lease.leader_elect && !run.dry_run);
     let link = Link::new(
         access,
         settings.reconciling.cluster_id.clone(),
         metrics.kafka_observer(),
+        leadership.clone(),
     );
     let batching = Batching {
         size: run.pace.batch_size(),
@@ -160,7 +180,7 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
         // A namespace whose requests hang, as behind a broken webhook, leaves the others a share.
         api_gate: Gate::new(requests - requests / 3, requests),
         discovery: discovery::Discovery::new(client.clone(), &batching),
-        events: events::Events::spawn(client.clone()),
+        events: events::Events::spawn(client.clone(), leadership.clone()),
         client,
         kafka: Kafka::new(
             link,
@@ -168,7 +188,8 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
             !settings.reconciling.skip_cluster_config_review,
         ),
         cruise_control: CruiseControl::new(&settings.cruise_control)?
-            .map(|c| replicas(c, &batching)),
+            .map(|c| replicas(c, &batching, leadership.clone())),
+        leadership,
         lanes,
         woken: Notify::new(),
         policies_changed: Notify::new(),
@@ -181,12 +202,12 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
     })
 }
 
-fn replicas(client: CruiseControl, batching: &Batching) -> Replicas {
+fn replicas(client: CruiseControl, batching: &Batching, leadership: Leadership) -> Replicas {
     let client = Arc::new(client);
     let submitter = Arc::clone(&client);
     let requests = Batcher::spawn(batching, move |changes: Vec<(String, u32)>| {
-        let client = Arc::clone(&submitter);
-        async move { vec![client.submit(&changes).await; changes.len()] }
+        let (client, leadership) = (Arc::clone(&submitter), leadership.clone());
+        async move { vec![leadership.fence(client.submit(&changes)).await; changes.len()] }
     });
     Replicas { client, requests }
 }

@@ -156,8 +156,13 @@ impl Watch {
     }
 
     fn update(&self, change: impl FnOnce(&Feed, &mut Ledger)) {
-        self.operator.update(|ledger| change(&self.feed, ledger));
-        if self.feed.kind == Kind::Policies {
+        let starts = self.operator.update(|ledger| {
+            let had_started = ledger.has_started();
+            change(&self.feed, ledger);
+            !had_started && ledger.has_started()
+        });
+        // Policies get no status until every feed has reported, and topics may be the last.
+        if starts || self.feed.kind == Kind::Policies {
             self.operator.policies_changed.notify_one();
             self.operator.statuses_stale.notify_one();
         }

@@ -9,6 +9,7 @@ use topickeeper_core::kafka::{KafkaError, KafkaErrorKind};
 use topickeeper_kafka::{Admin, Observer};
 
 use crate::kafka_access::KafkaAccess;
+use crate::leadership::Leadership;
 use crate::variables::BadSetting;
 
 const PROBE_INTERVAL: Duration = Duration::from_millis(500);
@@ -17,6 +18,7 @@ pub struct Link {
     access: KafkaAccess,
     observer: Observer,
     cluster_id: Option<String>,
+    pub leadership: Leadership,
     /// While set, calls fail at once, and only one probe at a time waits for a time-out.
     outage: Mutex<Option<KafkaError>>,
     /// Told when Kafka is back after an outage.
@@ -24,11 +26,17 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn new(access: KafkaAccess, cluster_id: Option<String>, observer: Observer) -> Arc<Self> {
+    pub fn new(
+        access: KafkaAccess,
+        cluster_id: Option<String>,
+        observer: Observer,
+        leadership: Leadership,
+    ) -> Arc<Self> {
         Arc::new(Self {
             access,
             observer,
             cluster_id,
+            leadership,
             outage: Mutex::default(),
             recovered: Notify::new(),
         })

@@ -160,7 +160,7 @@ where
         let link = Arc::clone(&link);
         async move {
             match link.open().await {
-                Ok(admin) => send(admin, items).await,
+                Ok(admin) => link.leadership.fence(send(admin, items)).await,
                 Err(error) => items.into_iter().map(|_| Err(error.clone())).collect(),
             }
         }

@@ -1,0 +1,45 @@
+# Prometheus rules. The chart puts its own PodMonitor's job, NAMESPACE/RELEASE, in place of this one.
+groups:
+  - name: topickeeper
+    rules:
+      - alert: TopickeeperDown
+        expr: absent(topickeeper_queue_depth{job="topickeeper/topickeeper"})
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "No replica of the operator is running"
+      - alert: TopickeeperWatchFailing
+        expr: max by (job, kind, namespace) (topickeeper_watch_failing{job="topickeeper/topickeeper"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The operator cannot list {{ $labels.kind }} in {{ $labels.namespace }}"
+      - alert: TopickeeperTopicsFailing
+        expr: max by (job, namespace, reason) (topickeeper_topics{job="topickeeper/topickeeper", reason=~"KafkaError|PolicyError|InternalError"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} topics in {{ $labels.namespace }} have {{ $labels.reason }}"
+      - alert: TopickeeperDeletionsPending
+        expr: max by (job, namespace) (topickeeper_deletions_pending{job="topickeeper/topickeeper"}) >= 5
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} topics of {{ $labels.namespace }} are about to be deleted; topickeeper release saves them"
+      - alert: TopickeeperQueueSlow
+        expr: histogram_quantile(0.9, sum by (job, le) (rate(topickeeper_queue_wait_seconds_bucket{job="topickeeper/topickeeper"}[10m]))) > 60
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Resources wait more than a minute for their turn"
+      - alert: TopickeeperPolicyIgnored
+        expr: max by (job) (topickeeper_unlabelled_resources{job="topickeeper/topickeeper", kind="KafkaTopicPolicy"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A policy lacks the label strimzi.io/cluster-namespace, and is not enforced"
+      - alert: TopickeeperQuotaNearlyFull
+        expr: max by (job, prefix, resource) (topickeeper_quota_used{job="topickeeper/topickeeper"} / (topickeeper_quota_limit{job="topickeeper/topickeeper"} > 0)) > 0.9
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.prefix }} has used {{ $value | humanizePercentage }} of its {{ $labels.resource }}"

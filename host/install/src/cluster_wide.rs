@@ -1,0 +1,50 @@
+//! What a cluster needs once, whoever installs operators in it: the CRDs and the roles for people.
+
+use serde_json::{Value, json};
+use topickeeper_core::crd;
+
+use crate::NAME;
+use crate::permissions::{editor_rules, installer_rules, viewer_rules};
+
+const VERSION: &str = "topickeeper/version";
+
+/// The KafkaTopic CRD. It is for clusters without Strimzi, and is only ever created.
+pub fn topic_crd() -> Value {
+    crd::kafka_topic()
+}
+
+/// The objects that an upgrade replaces: the policy CRD, then the ClusterRoles.
+pub fn upgradable() -> Vec<Value> {
+    let mut objects = vec![
+        crd::kafka_topic_policy(),
+        cluster_role("view", &["view"], viewer_rules()),
+        cluster_role("edit", &["edit", "admin"], editor_rules()),
+        cluster_role("install", &[], installer_rules()),
+    ];
+    for object in &mut objects {
+        object["metadata"]["annotations"][VERSION] = json!(env!("CARGO_PKG_VERSION"));
+    }
+    objects
+}
+
+/// The release that wrote one of those objects, if it is later than this one.
+pub fn newer_release(installed: &Value) -> Option<semver::Version> {
+    let theirs: semver::Version = installed["metadata"]["annotations"][VERSION]
+        .as_str()?
+        .parse()
+        .ok()?;
+    (theirs > env!("CARGO_PKG_VERSION").parse().ok()?).then_some(theirs)
+}
+
+fn cluster_role(purpose: &str, aggregate_to: &[&str], rules: Vec<Value>) -> Value {
+    let mut labels = json!({"app.kubernetes.io/name": NAME});
+    for role in aggregate_to {
+        labels[format!("rbac.authorization.k8s.io/aggregate-to-{role}")] = json!("true");
+    }
+    json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "ClusterRole",
+        "metadata": {"name": format!("{NAME}-{purpose}"), "labels": labels},
+        "rules": rules,
+    })
+}

@@ -1,0 +1,397 @@
+//! One operator's ServiceAccount, roles and Deployment.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use topickeeper_core::scope::{BadScope, Watch};
+
+use crate::permissions::{Access, Scope, role_prefix};
+use crate::settings::Settings;
+use crate::{IMAGE, NAME};
+
+const RECORD: &str = "topickeeper/installation";
+
+/// What tells one installation from every other in a cluster.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Identity {
+    pub namespace: String,
+    pub name: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Installation {
+    pub identity: Identity,
+    pub service_account: String,
+    pub image: String,
+    /// By default 1, or 2 under `--leader-elect`.
+    pub replicas: Option<u32>,
+    pub settings: Settings,
+    pub record: Record,
+}
+
+/// What `install` notes on the Deployment, for its next run.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Record {
+    /// Where it may have roles, for a caller who cannot list roles everywhere. `*` is the cluster.
+    pub bound: BTreeSet<String>,
+    /// Secrets whose entries become variables.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub env_from_secrets: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub image_pull_secrets: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mounts: Vec<Mount>,
+}
+
+/// A Secret or ConfigMap as a folder, written `secret/NAME=/PATH` or `configmap/NAME=/PATH`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Mount {
+    secret: bool,
+    name: String,
+    path: String,
+}
+
+impl FromStr for Mount {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Mount, Self::Err> {
+        let parts = text
+            .split_once('=')
+            .and_then(|(source, path)| Some((source.split_once('/')?, path)));
+        match parts {
+            Some(((kind @ ("secret" | "configmap"), name), path))
+                if !name.is_empty() && path.starts_with('/') =>
+            {
+                Ok(Mount {
+                    secret: kind == "secret",
+                    name: name.to_owned(),
+                    path: path.to_owned(),
+                })
+            }
+            _ => Err("it takes secret/NAME=/PATH or configmap/NAME=/PATH"),
+        }
+    }
+}
+
+impl Identity {
+    fn pod_labels(&self) -> Value {
+        json!({
+            "app.kubernetes.io/name": NAME,
+            "app.kubernetes.io/instance": self.name,
+            "app.kubernetes.io/component": "operator",
+        })
+    }
+
+    fn labels(&self) -> Value {
+        let mut labels = self.pod_labels();
+        labels["app.kubernetes.io/managed-by"] = json!(NAME);
+        labels["topickeeper/namespace"] = json!(self.namespace);
+        labels
+    }
+
+    /// Selects the operator's pods.
+    pub fn pod_selector(&self) -> String {
+        selector(&self.pod_labels())
+    }
+
+    /// Selects every object that `install` made for it.
+    pub fn selector(&self) -> String {
+        selector(&self.labels())
+    }
+
+    /// How the name of each of its roles and bindings starts.
+    pub fn role_prefix(&self) -> String {
+        role_prefix(&self.namespace, &self.name)
+    }
+
+    /// Whether `install` made this object for it.
+    pub fn owns(&self, object: &Value) -> bool {
+        let labels = self.labels();
+        let mut wanted = labels.as_object().into_iter().flatten();
+        wanted.all(|(key, value)| object["metadata"]["labels"][key] == *value)
+    }
+}
+
+fn selector(labels: &Value) -> String {
+    let pair =
+        |(key, value): (&String, &Value)| format!("{key}={}", value.as_str().unwrap_or_default());
+    labels
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(pair)
+        .collect::<Vec<_>>()
+        .join(",")
+}
+
+impl Installation {
+    /// With every default, and no settings.
+    pub fn new(identity: Identity) -> Installation {
+        // Two installations in one namespace must not share an account, and with it their rights.
+        let service_account = if identity.name == NAME {
+            "strimzi-topic-operator"
+        } else {
+            &identity.name
+        }
+        .to_owned();
+        let (image, settings, record) = (IMAGE.to_owned(), Settings::default(), Record::default());
+        Installation {
+            identity,
+            service_account,
+            image,
+            replicas: None,
+            settings,
+            record,
+        }
+    }
+
+    /// Reads back a Deployment that [`Installation::deployment`] made.
+    pub fn from_deployment(identity: Identity, deployment: &Value) -> Installation {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let pod = &deployment["spec"]["template"]["spec"];
+        Installation {
+            identity,
+            service_account: text(&pod["serviceAccountName"]),
+            image: text(&pod["containers"][0]["image"]),
+            replicas: serde_json::from_value(deployment["spec"]["replicas"].clone()).ok(),
+            settings: Self::settings_of_pod(pod),
+            record: serde_json::from_str(&text(&deployment["metadata"]["annotations"][RECORD]))
+                .unwrap_or_default(),
+        }
+    }
+
+    /// The literal variables in a pod's spec.
+    pub fn settings_of_pod(pod: &Value) -> Settings {
+        let variables = pod["containers"][0]["env"].as_array().into_iter().flatten();
+        let literal = |variable: &Value| {
+            let value = variable["value"]
+                .as_str()
+                .unwrap_or_default()
+                .replace("$$", "$");
+            variable["valueFrom"]
+                .is_null()
+                .then_some((variable["name"].as_str()?.to_owned(), value))
+        };
+        Settings(variables.filter_map(literal).collect())
+    }
+
+    /// An image that was chosen stays, and an earlier release's default becomes this one's.
+    pub fn upgrade_default_image(&mut self) {
+        let untagged = |image| {
+            str::rsplit_once(image, ':').filter(|(_, tag)| semver::Version::parse(tag).is_ok())
+        };
+        if untagged(&self.image).map(|(name, _)| name) == untagged(IMAGE).map(|(name, _)| name) {
+            IMAGE.clone_into(&mut self.image);
+        }
+    }
+
+    pub fn scope(&self) -> Result<topickeeper_core::scope::Scope, BadScope> {
+        self.settings.scope(&self.identity.namespace)
+    }
+
+    /// The roles and bindings that its settings call for.
+    pub fn rbac(&self) -> Result<Vec<Value>, BadScope> {
+        let (scope, settings) = (self.scope()?, &self.settings);
+        let mut secrets = BTreeMap::<String, BTreeSet<String>>::new();
+        let for_kafka = ["tls-ca-secret", "tls-secret"]
+            .into_iter()
+            .flat_map(|flag| settings.list(flag));
+        secrets
+            .entry(scope.cluster_namespace)
+            .or_default()
+            .extend(for_kafka);
+        secrets
+            .entry(scope.operator_namespace)
+            .or_default()
+            .extend(settings.list("module-pull-secrets"));
+        let access = Access {
+            name: self.identity.name.clone(),
+            namespace: self.identity.namespace.clone(),
+            service_account: self.service_account.clone(),
+            scope: match scope.watch {
+                Watch::All => Scope::AllNamespaces,
+                Watch::Only(namespaces) => Scope::Namespaces(namespaces),
+            },
+            secrets,
+            lease: settings
+                .is_on("leader-elect")
+                .then(|| settings.get("lease-name").unwrap_or(NAME).to_owned()),
+        };
+        let mut objects = access.objects();
+        for object in &mut objects {
+            object["metadata"]["labels"] = self.identity.labels();
+        }
+        Ok(objects)
+    }
+
+    fn metadata(&self, name: &str) -> Value {
+        json!({"name": name, "namespace": self.identity.namespace, "labels": self.identity.labels()})
+    }
+
+    pub fn account(&self) -> Value {
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": self.metadata(&self.service_account)})
+    }
+
+    pub fn deployment(&self) -> Value {
+        let mut metadata = self.metadata(&self.identity.name);
+        if self.record != Record::default() {
+            metadata["annotations"] = json!({RECORD: json!(self.record).to_string()});
+        }
+        let standby = u32::from(self.settings.is_on("leader-elect"));
+        json!({
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
+            "metadata": metadata,
+            "spec": {
+                "replicas": self.replicas.unwrap_or(1 + standby),
+                // Old and new settings never act side by side, with or without a Lease.
+                "strategy": {"type": "Recreate"},
+                "selector": {"matchLabels": self.identity.pod_labels()},
+                "template": {"metadata": {"labels": self.identity.pod_labels()}, "spec": self.pod()},
+            },
+        })
+    }
+
+    /// It meets the restricted Pod Security Standard.
+    fn pod(&self) -> Value {
+        let mut volumes = vec![json!({"name": "tmp", "emptyDir": {"sizeLimit": "1Gi"}})];
+        let mut mounts = vec![json!({"name": "tmp", "mountPath": "/tmp"})];
+        for (index, mount) in self.record.mounts.iter().enumerate() {
+            let name = format!("mount-{index}");
+            mounts.push(json!({"name": name, "mountPath": mount.path, "readOnly": true}));
+            volumes.push(match mount.secret {
+                true => json!({"name": name, "secret": {"secretName": mount.name}}),
+                false => json!({"name": name, "configMap": {"name": mount.name}}),
+            });
+        }
+        // The kubelet expands `$(NAME)` in a value, and reads `$$` as `$`.
+        let variable = |(name, value): (&String, &String)| json!({"name": name, "value": value.replace('$', "$$")});
+        let probe = |path| json!({"httpGet": {"path": path, "port": "http"}, "periodSeconds": 10, "timeoutSeconds": 5});
+        let mut startup = probe("/healthy");
+        startup["failureThreshold"] = json!(12);
+        let mut container = json!({
+            "name": NAME,
+            "image": self.image,
+            "args": ["run"],
+            "env": Vec::from_iter(self.settings.0.iter().map(variable)),
+            "ports": [{"name": "http", "containerPort": 8080}],
+            "startupProbe": startup,
+            "livenessProbe": probe("/healthy"),
+            "readinessProbe": probe("/ready"),
+            "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}, "limits": {"memory": "1Gi"}},
+            "securityContext": {
+                "allowPrivilegeEscalation": false,
+                "readOnlyRootFilesystem": true,
+                "capabilities": {"drop": ["ALL"]},
+            },
+            "volumeMounts": mounts,
+        });
+        if !self.record.env_from_secrets.is_empty() {
+            let sources = self
+                .record
+                .env_from_secrets
+                .iter()
+                .map(|name| json!({"secretRef": {"name": name}}));
+            container["envFrom"] = sources.collect();
+        }
+        let apart = json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": self.identity.pod_labels()}});
+        let mut pod = json!({
+            "serviceAccountName": self.service_account,
+            // A Service called topickeeper would otherwise set variables that start as ours do.
+            "enableServiceLinks": false,
+            "securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
+            "affinity": {"podAntiAffinity": {
+                "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": apart}],
+            }},
+            "containers": [container],
+            "volumes": volumes,
+        });
+        if !self.record.image_pull_secrets.is_empty() {
+            pod["imagePullSecrets"] = self
+                .record
+                .image_pull_secrets
+                .iter()
+                .map(|name| json!({"name": name}))
+                .collect();
+        }
+        pod
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn installation(namespace: &str, name: &str, settings: &[(&str, &str)]) -> Installation {
+        let mut installation = Installation::new(Identity {
+            namespace: namespace.into(),
+            name: name.into(),
+        });
+        for &(flag, value) in settings {
+            installation.settings.set(flag, value);
+        }
+        installation
+    }
+
+    #[test]
+    fn a_deployment_reads_back_as_what_made_it() {
+        let mut made = installation("a", "b", &[("client-id", "$(HOME) $$ $"), ("watch", "")]);
+        made.replicas = Some(3);
+        made.record
+            .mounts
+            .push("secret/kafka=/etc/kafka".parse().unwrap());
+        let deployment = made.deployment();
+        assert!(deployment.to_string().contains("$$(HOME)"));
+        assert_eq!(
+            Installation::from_deployment(made.identity.clone(), &deployment),
+            made
+        );
+    }
+
+    #[test]
+    fn installations_whose_names_run_together_share_no_role() {
+        let mut seen = BTreeSet::new();
+        for (namespace, name) in [("a-b", "c"), ("a", "b-c"), ("a", "c")] {
+            for watch in ["*", "tenant"] {
+                let objects = installation(namespace, name, &[("watch", watch)])
+                    .rbac()
+                    .unwrap();
+                let watching = objects.last().unwrap();
+                assert!(seen.insert(format!(
+                    "{} {}",
+                    watching["kind"], watching["metadata"]["name"]
+                )));
+            }
+        }
+    }
+
+    #[test]
+    fn secrets_are_granted_by_name_where_they_live() {
+        let settings = [
+            ("cluster-namespace", "kafka"),
+            ("tls-ca-secret", "ca"),
+            ("module-pull-secrets", "p,q"),
+        ];
+        let granted = |settings| {
+            let roles = installation("own", NAME, settings)
+                .rbac()
+                .unwrap()
+                .into_iter();
+            let roles = roles.filter(|role| role["rules"][0]["resources"][0] == "secrets");
+            Value::from_iter(roles.map(|role| {
+                json!([
+                    role["metadata"]["namespace"],
+                    role["rules"][0]["resourceNames"]
+                ])
+            }))
+        };
+        assert_eq!(
+            granted(&settings),
+            json!([["kafka", ["ca"]], ["own", ["p", "q"]]])
+        );
+        assert_eq!(granted(&[]), json!([]));
+    }
+}
