@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -20,6 +21,7 @@ pub fn cli<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Cli {
         env: BTreeMap::new(),
         dir: repository().to_owned(),
         stdin: Vec::new(),
+        limit: 5 * DEADLINE,
     }
     .args(args)
     // The developer's own cluster must be out of reach.
@@ -36,6 +38,7 @@ pub struct Cli {
     env: BTreeMap<String, OsString>,
     dir: PathBuf,
     stdin: Vec<u8>,
+    limit: Duration,
 }
 
 impl Cli {
@@ -69,6 +72,12 @@ impl Cli {
 
     pub fn stdin(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.stdin = input.into();
+        self
+    }
+
+    /// How long it may run, for a command that compiles something.
+    pub fn limit(mut self, limit: Duration) -> Self {
+        self.limit = limit;
         self
     }
 
@@ -113,7 +122,7 @@ impl Cli {
             .stderr(create("stderr"))
             .spawn()
             .unwrap_or_else(|error| panic!("cannot start {title}: {error}"));
-        let status = wait_within(5 * DEADLINE, &format!("`{title}` to end"), || {
+        let status = wait_within(self.limit, &format!("`{title}` to end"), || {
             child
                 .try_wait()
                 .expect("the child can be waited for")

@@ -1,5 +1,6 @@
 //! The real binary against real servers. It is one test program, so that its tests share them.
 
+mod check;
 mod common;
 mod convert;
 mod election;
@@ -7,6 +8,7 @@ mod harness;
 mod install;
 mod keeping;
 mod manual;
+mod modules;
 mod running;
 mod tenancy;
 mod watching;
