@@ -16,7 +16,7 @@ use super::{COMPONENT, shown, size};
 use crate::exit::{Outcome, Usage};
 
 const RUST_TARGET: &str = "wasm32-unknown-unknown";
-const GET_RUST: &str = "install Rust 1.87 or later";
+const GET_RUST: &str = "install Rust 1.95 or later";
 const GET_NODE: &str = "install Node.js 20 or later";
 const GET_PYTHON: &str = "install Python 3.11 or later, with its venv module";
 
