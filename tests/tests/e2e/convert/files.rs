@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use topickeeper_tests::{Run, cli, documents, json, repository, scratch_dir};
 
 use super::example_converter;
+use crate::modules::registry::Registry;
 
 const OLD: &str = "# Orders.\napiVersion: kafka.strimzi.io/v1beta2\nkind: KafkaConnector\nspec:\n  pause: true # for now\n";
 const NEW: &str = "# Orders.\napiVersion: kafka.strimzi.io/v1\nkind: KafkaConnector\nspec:\n  state: paused # for now\n";
@@ -197,4 +198,28 @@ fn a_new_converter_project_holds_the_sdk_and_a_sample_that_converts() {
     with(format!("{}#sha256=00", example_converter()))
         .exits(1)
         .stderr_has("not 00");
+}
+
+#[test]
+fn a_converter_is_pushed_to_a_registry_and_used_from_there() {
+    let registry = Registry::start();
+    let push = cli([
+        "converter",
+        "push",
+        &registry.source("1"),
+        &example_converter(),
+    ]);
+    let flag = registry.logged_in(push).run().ok().stdout;
+    let module = flag.split('\'').nth(1).unwrap();
+    let convert = cli([
+        "convert-file",
+        "guest-modules/converters/example/sample.yaml",
+        "--module",
+        module,
+    ]);
+    registry
+        .logged_in(convert)
+        .run()
+        .ok()
+        .stdout_has("retentionHours: 720");
 }

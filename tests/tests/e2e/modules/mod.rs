@@ -2,7 +2,7 @@
 
 mod authoring;
 mod oci;
-mod registry;
+pub mod registry;
 mod sources;
 mod unruly;
 
