@@ -86,7 +86,7 @@ async fn provide(check: &Check<'_>, loader: &ModuleLoader, spec: &ModuleSpec) {
         digest: module.digest().into(),
         module,
     });
-    check.provide(spec, &loaded.map_err(|cause| format!("it {cause}")));
+    check.provide(spec, &loaded);
 }
 
 /// A folder may hold any kind of YAML and JSON, and a mistake in the rest is not ours to report.

@@ -61,8 +61,8 @@ async fn follow(operator: Arc<Operator>, spec: ModuleSpec, delivered: Arc<Atomic
         if !is_blip && (unchecked || last.as_ref() != Some(&outcome)) {
             let result = match fetched {
                 Ok(module) => check(&operator, &spec, module).await,
-                Err(cause) => Err(LoadFailure {
-                    message: format!("it {cause}"),
+                Err(message) => Err(LoadFailure {
+                    message,
                     transient: !matches!(spec.source, ModuleSource::Builtin(_)),
                 }),
             };
