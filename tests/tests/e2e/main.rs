@@ -3,6 +3,7 @@
 mod check;
 mod common;
 mod convert;
+mod demo;
 mod election;
 mod harness;
 mod install;

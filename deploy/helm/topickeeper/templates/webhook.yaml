@@ -55,7 +55,7 @@ spec:
 {{- else }}
 {{- $data := (lookup "v1" "Secret" .Release.Namespace $secret).data }}
 {{- if not $data }}
-{{- $ca := genCA $name 3650 }}
+{{- $ca := genCA (printf "%s-ca" $name) 3650 }}
 {{- $certificate := genSignedCert $name nil (list $host) 3650 $ca }}
 {{- $data = dict "ca.crt" (b64enc $ca.Cert) "tls.crt" (b64enc $certificate.Cert) "tls.key" (b64enc $certificate.Key) }}
 {{- end }}

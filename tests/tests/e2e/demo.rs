@@ -1,0 +1,59 @@
+//! The program behind `./dev demo`.
+
+use std::net::TcpStream;
+use std::path::Path;
+use std::process::Command;
+
+use topickeeper_tests::*;
+
+#[test]
+fn the_demo_shows_two_teams_and_leaves_nothing_behind_even_when_killed() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_demo"));
+    command.env_remove("TOPICKEEPER_KEEP_LOGS");
+    let demo = Process::spawn(&mut command, &scratch_dir("demo").join("log"));
+    demo.wait_started(|| {
+        demo.log()
+            .contains("Ctrl-C")
+            .then_some(())
+            .ok_or_else(String::new)
+    });
+    let output = demo.log();
+    let lines = Vec::from_iter(
+        output
+            .lines()
+            .map(|line| Vec::from_iter(line.split_whitespace()).join(" ")),
+    );
+    for row in [
+        "team-a orders team-a.orders 3 Ready",
+        "team-b orders team-b.orders 6 Ready",
+        "team-b clicks - - PolicyViolation",
+        "All topics in Kafka: team-a.orders, team-b.orders",
+    ] {
+        assert!(
+            lines.iter().any(|line| line == row),
+            "no {row:?} in:\n{output}"
+        );
+    }
+
+    let after = |start: &str| {
+        lines
+            .iter()
+            .find_map(|line| line.strip_prefix(start))
+            .unwrap()
+    };
+    let kubeconfig = Path::new(after("export KUBECONFIG=").trim_matches('"'));
+    let config = documents(&std::fs::read_to_string(kubeconfig).unwrap()).remove(0);
+    let addresses = [
+        config["clusters"][0]["cluster"]["server"]
+            .as_str()
+            .unwrap()
+            .trim_start_matches("https://"),
+        after("Kafka: "),
+        after("Metrics: http://").trim_end_matches("/metrics"),
+    ];
+    let listening = || addresses.map(|address| TcpStream::connect(address).is_ok());
+    assert_eq!(listening(), [true; 3]);
+    demo.kill();
+    wait_eq("its servers' ports", [false; 3], listening);
+    wait_until("its files to go", || !kubeconfig.exists());
+}
