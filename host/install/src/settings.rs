@@ -4,11 +4,8 @@ use std::collections::BTreeMap;
 
 use topickeeper_core::scope::{BadScope, Scope, ScopeSettings};
 
-/// Settings that answer one question, so that giving one anew drops the earlier answer.
-const ALTERNATIVES: [[&str; 2]; 2] = [
-    ["TOPICKEEPER_WATCH", "TOPICKEEPER_STRIMZI_NAMESPACE"],
-    ["TOPICKEEPER_CLUSTER", "TOPICKEEPER_SELECTOR"],
-];
+/// The two ways to say what is watched. Giving one anew drops the other.
+const WATCHED: [&str; 2] = ["TOPICKEEPER_WATCH", "TOPICKEEPER_STRIMZI_NAMESPACE"];
 
 /// Values by variable.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -51,7 +48,7 @@ impl Settings {
 
     /// Whether both name the same namespaces.
     pub fn selects_as(&self, other: &Settings) -> bool {
-        let mut variables = ALTERNATIVES[0]
+        let mut variables = WATCHED
             .into_iter()
             .chain(["TOPICKEEPER_EXCLUDE_NAMESPACES"]);
         variables.all(|variable| self.0.get(variable) == other.0.get(variable))
@@ -60,10 +57,11 @@ impl Settings {
     /// These settings, and those of `earlier` that they do not replace.
     pub fn over(mut self, earlier: &Settings) -> Settings {
         let mut kept = earlier.0.clone();
-        for group in ALTERNATIVES {
-            if group.iter().any(|variable| self.0.contains_key(*variable)) {
-                kept.retain(|variable, _| !group.contains(&variable.as_str()));
-            }
+        if WATCHED
+            .iter()
+            .any(|variable| self.0.contains_key(*variable))
+        {
+            kept.retain(|variable, _| !WATCHED.contains(&variable.as_str()));
         }
         // Exclusions go with `*`, and the operator refuses them beside a list.
         if self
@@ -79,7 +77,7 @@ impl Settings {
 
     /// An installation watches every namespace unless it is told otherwise.
     pub fn watching_all_by_default(mut self) -> Settings {
-        if !ALTERNATIVES[0]
+        if !WATCHED
             .iter()
             .any(|variable| self.0.contains_key(*variable))
         {
@@ -121,16 +119,15 @@ mod tests {
     }
 
     #[test]
-    fn a_new_answer_replaces_the_old_one_however_that_was_given() {
+    fn a_new_watch_replaces_the_old_one_and_a_selector_keeps_the_cluster() {
         let earlier = settings(&[
             ("TOPICKEEPER_STRIMZI_NAMESPACE", "a"),
             ("TOPICKEEPER_CLUSTER", "old"),
-            ("TOPICKEEPER_TLS", "true"),
         ]);
         let given = [
             ("TOPICKEEPER_WATCH", "b"),
             ("TOPICKEEPER_SELECTOR", "x=y"),
-            ("TOPICKEEPER_TLS", "true"),
+            ("TOPICKEEPER_CLUSTER", "old"),
         ];
         assert_eq!(settings(&given[..2]).over(&earlier), settings(&given));
     }

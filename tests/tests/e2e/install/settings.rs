@@ -101,6 +101,29 @@ fn an_upgrade_keeps_what_it_is_not_told_and_revokes_what_is_no_longer_needed() {
 }
 
 #[test]
+fn an_upgrade_cannot_pair_another_cluster_with_the_old_address() {
+    let rig = Rig::new();
+    let run = |args: &[&str]| {
+        let command = cli(["install", "--no-crds", "-w", &rig.home.name]).args(args);
+        command
+            .env("KUBECONFIG", rig.kube.kubeconfig(&rig.home.name))
+            .run()
+    };
+    run(&["--cluster", "one"]).ok();
+    for change in ["--cluster", "--cluster-namespace"] {
+        run(&[change, "two"])
+            .exits(2)
+            .stderr_has("give --bootstrap-servers");
+    }
+    run(&["--selector", "team=a"]).ok();
+    assert_eq!(
+        variable(&deployment(&rig).get(), "TOPICKEEPER_CLUSTER"),
+        Some("one")
+    );
+    run(&["--cluster", "two", "--bootstrap-servers", "two:9092"]).ok();
+}
+
+#[test]
 fn a_deployment_that_somebody_else_made_is_left_alone() {
     let rig = Rig::new();
     let printed = documents(&install(&rig, &["--dry-run"]).ok().stdout);

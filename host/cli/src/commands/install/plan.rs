@@ -3,7 +3,7 @@
 use anstream::eprintln;
 use anyhow::{anyhow, bail};
 use serde_json::{Value, json};
-use topickeeper_core::scope::is_namespace_name;
+use topickeeper_core::scope::{CLUSTER_LABEL, Scope, is_namespace_name};
 use topickeeper_install::{Identity, Installation, from_kafka};
 
 use super::Install;
@@ -48,6 +48,7 @@ impl Install {
             given = given.over(&found);
             kafka = Some(resource);
         }
+        let has_new_address = given.get("bootstrap-servers").is_some();
         let elected = wanted.settings.is_on("leader-elect");
         wanted.settings = given.over(&wanted.settings).watching_all_by_default();
         if elected != wanted.settings.is_on("leader-elect") {
@@ -56,6 +57,9 @@ impl Install {
         fill_in_defaults(&mut wanted)?;
 
         let scope = wanted.scope()?;
+        if let Some(earlier) = earlier.filter(|_| !has_new_address) {
+            check_same_cluster(earlier, &scope)?;
+        }
         if let Some(namespace) = kafka
             .as_ref()
             .and_then(|kafka| from_kafka::contested_namespace(kafka, &scope))
@@ -82,7 +86,9 @@ impl Install {
                 *kept = given.to_vec();
             }
         }
-        wanted.replicas = self.replicas.or(wanted.replicas);
+        // An interrupted `uninstall` leaves none.
+        let running = wanted.replicas.filter(|&replicas| replicas > 0);
+        wanted.replicas = self.replicas.or(running);
         if let Some(account) = &self.service_account {
             wanted.service_account.clone_from(account);
         }
@@ -99,6 +105,25 @@ impl Install {
     }
 }
 
+/// With the address kept, another cluster's resources would become topics in this one.
+fn check_same_cluster(earlier: &Installation, now: &Scope) -> anyhow::Result<()> {
+    let cluster = |scope: &Scope| {
+        let name = scope
+            .selector
+            .get(CLUSTER_LABEL)
+            .map_or("*", String::as_str);
+        format!("{}/{name}", scope.cluster_namespace)
+    };
+    let (was, now) = (cluster(&earlier.scope()?), cluster(now));
+    match earlier.settings.get("bootstrap-servers") {
+        Some(servers) if was != now => bail!(Usage(format!(
+            "this changes the cluster from {was} to {now}, but not its address {servers}; \
+             give --bootstrap-servers or --from-kafka too"
+        ))),
+        _ => Ok(()),
+    }
+}
+
 fn fill_in_defaults(wanted: &mut Installation) -> anyhow::Result<()> {
     let scope = wanted.scope().map_err(|error| Usage(error.to_string()))?;
     let settings = &mut wanted.settings;
@@ -112,7 +137,7 @@ fn fill_in_defaults(wanted: &mut Installation) -> anyhow::Result<()> {
         }
         let cluster = scope
             .selector
-            .get("strimzi.io/cluster")
+            .get(CLUSTER_LABEL)
             .map_or(EXAMPLE_CLUSTER, String::as_str);
         let servers = format!(
             "{cluster}-kafka-bootstrap.{}.svc:9092",
