@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
+use topickeeper_answers::converter::{self as answers, json};
 use topickeeper_convert::{
     Conversion, Converter, Finding, HandledKind, Purpose, Request, Severity, Suggestion,
 };
@@ -15,7 +15,6 @@ use self::generated::exports::topickeeper::convert::converter::Guest as Exports;
 use self::generated::topickeeper::convert::types as wit;
 use crate::guest::{Guest, State, Usage};
 use crate::limits::Limits;
-use crate::text::{MAX_MESSAGE, clean};
 use crate::{LoadError, Sandbox};
 
 mod generated {
@@ -32,7 +31,6 @@ const LIMITS: Limits = Limits {
     reply: 16 << 20,
     time: Duration::from_secs(20),
 };
-const MAX_RULE: usize = 64;
 
 /// A compiled converter.
 pub struct ConverterModule {
@@ -110,7 +108,7 @@ impl Converter for ConverterModule {
             extra: Vec::new(),
         };
         let answer = self.call(|guest, store| guest.call_convert(store, &request))?;
-        let answer = answer.map_err(|error| format!("failed: {}", clean(&error, MAX_MESSAGE)))?;
+        let answer = answer.map_err(answers::error)?;
         Ok(Conversion {
             edits: answer
                 .edits
@@ -132,31 +130,14 @@ impl Converter for ConverterModule {
     }
 }
 
-/// These names go into messages and into the paths of requests.
 fn handled_kind(kind: wit::HandledKind) -> Result<HandledKind, LoadError> {
-    let is_name = |name: &String| {
-        name.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && name
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || ".-".contains(c))
-    };
-    let is_legal = [&kind.group, &kind.kind]
-        .into_iter()
-        .chain(&kind.versions)
-        .chain(&kind.related)
-        .all(is_name);
-    if kind.versions.is_empty() || !is_legal {
-        return Err(LoadError::new(format!(
-            "describes the kind {:?} without a legal group, name and versions",
-            kind.kind
-        )));
-    }
-    Ok(HandledKind {
+    let kind = HandledKind {
         group: kind.group,
         kind: kind.kind,
         versions: kind.versions,
         related: kind.related,
-    })
+    };
+    answers::handled_kind(kind).map_err(LoadError::new)
 }
 
 fn edit(edit: wit::Edit) -> Result<Edit, String> {
@@ -184,17 +165,17 @@ fn finding(finding: wit::Finding) -> Result<Finding, String> {
             mechanical: given.mechanical,
         })
     };
-    Ok(Finding {
+    Ok(answers::finding(Finding {
         severity: match finding.severity {
             wit::Severity::Refuse => Severity::Refuse,
             wit::Severity::Warn => Severity::Warn,
             wit::Severity::Note => Severity::Note,
         },
-        rule: clean(&finding.rule, MAX_RULE),
+        rule: finding.rule,
         path: path(finding.path),
-        message: clean(&finding.message, MAX_MESSAGE),
+        message: finding.message,
         suggestion: finding.suggestion.map(suggestion).transpose()?,
-    })
+    }))
 }
 
 fn path(steps: Vec<wit::Step>) -> FieldPath {
@@ -203,8 +184,4 @@ fn path(steps: Vec<wit::Step>) -> FieldPath {
         wit::Step::Index(index) => Step::Index(index as usize),
     };
     FieldPath(steps.into_iter().map(step).collect())
-}
-
-fn json(text: &str) -> Result<Value, String> {
-    serde_json::from_str(text).map_err(|error| format!("gave a value that is not JSON: {error}"))
 }

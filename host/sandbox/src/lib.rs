@@ -11,7 +11,6 @@ mod guest;
 mod interface;
 mod limits;
 mod policy;
-mod text;
 mod wasi;
 
 use std::path::Path;
@@ -23,7 +22,7 @@ pub use convert::ConverterModule;
 pub use guest::Usage;
 pub use interface::Outline;
 pub use policy::{Metered, Policy};
-pub use text::clean;
+pub use topickeeper_answers::{clean, verify};
 
 /// The largest component that is fetched or compiled.
 pub const MAX_MODULE_BYTES: usize = 64 << 20;
@@ -74,6 +73,6 @@ pub struct LoadError(String);
 impl LoadError {
     /// The cause may quote names from the component, so it is cleaned.
     fn new(cause: impl AsRef<str>) -> Self {
-        Self(clean(cause.as_ref(), text::MAX_MESSAGE))
+        Self(clean(cause.as_ref(), topickeeper_answers::MAX_MESSAGE))
     }
 }

@@ -209,12 +209,7 @@ fn write_whole(file: &Path, bytes: &[u8]) -> std::io::Result<()> {
 }
 
 fn verify(actual: &str, pin: Option<&str>) -> Result<()> {
-    match pin.map(|pin| pin.strip_prefix("sha256:").unwrap_or(pin)) {
-        Some(pin) if !pin.eq_ignore_ascii_case(actual) => {
-            bail!("has the sha256 {actual}, and the policy asks for {pin}")
-        }
-        _ => Ok(()),
-    }
+    topickeeper_sandbox::verify(actual, pin).map_err(anyhow::Error::msg)
 }
 
 /// Hashes off the async threads, and hands the bytes back with the verdict.

@@ -1,7 +1,7 @@
 //! Makes a guest's text safe for a terminal, a status or a log.
 
 /// Characters kept of a message.
-pub(crate) const MAX_MESSAGE: usize = 1000;
+pub const MAX_MESSAGE: usize = 1000;
 
 /// Returns `text` on one line, cut after `max_chars`, with control and invisible characters
 /// spelled out.
