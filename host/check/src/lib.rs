@@ -8,6 +8,7 @@ mod clusters;
 mod documents;
 mod fields;
 mod labels;
+mod quota;
 mod spelling;
 mod verdicts;
 
@@ -25,6 +26,7 @@ use topickeeper_manifest::{Diagnostic, Source};
 
 use crate::clusters::Cluster;
 use crate::documents::Documents;
+pub use crate::quota::QuotaUse;
 pub use crate::verdicts::{TopicVerdict, Verdict, Verdicts};
 
 #[derive(Debug, Clone, Default)]

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use topickeeper_core::finding::Finding;
 use topickeeper_core::forecast::Snapshot;
+use topickeeper_core::module::Origin;
 use topickeeper_core::reconcile::{Report, State};
 use topickeeper_core::resource::Key;
 use topickeeper_core::scope::CLUSTER_LABEL;
@@ -13,6 +14,7 @@ use topickeeper_manifest::{Diagnostic, Level};
 
 use crate::Check;
 use crate::documents::{Kind, Resource};
+use crate::quota::{self, QuotaUse};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Verdicts {
@@ -42,6 +44,10 @@ pub struct TopicVerdict {
     pub replicas: Option<u32>,
     /// With the policies' defaults.
     pub config: BTreeMap<String, String>,
+    /// The keys of `config` that a policy or a module filled in.
+    pub defaulted: Vec<String>,
+    /// Its tenant's quota, if it has one.
+    pub quota: Vec<QuotaUse>,
     /// The operator's own findings, as its status would give them.
     pub findings: Vec<Finding>,
 }
@@ -88,6 +94,7 @@ pub fn of(check: Check) -> Verdicts {
     } = check;
     let resources = &documents.resources;
     let mut reports = HashMap::new();
+    let mut quotas = HashMap::new();
     let mut policies = 0;
     for (cluster, forecast) in &forecasts {
         let index = |kind, key: &Key| cluster.members.get(&(kind, key.clone())).copied();
@@ -104,6 +111,13 @@ pub fn of(check: Check) -> Verdicts {
             );
             diagnostics.extend(no_verdict(&report.state, topic));
             reports.insert(index, report);
+        }
+        let metered = forecast.ledger().metered();
+        for ((_, key), &index) in &cluster.members {
+            let territory = forecast.ledger().territories().of(&key.namespace);
+            let tenant = metered.get(territory.prefix());
+            let tenant = tenant.filter(|tenant| tenant.territory == territory);
+            quotas.extend(tenant.map(|tenant| (index, quota::of(tenant))));
         }
         for (key, faults) in forecast.ledger().policy_faults() {
             let Some(policy) = policy(&key) else { continue };
@@ -146,7 +160,7 @@ pub fn of(check: Check) -> Verdicts {
         .enumerate()
         .filter(|(_, resource)| resource.kind == Kind::Topic);
     let topics: Vec<_> = numbered
-        .map(|(index, topic)| verdict(topic, reports.remove(&index)))
+        .map(|(index, topic)| verdict(topic, reports.remove(&index), quotas.remove(&index)))
         .collect();
     if topics.iter().all(|topic| topic.verdict == Verdict::Ignored)
         && (topics.is_empty() || !diagnostics.iter().any(Diagnostic::is_error))
@@ -223,7 +237,7 @@ fn nothing_checked(ignored: usize, allow_empty: bool) -> Diagnostic {
     }
 }
 
-fn verdict(topic: &Resource, report: Option<Report>) -> TopicVerdict {
+fn verdict(topic: &Resource, report: Option<Report>, quota: Option<Vec<QuotaUse>>) -> TopicVerdict {
     let verdict = match report.as_ref().map(|report| &report.state) {
         _ if !topic.is_sound => Verdict::Invalid,
         None | Some(State::NoSpec) => Verdict::Ignored,
@@ -246,6 +260,11 @@ fn verdict(topic: &Resource, report: Option<Report>) -> TopicVerdict {
         kafka_name,
         partitions: effective.partitions,
         replicas: effective.replicas,
+        defaulted: (effective.config.iter())
+            .filter(|(_, config)| config.origin != Origin::Written)
+            .map(|(key, _)| key.clone())
+            .collect(),
+        quota: quota.unwrap_or_default(),
         config: effective
             .config
             .into_iter()
