@@ -1,5 +1,8 @@
 //! Files in, verdicts and located findings out, with the real built-ins.
 
+#[path = "../../../playground/tests/keep_fixture.rs"]
+mod keep_fixture;
+
 use std::sync::LazyLock;
 
 use topickeeper_check::{Check, Settings, Verdicts};
@@ -31,6 +34,7 @@ fn policy(key: &str, spec: &str) -> String {
 fn check_with(documents: &[String], change: impl FnOnce(&mut Settings)) -> Verdicts {
     let mut settings = Settings::default();
     change(&mut settings);
+    keep_fixture::keep_fixture("check", &documents.concat());
     let sources = [Source::new("a.yaml", documents.concat())];
     let check = Check::new(
         &sources,
@@ -333,4 +337,32 @@ fn checking_nothing_does_not_pass() {
         summary(&unwatched),
         ["ignored -", "3 Warning not-selected", "0 Error no-topics"]
     );
+}
+
+#[test]
+fn a_topic_shows_its_defaults_and_what_its_tenant_uses_of_the_quota() {
+    let verdicts = check(&[
+        policy(
+            "kafka/teams",
+            "namespaces: [a], defaults: {retention.bytes: 1024}, quota: {topics: 4, partitions: 8, bytes: 12Ki}",
+        ),
+        topic(
+            "a/fits",
+            "partitions: 6, replicas: 1, config: {retention.ms: 5}",
+        ),
+        topic("a/too-many", "partitions: 3, replicas: 1"),
+        topic("b/unmetered", "partitions: 3"),
+    ]);
+    let quota = |index: usize| -> Vec<String> {
+        let uses = verdicts.topics[index].quota.iter();
+        uses.map(|q| format!("{} {}/{} {}%", q.dimension, q.used, q.limit, q.percent))
+            .collect()
+    };
+    assert_eq!(verdicts.topics[0].defaulted, ["retention.bytes"]);
+    assert_eq!(
+        quota(0),
+        ["topics 1/4 25%", "partitions 6/8 75%", "bytes 6Ki/12Ki 50%"]
+    );
+    assert_eq!(quota(1), quota(0));
+    assert_eq!(quota(2), [""; 0]);
 }

@@ -2,6 +2,8 @@
 
 mod contract;
 mod damage;
+#[path = "../../../../playground/tests/keep_fixture.rs"]
+mod keep_fixture;
 mod round_trip;
 mod rules;
 mod schemas;
@@ -33,7 +35,9 @@ fn yaml(text: &str) -> Value {
 }
 
 fn resource(version: &str, kind: &str, spec: &str) -> Value {
-    json!({"apiVersion": format!("kafka.strimzi.io/{version}"), "kind": kind, "metadata": {"name": "main"}, "spec": yaml(spec)})
+    let object = json!({"apiVersion": format!("kafka.strimzi.io/{version}"), "kind": kind, "metadata": {"name": "main"}, "spec": yaml(spec)});
+    keep_fixture::keep_fixture("convert", &topickeeper_manifest::to_yaml(&object));
+    object
 }
 
 fn convert(object: &Value, goal: &Goal) -> Converted {
@@ -52,6 +56,7 @@ fn findings(converted: &Converted) -> Vec<String> {
 }
 
 fn convert_texts(texts: &[&str], goal: &Goal) -> Vec<FileReport> {
+    keep_fixture::keep_fixture("convert", &texts.join("\n---\n"));
     let sources: Vec<_> = texts.iter().map(|&text| Source::new("f", text)).collect();
     let files: Vec<_> = sources
         .iter()

@@ -1,0 +1,138 @@
+//! `topickeeper:convert`.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use topickeeper_answers::converter as answers;
+use topickeeper_convert::{
+    Conversion, Converter, Finding, HandledKind, Request, Severity, Suggestion,
+};
+use topickeeper_manifest::{Edit, FieldPath, Step};
+
+use super::{Guest, pairs};
+
+pub struct GuestConverter {
+    guest: Guest,
+    kinds: Vec<HandledKind>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct WitConversion {
+    edits: Vec<WitEdit>,
+    new_objects: Vec<String>,
+    findings: Vec<WitFinding>,
+    depends_on: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "tag", content = "val", rename_all = "lowercase")]
+enum WitEdit {
+    Set { path: WitPath, value: String },
+    Remove(WitPath),
+    Move { source: WitPath, target: WitPath },
+    Copy { source: WitPath, target: WitPath },
+}
+
+type WitPath = Vec<WitStep>;
+
+#[derive(Deserialize)]
+struct WitStep {
+    val: Step,
+}
+
+#[derive(Deserialize)]
+struct WitFinding {
+    severity: Severity,
+    rule: String,
+    path: WitPath,
+    message: String,
+    suggestion: Option<WitSuggestion>,
+}
+
+#[derive(Deserialize)]
+struct WitSuggestion {
+    replacement: String,
+    mechanical: bool,
+}
+
+impl GuestConverter {
+    pub fn new(guest: Guest) -> Result<Self, String> {
+        let kinds = lift_all(call(&guest, "describe", json!([]))?, answers::handled_kind)?;
+        Ok(Self { guest, kinds })
+    }
+}
+
+impl Converter for GuestConverter {
+    fn kinds(&self) -> &[HandledKind] {
+        &self.kinds
+    }
+
+    fn convert(&self, request: &Request) -> Result<Conversion, String> {
+        let related = (request.related).map(|all| Vec::from_iter(all.iter().map(|o| o.to_string())));
+        let request = json!({
+            "object": request.object.to_string(),
+            "toVersion": request.to_version,
+            "purpose": request.purpose,
+            "applySuggestions": request.apply_suggestions,
+            "related": related,
+            "unknownMarker": request.unknown_marker,
+            "options": pairs(request.options),
+            "extra": [],
+        });
+        let answer: WitConversion = call(&self.guest, "convert", json!([request]))?;
+        Ok(Conversion {
+            edits: lift_all(answer.edits, edit)?,
+            new_objects: lift_all(answer.new_objects, |text| answers::json(&text))?,
+            findings: lift_all(answer.findings, finding)?,
+            depends_on: answer.depends_on,
+        })
+    }
+}
+
+fn call<T: DeserializeOwned>(guest: &Guest, name: &str, arguments: Value) -> Result<T, String> {
+    let answer = guest.call(name, arguments);
+    (answer.map_err(|error| error.to_string())?).map_err(answers::error)
+}
+
+fn lift_all<T, U>(items: Vec<T>, lift: impl Fn(T) -> Result<U, String>) -> Result<Vec<U>, String> {
+    items.into_iter().map(lift).collect()
+}
+
+fn edit(edit: WitEdit) -> Result<Edit, String> {
+    Ok(match edit {
+        WitEdit::Set { path: at, value } => Edit::Set {
+            path: path(at),
+            value: answers::json(&value)?,
+        },
+        WitEdit::Remove(at) => Edit::Remove { path: path(at) },
+        WitEdit::Move { source, target } => Edit::Move {
+            source: path(source),
+            target: path(target),
+        },
+        WitEdit::Copy { source, target } => Edit::Copy {
+            source: path(source),
+            target: path(target),
+        },
+    })
+}
+
+fn finding(finding: WitFinding) -> Result<Finding, String> {
+    let suggestion = |given: WitSuggestion| {
+        answers::json(&given.replacement).map(|replacement| Suggestion {
+            replacement,
+            mechanical: given.mechanical,
+        })
+    };
+    Ok(answers::finding(Finding {
+        severity: finding.severity,
+        rule: finding.rule,
+        path: path(finding.path),
+        message: finding.message,
+        suggestion: finding.suggestion.map(suggestion).transpose()?,
+    }))
+}
+
+fn path(steps: WitPath) -> FieldPath {
+    FieldPath(steps.into_iter().map(|step| step.val).collect())
+}

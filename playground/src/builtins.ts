@@ -1,0 +1,14 @@
+import listed from "../generated/builtins.json";
+import type { Role } from "./protocol.ts";
+
+export interface Builtin {
+  name: string;
+  role: Role;
+  entry: string;
+  digest: string;
+  size: number;
+  cores: string[];
+}
+
+/** The components that the binary embeds. scripts/generate.ts transpiles them. */
+export const BUILTINS = listed as Builtin[];

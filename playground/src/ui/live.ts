@@ -1,0 +1,55 @@
+import { messageOf } from "../errors.ts";
+import { MAX_TEXT_BYTES, MiB } from "../limits.ts";
+
+/** Keystrokes that come faster than this are judged together. */
+const PAUSE_MS = 60;
+
+export interface Calculation<Result> {
+  texts(): string[];
+  calculate(): Promise<Result>;
+  show(result: Result): void;
+  fail(message: string): void;
+}
+
+/**
+ * Gives the function to call when an input changes. One calculation runs at a time, and a result
+ * is shown only if its input still stands. `panel` is `aria-busy` until then.
+ */
+export function live<Result>(panel: HTMLElement, calculation: Calculation<Result>): () => void {
+  let timer: number | undefined;
+  let isRunning = false;
+  let isStale = false;
+
+  async function attempt(): Promise<() => void> {
+    try {
+      if (calculation.texts().some((text) => new Blob([text]).size > MAX_TEXT_BYTES)) {
+        throw new Error(
+          `The text is over the playground's limit of ${MAX_TEXT_BYTES / MiB} MiB. Use the command line.`,
+        );
+      }
+      const result = await calculation.calculate();
+      return () => calculation.show(result);
+    } catch (error) {
+      return () => calculation.fail(messageOf(error));
+    }
+  }
+
+  async function run() {
+    isRunning = true;
+    let finish: () => void;
+    do {
+      isStale = false;
+      finish = await attempt();
+    } while (isStale);
+    isRunning = false;
+    finish();
+    panel.ariaBusy = "false";
+  }
+
+  return () => {
+    panel.ariaBusy = "true";
+    isStale = true;
+    clearTimeout(timer);
+    if (!isRunning) timer = window.setTimeout(run, PAUSE_MS);
+  };
+}

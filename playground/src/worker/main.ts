@@ -1,0 +1,63 @@
+// The worker that runs the engine and every guest.
+
+import { BUILTINS } from "../builtins.ts";
+import { messageOf } from "../errors.ts";
+import { CALL_SECONDS } from "../limits.ts";
+import type { Job, Progress, Role } from "../protocol.ts";
+import { loadBuiltin, loadEngine } from "./downloads.ts";
+import { type Call, perform } from "./engine.ts";
+import { call, type Ending, type Guest, link } from "./guest.ts";
+import { findPolicy } from "./sources.ts";
+
+const ROLES: Partial<Record<Job["task"], Role>> = { check: "policy", convert: "converter" };
+
+const guests = new Map<string, Guest>();
+
+const tell = (progress: Progress) => postMessage(progress);
+
+/** Loads the guests that a job may call. Gives their digests, with the built-ins last. */
+async function loadGuests(job: Job): Promise<string[]> {
+  const embedded = [...job.embedded.values()].flatMap((result) => ("Ok" in result ? [result.Ok] : []));
+  const all = [...job.modules, ...embedded, ...BUILTINS];
+  for (const digest of guests.keys()) {
+    if (!all.some((module) => module.digest === digest)) guests.delete(digest);
+  }
+  const wanted = all.filter(({ role }) => role === ROLES[job.task]);
+  const missing = wanted.filter(({ digest }) => !guests.has(digest));
+  for (const guest of await Promise.all(missing.map((one) => ("glue" in one ? link(one) : loadBuiltin(one))))) {
+    guests.set(guest.digest, guest);
+  }
+  return wanted.map(({ digest }) => digest);
+}
+
+/** A running guest cannot be interrupted from here, so the page keeps the time. */
+function timedCall({ digest, name, values }: Call, job: Job): Ending {
+  const guest = guests.get(digest);
+  if (!guest) return { failed: "is not loaded" };
+  if (BUILTINS.some((builtin) => builtin.digest === digest)) return call(guest, name, values);
+
+  const id = `${digest} ${name}`;
+  if (job.overdue.includes(id)) {
+    return { exhausted: `ran for more than ${CALL_SECONDS} s and was stopped; it may be in an endless loop` };
+  }
+  tell({ type: "entered", call: id });
+  const ending = call(guest, name, values);
+  tell({ type: "left" });
+  return ending;
+}
+
+async function run(job: Job): Promise<Progress> {
+  const [engine, converters] = await Promise.all([loadEngine(), loadGuests(job)]);
+  tell({ type: "loaded" });
+  const wanted = new Set<string>();
+  const result = perform(engine, { ...job.input, task: job.task, converters }, (question) => {
+    if (question.type === "call") return timedCall(question, job);
+    if (question.embedded !== null && !job.embedded.has(question.embedded)) wanted.add(question.embedded);
+    return findPolicy(question, job);
+  });
+  return wanted.size > 0 ? { type: "wants", embedded: [...wanted] } : { type: "done", result };
+}
+
+addEventListener("message", ({ data }: MessageEvent<Job>) => {
+  run(data).then(tell, (error: unknown) => tell({ type: "done", result: { Err: messageOf(error) } }));
+});

@@ -1,0 +1,73 @@
+import { createHash } from "node:crypto";
+import { built, expect, governed, test } from "./playground.ts";
+
+const unruly = (settings: object) => governed("team-a", { source: "file:unruly.wasm", settings });
+
+test("a dropped policy is put to use, and only then is the transpiler fetched", async ({ playground, page }) => {
+  const hasTranspiler = () => playground.served.some(({ request }) => request.includes("bindgen"));
+  await playground.tab("Policy");
+  expect(hasTranspiler()).toBe(false);
+  await playground.drop([{ ...built("unruly"), name: "my policy (1).wasm" }]);
+  expect(hasTranspiler()).toBe(true);
+  await expect(playground.editor("Policies")).toContainText("source: file:my-policy-1-.wasm");
+  await expect(page.locator("#verdicts")).toContainText("refuses its settings");
+
+  await playground.button("Modules (1)").click();
+  await playground.button("Remove my-policy-1-.wasm").click();
+  await expect(page.locator("#verdicts")).toContainText("drop my-policy-1-.wasm onto this page");
+});
+
+test("an endless loop ends in a message, and the page works meanwhile and after", async ({ playground, page }) => {
+  await playground.check(unruly({ act: "loop" }));
+  const stopped = playground.drop([built("unruly")]);
+  await playground.button("Modules (1)").click();
+  await playground.button("Close").click();
+  await stopped;
+  await expect(page.locator("#verdicts")).toContainText("ran for more than 5 s and was stopped");
+
+  await playground.paste("Policies", unruly({ act: "behave" }).policies);
+  await expect(playground.status).toContainText("1 of 1 topic accepted");
+});
+
+test("a crash is explained, and markup from a module or a manifest stays text", async ({ playground, page }) => {
+  const markup = "<img src=x><b>bold</b>";
+  await playground.check(unruly({ act: "trap", text: markup }));
+  await playground.drop([built("unruly")]);
+  await expect(page.locator("#verdicts")).toContainText(`crashed: unreachable; its log ends: ${markup}`);
+  await page.locator("#topics .cm-lint-marker").hover();
+  await expect(page.locator(".cm-tooltip")).toContainText(markup);
+
+  await playground.paste("Policies", unruly({ act: "recurse", n: 10_000_000 }).policies);
+  await expect(page.locator("#verdicts")).toContainText("call stack");
+
+  await playground.tab("Convert");
+  await playground.paste(
+    "Your manifests",
+    `{apiVersion: kafka.strimzi.io/v1beta2, kind: KafkaTopic, metadata: {name: "${markup}"}, spec: {}}`,
+  );
+  await expect(page.locator("#convert-report")).toContainText(markup);
+  await expect(page.locator("main img[src], main b:text('bold')")).toHaveCount(0);
+});
+
+test("a dropped file stands in for the registry's module of the same digest", async ({ playground, page }) => {
+  const sha256 = createHash("sha256").update(built("unruly").bytes).digest("hex");
+  await playground.check(
+    governed("team-a", { source: "oci://registry.example/a:1", sha256, settings: { act: "behave" } }),
+  );
+  await expect(page.locator("#verdicts")).toContainText("is not pulled by the playground");
+  await playground.drop([built("unruly")]);
+  await expect(playground.status).toHaveText("1 of 1 topic acceptedunder 1 policy");
+});
+
+test("what is not a usable component is refused by name", async ({ playground }) => {
+  const cases: [Buffer, string][] = [
+    [Buffer.from("text"), "is not a WebAssembly component"],
+    [Buffer.from("0061736d01000000", "hex"), "is a core WebAssembly module"],
+    [Buffer.from("0061736d0d000100", "hex"), "exports neither"],
+    [built("unruly").bytes.subarray(0, 5000), "is truncated or damaged"],
+  ];
+  for (const [bytes, message] of cases) {
+    await playground.drop([{ name: "bad.wasm", bytes }]);
+    await expect(playground.toast).toContainText(`bad.wasm ${message}`);
+  }
+});
