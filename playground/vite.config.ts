@@ -1,6 +1,6 @@
 import { defineConfig } from "vite";
 
-// jco's output starts with a directive that means nothing to a browser.
+// jco's output starts with a directive that means nothing to a browser. It imports node:fs only under Node.
 const checks = { moduleLevelDirective: false };
 
 export default defineConfig({
@@ -16,6 +16,6 @@ export default defineConfig({
     reportCompressedSize: false,
     rolldownOptions: { checks },
   },
-  worker: { format: "es", rolldownOptions: { checks } },
+  worker: { format: "es", rolldownOptions: { checks, external: [/^node:/] } },
   preview: { host: "127.0.0.1" },
 });

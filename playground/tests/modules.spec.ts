@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { fixtures, KEPT } from "./cli.ts";
 import { built, expect, governed, test } from "./playground.ts";
 
 const unruly = (settings: object) => governed("team-a", { source: "file:unruly.wasm", settings });
@@ -17,6 +18,21 @@ test("a dropped policy is put to use, and only then is the transpiler fetched", 
   await expect(page.locator("#verdicts")).toContainText("drop my-policy-1-.wasm onto this page");
 });
 
+for (const language of ["rust", "js", "python"]) {
+  test(`the ${language} policy that \`policy new\` makes names one topic and refuses the other`, async ({
+    playground,
+    page,
+  }) => {
+    await playground.example("Your own module");
+    await playground.drop(
+      fixtures(`${KEPT}/modules/${language}.wasm`).map(({ bytes }) => ({ name: "policy.wasm", bytes })),
+    );
+    await expect(playground.status).toContainText("1 of 2 topics accepted");
+    await expect(page.getByRole("row", { name: "team-a.payments.orders" })).toContainText("accepted");
+    await expect(page.locator("#verdicts .finding")).toContainText("payments or search");
+  });
+}
+
 test("an endless loop ends in a message, and the page works meanwhile and after", async ({ playground, page }) => {
   await playground.check(unruly({ act: "loop" }));
   const stopped = playground.drop([built("unruly")]);
@@ -33,7 +49,7 @@ test("a crash is explained, and markup from a module or a manifest stays text", 
   const markup = "<img src=x><b>bold</b>";
   await playground.check(unruly({ act: "trap", text: markup }));
   await playground.drop([built("unruly")]);
-  await expect(page.locator("#verdicts")).toContainText(`crashed: unreachable; its log ends: ${markup}`);
+  await expect(page.locator("#verdicts")).toContainText(`instruction executed; its log ends: ${markup}`);
   await page.locator("#topics .cm-lint-marker").hover();
   await expect(page.locator(".cm-tooltip")).toContainText(markup);
 

@@ -95,7 +95,7 @@ export class Playground {
     await this.paste("Topics", topics);
   }
 
-  /** Drops files, and waits for the new result or for a complaint. */
+  /** Drops files while their tool is showing, and waits for the new result or for a complaint. */
   async drop(files: Dropped[], onto = "body"): Promise<void> {
     const encoded = files.map(({ name, bytes }) => ({ name, base64: bytes.toString("base64") }));
     await this.page.evaluate(
@@ -106,7 +106,8 @@ export class Playground {
             dataTransfer.items.add(new File([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))], name));
           }
           const observer = new MutationObserver((changes) => {
-            const isResult = ({ target }: MutationRecord) => (target as Element).ariaBusy === "false";
+            const isResult = ({ target }: MutationRecord) =>
+              (target as Element).matches("[aria-busy=false]:not([hidden])");
             if (!changes.some(isResult) && !document.querySelector("#toast .error")) return;
             observer.disconnect();
             resolve();

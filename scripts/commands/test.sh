@@ -4,6 +4,9 @@
 # The tools that tests use. One that is missing here is fetched late, by the test that needs it.
 TEST_TOOLS="etcd kubernetes kafka helm kustomize promtool ca-certificates registry oras nodejs kubectl"
 
+# shellcheck source=scripts/playground.sh
+source scripts/playground.sh
+
 failed=()
 
 # step TITLE COMMAND...: a failure is remembered, and the other steps still run.
@@ -62,7 +65,11 @@ step "shellcheck" lint_shell
 step "ruff and mypy" lint_python
 step "clippy" run_cargo clippy --locked --workspace --all-targets -- -D warnings
 step "guest modules" check_guests
+forget_fixtures
 step "Rust tests" rust_tests
+step "playground build" build_playground
+step "playground linters" lint_playground
+step "playground in Chromium" test_playground
 
 if [[ ${#failed[@]} -gt 0 ]]; then
   printf 'failed: %s\n' "${failed[@]}" >&2

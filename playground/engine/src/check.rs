@@ -37,8 +37,7 @@ impl Task {
         let check =
             Check::new(&sources, &settings, standard.module).map_err(|bad| bad.to_string())?;
         for spec in check.wanted_modules() {
-            let loaded = load_wanted(&check, &spec).map_err(|cause| format!("it {cause}"));
-            check.provide(&spec, &loaded);
+            check.provide(&spec, &load_wanted(&check, &spec));
         }
         Ok(check.finish())
     }

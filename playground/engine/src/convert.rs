@@ -72,7 +72,10 @@ impl Task {
             text: report.text.take(),
             report,
             kinds: converters.kinds().cloned().collect(),
-            suggestions: suggestions.lock().map(|all| all.clone()).unwrap_or_default(),
+            suggestions: suggestions
+                .lock()
+                .map(|all| all.clone())
+                .unwrap_or_default(),
         })
     }
 }

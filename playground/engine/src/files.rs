@@ -31,7 +31,11 @@ impl Decode {
 impl Encode {
     pub fn perform(&self) -> Result<String, String> {
         let like = self.like.source()?;
-        let newline = if like.text().contains("\r\n") { "\r\n" } else { "\n" };
+        let newline = if like.text().contains("\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        };
         let bytes = like.encoding().encode(&self.text.replace('\n', newline));
         Ok(BASE64_STANDARD.encode(bytes))
     }

@@ -63,5 +63,6 @@ function explain(error: unknown, log: string): Ending {
   }
   // A panic or an uncaught exception leaves its reason at the end of the log.
   const tail = log.trim().slice(-400);
-  return { failed: `crashed: ${messageOf(error)}${tail && `; its log ends: ${tail}`}` };
+  const cause = messageOf(error).replace(/^wasm trap: /, "");
+  return { failed: `crashed: ${cause}${tail && `; its log ends: ${tail}`}` };
 }

@@ -55,5 +55,8 @@ impl Guest {
 }
 
 fn pairs(pairs: &Pairs) -> Value {
-    pairs.iter().map(|(key, value)| json!([key, value])).collect()
+    pairs
+        .iter()
+        .map(|(key, value)| json!([key, value]))
+        .collect()
 }

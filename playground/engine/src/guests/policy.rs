@@ -13,7 +13,12 @@ use super::{Guest, pairs};
 pub struct Policy(pub Guest);
 
 #[derive(Deserialize)]
-#[serde(remote = "Naming", tag = "tag", content = "val", rename_all = "lowercase")]
+#[serde(
+    remote = "Naming",
+    tag = "tag",
+    content = "val",
+    rename_all = "lowercase"
+)]
 enum NamingVariant {
     Pass,
     Named(String),

@@ -29,6 +29,17 @@ fn new_project(language: &str) -> PathBuf {
     folder
 }
 
+/// The playground's tests run the same component in a browser.
+fn keep_for_playground(project: &Path, language: &str) {
+    let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fixtures/modules");
+    std::fs::create_dir_all(&kept).unwrap();
+    std::fs::copy(
+        project.join("policy.wasm"),
+        kept.join(format!("{language}.wasm")),
+    )
+    .unwrap();
+}
+
 fn shell(script: &str, folder: &Path) -> Cli {
     cli(["-euo", "pipefail", "-c", script])
         .program("bash")
@@ -63,16 +74,15 @@ fn the_tutorial_leads_from_nothing_to_a_rust_policy_in_force() {
         .replace("namespace: kafka", &format!("namespace: {}", rig.home.name))
         .replace("-n kafka", &format!("-n {}", rig.home.name))
         .replace("team-pay", &team.name);
-    let command = with_tools(
-        shell(&script, &scratch_dir("tutorial")),
-        &["wasm-rust", "kubectl"],
-    )
-    .env("KUBECONFIG", rig.kube.kubeconfig(&rig.home.name))
-    .env(
-        "CARGO_TARGET_DIR",
-        Path::new(env!("CARGO_TARGET_TMPDIR")).join("tutorial"),
-    );
+    let folder = scratch_dir("tutorial");
+    let command = with_tools(shell(&script, &folder), &["wasm-rust", "kubectl"])
+        .env("KUBECONFIG", rig.kube.kubeconfig(&rig.home.name))
+        .env(
+            "CARGO_TARGET_DIR",
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join("tutorial"),
+        );
     let run = registry.logged_in(command).run().ok();
+    keep_for_playground(&folder.join("naming"), "rust");
 
     let name = team.prefixed("payments.orders.v1");
     run.stdout_has("5 passed, 0 failed")
@@ -90,6 +100,7 @@ fn a_javascript_policy_builds_and_passes_its_cases() {
         .ok()
         .stdout_has("5 passed, 0 failed");
     run("npm test").ok().stdout_has("pass 1");
+    keep_for_playground(&project, "js");
 
     // An edit is built without being asked for, and an exception is reported with its text.
     let source = std::fs::read_to_string(project.join("policy.js")).unwrap();
@@ -113,6 +124,7 @@ fn a_python_policy_builds_and_its_long_compile_holds_up_no_other_tenant() {
     run("topickeeper policy build && python3 -m unittest")
         .ok()
         .stdout_has("Built policy.wasm");
+    keep_for_playground(&project, "python");
 
     let rig = Rig::new();
     let (team, other) = (rig.tenant("team"), rig.tenant("other"));
