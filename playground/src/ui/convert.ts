@@ -128,6 +128,8 @@ export class ConvertPanel {
     const { scrollTop } = this.#diff.dom;
     replaceText(this.#diff.b, text ?? textOf(this.#diff.a));
     this.#diff.dom.scrollTop = scrollTop;
+    // The sides are lined up by estimates at first. This does it again once the new lines are drawn.
+    requestAnimationFrame(() => requestAnimationFrame(() => this.#diff.reconfigure({})));
     this.#panel.classList.toggle("unconverted", !isUsable);
     byId("result-hint").textContent = isUsable ? "Comments are kept" : "Not converted";
     byId<HTMLButtonElement>("copy-result").disabled = !isUsable;
