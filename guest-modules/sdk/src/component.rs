@@ -81,30 +81,26 @@ fn open<P: Policy>(request: wire::Request) -> Result<(P, Request), String> {
 }
 
 fn effective(topic: wire::EffectiveTopic) -> Effective {
-    let mut effective = Effective {
-        name: topic.name,
-        partitions: topic.partitions,
-        replicas: topic.replicas,
-        config: Default::default(),
-    };
-    for entry in topic.config {
+    let lift = |entry: wire::ConfigValue| {
         let origin = match entry.origin {
             wire::Origin::Written => Origin::Written,
             wire::Origin::Defaulted => Origin::Defaulted,
             wire::Origin::Platform => Origin::Platform,
             wire::Origin::Broker => Origin::Broker,
         };
-        let value = ConfigValue::new(entry.value, origin);
-        effective.config.insert(entry.key, value);
+        (entry.key, ConfigValue::new(entry.value, origin))
+    };
+    Effective {
+        name: topic.name,
+        partitions: topic.partitions,
+        replicas: topic.replicas,
+        config: topic.config.into_iter().map(lift).collect(),
     }
-    effective
 }
 
-/// `collect` would sort first, and so add a sorting routine to every guest.
+/// The list is sorted, so collecting it costs far less fuel than inserting each key.
 fn pairs(list: wire::Pairs) -> Pairs {
-    let mut pairs = Pairs::new();
-    pairs.extend(list);
-    pairs
+    list.into_iter().collect()
 }
 
 fn findings(found: Vec<Finding>) -> Vec<wire::Finding> {
