@@ -147,3 +147,24 @@ impl PolicyModule for Metered<'_> {
         wire::findings(answer.map_err(wire::error)?)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_clock_ends_what_fuel_does_not() {
+        let limits = Limits {
+            fuel: u64::MAX,
+            time: Duration::from_secs(1),
+            ..LIMITS
+        };
+        let runtime = Arc::new(Runtime::new(None).unwrap());
+        let bytes = include_bytes!("../../../../guest-modules/built/unruly.wasm");
+        let guest = Guest::load(&runtime, bytes, INTERFACE, limits, PolicyModulePre::new);
+        assert_eq!(
+            Policy(guest.unwrap()).check_settings(r#"{"act": "loop-at-load"}"#),
+            Err(ModuleError::Exhausted("ran for more than 1 s".into()))
+        );
+    }
+}

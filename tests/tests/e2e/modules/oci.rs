@@ -55,6 +55,21 @@ fn a_push_is_in_the_cncf_layout_and_needs_the_ca_and_the_password() {
 }
 
 #[test]
+fn plain_http_is_used_only_where_it_is_asked_for() {
+    let registry = Registry::without_tls();
+    let push = registry.logged_in(cli([
+        "policy",
+        "push",
+        &registry.source("1.0"),
+        "builtin:durability",
+    ]));
+    push.run().exits(1).stderr_has("--plain-http-registries");
+    push.args(["--plain-http-registries", &registry.address()])
+        .run()
+        .ok();
+}
+
+#[test]
 fn the_operator_pulls_verifies_and_outlives_the_registry() {
     let (rig, registry) = (Rig::new(), Registry::start());
     let bytes = bytes_of("name-template");

@@ -21,10 +21,18 @@ pub struct Registry {
 
 impl Registry {
     pub fn start() -> Registry {
+        Self::serve(true)
+    }
+
+    pub fn without_tls() -> Registry {
+        Self::serve(false)
+    }
+
+    fn serve(tls: bool) -> Registry {
         let (folder, port) = (scratch_dir("registry"), Port::free());
         let authority = Identity::root("registry-ca");
         let server = authority.issue("registry");
-        let config = json!({
+        let mut config = json!({
             "version": "0.1",
             "storage": {"filesystem": {"rootdirectory": folder.join("data")}},
             "auth": {"htpasswd": {"realm": "tests", "path": file("htpasswd", format!("{USER}:{PASSWORD_HASH}\n"))}},
@@ -33,6 +41,9 @@ impl Registry {
                 "tls": {"certificate": file("tls.crt", server.chain_pem()), "key": file("tls.key", server.key_pem())},
             },
         });
+        if !tls {
+            config["http"] = json!({"addr": port.address()});
+        }
         let mut command = Command::new(tool("registry").join("bin/docker-registry"));
         command
             .arg("serve")

@@ -4,6 +4,17 @@ use topickeeper_tests::*;
 
 use super::{bytes_of, config_map, govern, sha256, wait_invalid, wait_running};
 
+/// A guest with one word swapped for another of the same length.
+fn replaced(guest: &[u8], from: &str, to: &str) -> Vec<u8> {
+    let places = guest
+        .windows(from.len())
+        .enumerate()
+        .filter(|(_, word)| *word == from.as_bytes());
+    let mut edited = guest.to_vec();
+    places.for_each(|(at, _)| edited[at..][..to.len()].copy_from_slice(to.as_bytes()));
+    edited
+}
+
 #[test]
 fn modules_run_in_order_per_tenant_and_audit_only_warns() {
     let rig = Rig::new();
@@ -72,12 +83,7 @@ fn a_new_version_replaces_the_old_without_a_restart() {
 
     let first = bytes_of("unruly");
     // The same guest with another rule id, which shows in its findings.
-    let mut second = first.clone();
-    for at in 0..second.len() {
-        if second[at..].starts_with(b"unruly") {
-            second[at..][..6].copy_from_slice(b"update");
-        }
-    }
+    let second = replaced(&first, "unruly", "update");
     let topics = [&mapped, &filed].map(|tenant| tenant.topic("orders", json!({})));
     for (bytes, rule) in [(&first, "rule unruly"), (&second, "rule update")] {
         rig.home.apply(config_map("rules", bytes));
@@ -101,12 +107,7 @@ fn a_module_that_cannot_be_loaded_holds_only_its_own_tenant() {
     let (team, other) = (rig.tenant("team"), rig.tenant("other"));
     let folder = scratch_dir("modules");
     let good = bytes_of("durability");
-    let mut newer = good.clone();
-    for at in 0..newer.len() {
-        if newer[at..].starts_with(b"@1.0.0") {
-            newer[at + 1] = b'2';
-        }
-    }
+    let newer = replaced(&good, "@1.0.0", "@2.0.0");
     let files: [(&str, &[u8]); 5] = [
         ("good", &good),
         ("unruly", &bytes_of("unruly")),
