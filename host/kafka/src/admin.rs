@@ -14,6 +14,7 @@ use crate::broker::{self, BrokerSettings};
 use crate::connection::Connection;
 use crate::errors::Failure;
 use crate::ffi::{self, Answers};
+use crate::rights;
 
 /// A client for one Kafka cluster. While no broker answers, a call fails after 10 seconds as
 /// [`KafkaErrorKind::Unavailable`].
@@ -120,6 +121,19 @@ impl Admin {
 
     pub async fn delete(&self, names: &[String]) -> Vec<Result<(), KafkaError>> {
         self.each("delete_topics", names, ffi::delete_topics).await
+    }
+
+    /// The ACL operations, such as `Create`, that managing topics needs and this client lacks.
+    /// `unused` is a name that no topic has. Only an `existing` topic shows them all.
+    /// It changes nothing.
+    pub async fn denied_operations(
+        &self,
+        unused: &str,
+        existing: Option<&str>,
+    ) -> Result<Vec<&'static str>, KafkaError> {
+        let (unused, existing) = (unused.to_owned(), existing.map(String::from));
+        let denied = move |client: &Client| rights::denied(client, &unused, existing.as_deref());
+        Ok(self.connection.request(denied).await?)
     }
 
     pub async fn cluster_id(&self) -> Result<String, KafkaError> {

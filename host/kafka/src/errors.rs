@@ -15,6 +15,7 @@ pub mod code {
     pub const UNKNOWN_SERVER_ERROR: i32 = -1;
     pub const UNKNOWN_TOPIC: i32 = 3;
     pub const INVALID_TOPIC: i32 = 17;
+    pub const TOPIC_AUTHORIZATION: i32 = 29;
     pub const INVALID_PARTITIONS: i32 = 37;
     pub const INVALID_REPLICATION_FACTOR: i32 = 38;
     pub const INVALID_CONFIG: i32 = 40;
@@ -75,7 +76,7 @@ impl Failure {
             13 => (Unavailable, "Network"),
             code::INVALID_TOPIC => (Invalid, "InvalidTopic"),
             18 => (Invalid, "RecordBatchTooLarge"),
-            29 => (Environment, "TopicAuthorization"),
+            code::TOPIC_AUTHORIZATION => (Environment, "TopicAuthorization"),
             31 => (Environment, "ClusterAuthorization"),
             36 => (AlreadyExists, "TopicExists"),
             code::INVALID_PARTITIONS => (Invalid, "InvalidPartitions"),

@@ -45,6 +45,8 @@ pub type Configs = BTreeMap<String, LiveConfig>;
 pub struct Layout {
     pub id: String,
     pub partitions: Vec<Partition>,
+    /// The codes of the ACL operations that are allowed, if they were asked for.
+    pub operations: Option<Vec<c_int>>,
 }
 
 pub struct Cluster {
@@ -87,6 +89,31 @@ pub fn create_topics(client: &Client, topics: &[NewTopic]) -> Answers<()> {
             owned.push(new);
         }
         let event = call_with(client, &owned, sys::rd_kafka_CreateTopics)?;
+        Ok(topic_results(
+            &event,
+            sys::rd_kafka_CreateTopics_result_topics,
+        ))
+    }
+}
+
+/// Asks whether a topic could be created, and creates nothing.
+pub fn validate_creation(client: &Client, name: &str) -> Answers<()> {
+    // SAFETY: see the module's comment. An error buffer of length 0 is never written to.
+    unsafe {
+        let new = sys::rd_kafka_NewTopic_new(c_string(name)?.as_ptr(), 1, -1, ptr::null_mut(), 0);
+        let new = Owned::new(new, sys::rd_kafka_NewTopic_destroy)?;
+        let event = call(client, |handle, options, queue| {
+            if sys::rd_kafka_AdminOptions_set_validate_only(
+                options.cast_mut(),
+                1,
+                ptr::null_mut(),
+                0,
+            ) as i32
+                == 0
+            {
+                sys::rd_kafka_CreateTopics(handle, &mut new.get(), 1, options, queue);
+            }
+        })?;
         Ok(topic_results(
             &event,
             sys::rd_kafka_CreateTopics_result_topics,
@@ -206,6 +233,15 @@ fn describe_configs(
 
 /// Unlike a producer's metadata request, this never creates the topics that it asks about.
 pub fn describe_topics(client: &Client, names: &[String]) -> Answers<Layout> {
+    describe_with(client, names, false)
+}
+
+/// Also asks what this client may do to each topic, which costs the broker more.
+pub fn describe_rights(client: &Client, names: &[String]) -> Answers<Layout> {
+    describe_with(client, names, true)
+}
+
+fn describe_with(client: &Client, names: &[String], with_rights: bool) -> Answers<Layout> {
     let names = names.iter().map(|name| c_string(name));
     let names = names.collect::<Result<Vec<_>, _>>()?;
     let mut pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
@@ -215,6 +251,13 @@ pub fn describe_topics(client: &Client, names: &[String]) -> Answers<Layout> {
             sys::rd_kafka_TopicCollection_of_topic_names(pointers.as_mut_ptr(), pointers.len());
         let topics = Owned::new(topics, sys::rd_kafka_TopicCollection_destroy)?;
         let event = call(client, |handle, options, queue| {
+            let error = sys::rd_kafka_AdminOptions_set_include_authorized_operations(
+                options.cast_mut(),
+                with_rights.into(),
+            );
+            if !error.is_null() {
+                sys::rd_kafka_error_destroy(error);
+            }
             sys::rd_kafka_DescribeTopics(handle, topics.get(), options, queue);
         })?;
         let answers = items(event.get(), sys::rd_kafka_DescribeTopics_result_topics).map(|topic| {
@@ -238,7 +281,20 @@ pub fn describe_topics(client: &Client, names: &[String]) -> Answers<Layout> {
                 items(topic, sys::rd_kafka_TopicDescription_partitions).collect();
             partitions.sort_by_key(|&info| sys::rd_kafka_TopicPartitionInfo_partition(info));
             let partitions = partitions.into_iter().map(|info| partition(info)).collect();
-            (name, Ok(Layout { id, partitions }))
+            let mut count = 0;
+            // These are read as numbers, since a broker can send any.
+            let first = sys::rd_kafka_TopicDescription_authorized_operations(topic, &mut count)
+                .cast::<c_int>();
+            let operations =
+                (!first.is_null()).then(|| std::slice::from_raw_parts(first, count).to_vec());
+            (
+                name,
+                Ok(Layout {
+                    id,
+                    partitions,
+                    operations,
+                }),
+            )
         });
         Ok(answers.collect())
     }
