@@ -1,13 +1,14 @@
 //! The `topickeeper` binary. It reads the command line and hands over to a command.
 
 mod commands;
+mod examples;
 mod exit;
 mod inputs;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// The argument that Strimzi's Deployments give their Topic Operator.
 const STRIMZI_SCRIPT: &str = "/opt/strimzi/bin/topic_operator_run.sh";
@@ -21,7 +22,12 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    exit::code(Cli::parse_from(arguments()).command.run())
+    let cli = Cli::from_arg_matches(&parser().get_matches_from(arguments()));
+    exit::code(cli.unwrap_or_else(|error| error.exit()).command.run())
+}
+
+fn parser() -> clap::Command {
+    examples::add(Cli::command())
 }
 
 /// The command line, with `run` where a container is started with no command of ours.

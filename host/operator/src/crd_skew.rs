@@ -28,7 +28,7 @@ struct Schemas {
 }
 
 /// Logs one warning if fields are missing.
-pub async fn warn_of_missing_fields(client: Client) {
+pub(crate) async fn warn_of_missing_fields(client: Client) {
     let request = http::Request::get("/openapi/v3/apis/kafka.strimzi.io/v1")
         .header("accept", "application/json");
     let Ok(request) = request.body(Vec::new()) else {
@@ -51,7 +51,7 @@ pub async fn warn_of_missing_fields(client: Client) {
 }
 
 /// The paths that this release knows and the given schema does not.
-fn missing_policy_fields(installed: &Value) -> Vec<String> {
+pub fn missing_policy_fields(installed: &Value) -> Vec<String> {
     let ours = crd::kafka_topic_policy();
     let mut missing = Vec::new();
     compare(

@@ -1,7 +1,7 @@
 //! The operator: it feeds the core from Kubernetes and carries out what the core decides.
 
 pub mod api;
-mod crd_skew;
+pub mod crd_skew;
 pub mod cruise_control;
 pub mod kafka_access;
 pub mod kube_access;

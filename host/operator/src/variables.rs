@@ -65,6 +65,16 @@ fn bind(arg: Arg, others: &[&str], read: impl Fn(&str) -> Option<OsString>) -> A
     }
 }
 
+/// The variables that [`Setting::variables`] gave a flag. Only its help keeps them all.
+pub fn names(arg: &Arg) -> Vec<String> {
+    let help = arg.get_help().map(ToString::to_string).unwrap_or_default();
+    let listed = help.rsplit_once("[env: ").map(|(_, listed)| listed);
+    let names = listed
+        .into_iter()
+        .flat_map(|listed| listed.trim_end_matches(']').split(", "));
+    names.map(String::from).collect()
+}
+
 pub fn boolean(text: &str) -> Result<bool, String> {
     let parsed = text.to_ascii_lowercase().parse();
     parsed.map_err(|_| "it takes true or false, in any letter case".into())

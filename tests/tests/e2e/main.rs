@@ -6,6 +6,7 @@ mod convert;
 mod demo;
 mod election;
 mod harness;
+mod insight;
 mod install;
 mod keeping;
 mod manual;

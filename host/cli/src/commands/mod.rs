@@ -1,8 +1,10 @@
 //! The commands, a module each.
 
 mod check;
+mod completions;
 pub mod convert;
 mod converter;
+mod insight;
 mod install;
 mod policy;
 mod release;
@@ -25,6 +27,14 @@ pub enum Command {
     Release(release::Args),
     /// Give the operator's verdict on files, with no cluster
     Check(Box<check::Args>),
+    /// Show what would change in Kafka, now or with some files applied
+    Plan(Box<insight::plan::Args>),
+    /// List each tenant's topics, owned or not, or explain one
+    Topics(Box<insight::topics::Args>),
+    /// Write KafkaTopics for the topics that no resource owns
+    Import(Box<insight::import::Args>),
+    /// Find what is wrong with an installation, and how to mend it
+    Doctor(Box<insight::doctor::Args>),
     /// Write, build, test and publish a policy module
     #[command(subcommand)]
     Policy(policy::Command),
@@ -40,8 +50,10 @@ pub enum Command {
     /// Write, build and publish a converter for your own CRDs
     #[command(subcommand)]
     Converter(converter::Command),
-    /// Answer the API server's conversion requests over TLS
-    Webhook(webhook::Args),
+    /// Answer the API server's admission and conversion requests over TLS
+    Webhook(Box<webhook::Args>),
+    /// Print a shell's completion script
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -52,6 +64,11 @@ impl Command {
             Self::Uninstall(args) => args.run(),
             Self::Release(args) => args.run(),
             Self::Check(args) => check::run(&args),
+            Self::Plan(args) => insight::plan::run(&args),
+            Self::Topics(args) => insight::topics::run(&args),
+            Self::Import(args) => insight::import::run(&args),
+            Self::Doctor(args) => insight::doctor::run(&args),
+            Self::Completions(args) => completions::run(&args),
             Self::Policy(command) => command.run(),
             Self::ConvertFile(args) => convert::file::run(&args),
             Self::ConvertResource(args) => convert::resource::run(&args),

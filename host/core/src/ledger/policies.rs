@@ -199,7 +199,7 @@ impl Ledger {
     }
 
     /// Learns that these namespaces exist, which matters where their territories nest in others.
-    pub(super) fn meet<'a>(&mut self, namespaces: impl IntoIterator<Item = &'a String>) {
+    pub fn meet<'a>(&mut self, namespaces: impl IntoIterator<Item = &'a String>) {
         let nested = namespaces.into_iter().filter(|n| self.territories.meet(n));
         if nested.count() > 0 {
             self.regovern(None);

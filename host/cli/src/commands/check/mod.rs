@@ -90,7 +90,7 @@ async fn provide(check: &Check<'_>, loader: &ModuleLoader, spec: &ModuleSpec) {
 }
 
 /// A folder may hold any kind of YAML and JSON, and a mistake in the rest is not ours to report.
-fn may_matter(input: &Input) -> bool {
+pub(super) fn may_matter(input: &Input) -> bool {
     let text = input.source.text();
     !input.from_folder
         || ["KafkaTopic", "strimzi", "binaryData"]
@@ -98,7 +98,7 @@ fn may_matter(input: &Input) -> bool {
             .any(|word| text.contains(word))
 }
 
-fn namespace(text: &str) -> Result<String, &'static str> {
+pub(super) fn namespace(text: &str) -> Result<String, &'static str> {
     (is_namespace_name(text).then(|| text.into()))
         .ok_or("a namespace has up to 63 lower-case letters, digits and '-'")
 }

@@ -4,8 +4,8 @@ mod switch;
 
 use anyhow::Context;
 use tokio::signal::unix::{SignalKind, signal};
+use topickeeper_insight::{OperatorArgs, admission};
 use topickeeper_operator::logging::LogSettings;
-use topickeeper_operator::module_loader::ModuleSettings;
 use topickeeper_operator::webhook::{self, Server, ServerSettings};
 
 use super::convert::{block_on, load_converters};
@@ -33,7 +33,7 @@ pub struct Args {
     log: LogSettings,
 
     #[command(flatten)]
-    modules: ModuleSettings,
+    operator: OperatorArgs,
 }
 
 #[derive(clap::Subcommand)]
@@ -62,8 +62,9 @@ async fn serve(args: &Args) -> anyhow::Result<()> {
             _ = tokio::signal::ctrl_c() => {}
         }
     };
+    let converters = load_converters(&args.converters, args.operator.modules()).await?;
     let routes =
-        webhook::conversion::routes(load_converters(&args.converters, &args.modules).await?);
+        webhook::conversion::routes(converters).merge(admission::routes(&args.operator).await?);
     Server::bind(&args.server).await?.serve(routes, stop).await;
     Ok(())
 }

@@ -1,0 +1,37 @@
+//! `topickeeper topics`.
+
+use topickeeper_insight::View;
+use topickeeper_insight::inventory::{Explanation, Inventory};
+
+use super::{Format, Target, say};
+use crate::exit::Outcome;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The topic to explain: its Kafka name, its KafkaTopic's name, or NAMESPACE/NAME
+    name: Option<String>,
+
+    /// The format of the result
+    #[arg(short, long, value_enum, default_value = "table")]
+    output: Format,
+
+    #[command(flatten)]
+    target: Target,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Outcome> {
+    if let Some(name) = &args.name {
+        let explanation = args.target.with(async |operator, namespace| {
+            Explanation::of(&View::take(operator, namespace).await?, name).await
+        })?;
+        say("warning", &explanation.gaps);
+        args.output.print(&explanation)?;
+    } else {
+        let inventory = args.target.with(async |operator, namespace| {
+            Ok(Inventory::take(&View::take(operator, namespace).await?).await)
+        })?;
+        say("warning", &inventory.gaps);
+        args.output.print(&inventory)?;
+    }
+    Ok(Outcome::Clean)
+}

@@ -1,0 +1,84 @@
+//! Reads from the API server, as JSON and with a time limit.
+
+use std::time::Duration;
+
+use kube::Client;
+use serde_json::Value;
+use topickeeper_operator::kube_access::{explain, status_code};
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Debug, Clone)]
+pub struct Refusal {
+    /// Absent when the API server did not answer.
+    pub code: Option<u16>,
+    pub message: String,
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+fn unanswered(message: impl ToString) -> Refusal {
+    Refusal {
+        code: None,
+        message: message.to_string(),
+    }
+}
+
+pub async fn timed<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Refusal> {
+    let answer = tokio::time::timeout(TIMEOUT, request).await;
+    let answer = answer.map_err(|_| unanswered("the API server did not answer in time"))?;
+    answer.map_err(|error| Refusal {
+        code: status_code(&error),
+        message: explain(&error),
+    })
+}
+
+pub async fn get(client: &Client, path: &str) -> Result<Value, Refusal> {
+    let request = http::Request::get(path)
+        .body(Vec::new())
+        .map_err(unanswered)?;
+    timed(client.request(request)).await
+}
+
+/// For a review, which stores nothing.
+pub async fn ask(client: &Client, path: &str, review: &Value) -> Result<Value, Refusal> {
+    let request = http::Request::post(path).header("content-type", "application/json");
+    let request = request
+        .body(review.to_string().into_bytes())
+        .map_err(unanswered)?;
+    timed(client.request(request)).await
+}
+
+/// Every object at a path, in pages, of which `keep` takes what is needed.
+pub async fn list<T, I: IntoIterator<Item = T>>(
+    client: &Client,
+    path: &str,
+    keep: impl Fn(&Value) -> I,
+) -> Result<Vec<T>, Refusal> {
+    let (mut kept, mut params) = (Vec::new(), kube::api::ListParams::default().limit(500));
+    loop {
+        let request = kube::core::Request::new(path)
+            .list(&params)
+            .map_err(unanswered)?;
+        let page: Value = timed(client.request(request)).await?;
+        kept.extend(items(&page["items"]).iter().flat_map(&keep));
+        match text(&page["metadata"]["continue"]) {
+            "" => return Ok(kept),
+            token => params.continue_token = Some(token.to_owned()),
+        }
+    }
+}
+
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}

@@ -1,0 +1,100 @@
+//! Whether the two CRDs are there, and at the versions of this release.
+
+use anyhow::Context;
+use topickeeper_operator::api::discover_topics;
+use topickeeper_operator::crd_skew::missing_policy_fields;
+
+use super::{Check, Level, Visit};
+use crate::api::{self, items, text};
+
+const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+
+pub async fn examine(visit: &mut Visit<'_>) -> anyhow::Result<()> {
+    let client = &visit.operator.client;
+    let install = visit.command("topickeeper install", &["--crds-only"]);
+    match api::timed(discover_topics(client))
+        .await
+        .context("cannot reach the API server")?
+    {
+        None => visit.found(
+            Check::Crds,
+            Level::Error,
+            "KafkaTopics are served at neither v1 nor v1beta2",
+            install.clone(),
+        ),
+        Some(served) if served.withdrawn => {
+            let message = "the KafkaTopic CRD is being deleted; the topics stay, and the CRD can be installed again once the resources are released";
+            visit.found(
+                Check::Crds,
+                Level::Error,
+                message,
+                visit.command("topickeeper release", &["-A"]),
+            );
+        }
+        // Only Strimzi's upgrade brings v1 to a CRD that lacks it, and the operator works without.
+        Some(served) if served.topics.version != "v1" => {}
+        Some(_) => stored_versions(visit).await,
+    }
+
+    match api::get(
+        client,
+        &format!("{DEFINITIONS}/kafkatopicpolicies.kafka.strimzi.io"),
+    )
+    .await
+    {
+        Ok(crd) => {
+            let version = items(&crd["spec"]["versions"])
+                .iter()
+                .find(|version| version["name"] == "v1" && version["served"] == true);
+            let lacking = version.map_or(vec!["the version v1".into()], |version| {
+                missing_policy_fields(&version["schema"]["openAPIV3Schema"])
+            });
+            if !lacking.is_empty() {
+                let message = format!(
+                    "the KafkaTopicPolicy CRD is older than this release and lacks {}, so the API server drops what is written there",
+                    lacking.join(", ")
+                );
+                visit.found(Check::Crds, Level::Error, message, install);
+            }
+        }
+        Err(refusal) if refusal.code != Some(404) => visit.skip(Check::Crds, refusal.message),
+        Err(_) if visit.operator.scope.watches_only_home() => {}
+        Err(_) => visit.found(
+            Check::Crds,
+            Level::Error,
+            "the KafkaTopicPolicy CRD is missing, and an operator with tenants waits for it",
+            install,
+        ),
+    }
+    Ok(())
+}
+
+async fn stored_versions(visit: &mut Visit<'_>) {
+    let crd = match api::get(
+        &visit.operator.client,
+        &format!("{DEFINITIONS}/kafkatopics.kafka.strimzi.io"),
+    )
+    .await
+    {
+        Ok(crd) => crd,
+        Err(refusal) => return visit.skip(Check::Crds, refusal.message),
+    };
+    let old = Vec::from_iter(
+        items(&crd["status"]["storedVersions"])
+            .iter()
+            .map(text)
+            .filter(|version| *version != "v1"),
+    );
+    if !old.is_empty() {
+        let message = format!(
+            "KafkaTopics may still be stored as {}, which blocks an upgrade to CRDs that have only v1",
+            old.join(" and ")
+        );
+        let fix = format!(
+            "{} && {}",
+            visit.command("topickeeper convert-resource", &["--all-namespaces"]),
+            visit.command("topickeeper crd-upgrade", &[])
+        );
+        visit.found(Check::Crds, Level::Warning, message, fix);
+    }
+}

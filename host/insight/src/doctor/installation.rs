@@ -1,0 +1,60 @@
+//! Whether the operator's Deployment is one that works.
+
+use topickeeper_core::resource::Key;
+
+use super::{Check, Level, Visit};
+
+pub fn examine(visit: &mut Visit<'_>) {
+    let operator = visit.operator;
+    let Some(deployed) = &operator.deployment else {
+        return visit.skip(
+            Check::Installation,
+            "found no Deployment of this operator; name it with --operator if it has one",
+        );
+    };
+    let (key, replicas) = (&deployed.key, deployed.replicas());
+    let Key { namespace, name } = key;
+    let scale_to_one = visit.command(
+        "kubectl scale deployment",
+        &[name, "-n", namespace, "--replicas=1"],
+    );
+    let status = &deployed.deployment["status"];
+    if replicas == 0 {
+        visit.found(
+            Check::Installation,
+            Level::Error,
+            format!("{key} is scaled to zero, so nothing is reconciled"),
+            scale_to_one,
+        );
+    } else if replicas > 1 && !operator.variables.is_on("leader-elect") {
+        let message = format!(
+            "{key} has {replicas} replicas and no --leader-elect, so they act on the same resources"
+        );
+        visit.found(Check::Installation, Level::Error, message, scale_to_one);
+    } else if status["observedGeneration"].is_number()
+        && status["availableReplicas"].as_u64().unwrap_or(0) == 0
+    {
+        let fix = visit.command(
+            "kubectl logs",
+            &[&format!("deployment/{name}"), "-n", namespace],
+        );
+        visit.found(
+            Check::Installation,
+            Level::Error,
+            format!("no pod of {key} is ready; its log or its events say why"),
+            fix,
+        );
+    }
+    if operator.variables.is_on("dry-run") {
+        let fix = visit.command(
+            "kubectl set env deployment",
+            &[name, "-n", namespace, "TOPICKEEPER_DRY_RUN-"],
+        );
+        visit.found(
+            Check::Installation,
+            Level::Warning,
+            format!("{key} is a dry run, and changes nothing"),
+            fix,
+        );
+    }
+}

@@ -1,0 +1,327 @@
+//! `doctor`: what is wrong with an installation, and the command that mends it.
+
+mod access;
+mod crds;
+mod installation;
+mod kafka;
+mod policies;
+mod rbac;
+mod resources;
+mod trust;
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::Serialize;
+use topickeeper_core::resource::Key;
+
+use crate::operator::Operator;
+use crate::resources::Resources;
+use crate::text::{count, one_line, shell_word};
+use crate::view::View;
+
+#[derive(Serialize)]
+pub struct Diagnosis {
+    /// Every check, with the worst that it found.
+    checks: Vec<Outcome>,
+    findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+struct Outcome {
+    check: Check,
+    result: Level,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    check: Check,
+    level: Level,
+    message: String,
+    /// For a POSIX shell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fix: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Check {
+    Installation,
+    Crds,
+    Rbac,
+    Kafka,
+    Acls,
+    AutoCreation,
+    Policies,
+    Labels,
+    Finalizers,
+    OtherOperators,
+    Trust,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Ok,
+    /// It could not be checked, or not in full.
+    Skipped,
+    Warning,
+    Error,
+}
+
+/// An examination under way.
+struct Visit<'a> {
+    operator: &'a Operator,
+    focus: Option<&'a str>,
+    /// The operator's ServiceAccount.
+    account: Option<Key>,
+    findings: Vec<Finding>,
+}
+
+impl Check {
+    const ALL: [Self; 11] = [
+        Self::Installation,
+        Self::Crds,
+        Self::Rbac,
+        Self::Kafka,
+        Self::Acls,
+        Self::AutoCreation,
+        Self::Policies,
+        Self::Labels,
+        Self::Finalizers,
+        Self::OtherOperators,
+        Self::Trust,
+    ];
+}
+
+impl Diagnosis {
+    /// `account` names the operator's ServiceAccount, where no Deployment does.
+    pub async fn make(
+        operator: &Operator,
+        focus: Option<&str>,
+        account: Option<&str>,
+    ) -> anyhow::Result<Self> {
+        let own = &operator.scope.operator_namespace;
+        let named = account
+            .map(|name| name.split_once('/').unwrap_or((own, name)))
+            .map(|(namespace, name)| Key::new(namespace, name));
+        let account = named.or(operator
+            .deployment
+            .as_ref()
+            .map(|deployment| deployment.service_account()));
+        let mut visit = Visit {
+            operator,
+            focus,
+            account,
+            findings: Vec::new(),
+        };
+        installation::examine(&mut visit);
+        crds::examine(&mut visit).await?;
+        let locked_out = rbac::examine(&mut visit).await;
+        let access = kafka::connect(&mut visit).await;
+        let seen = async {
+            let resources = Resources::list(
+                operator,
+                focus.filter(|namespace| operator.scope.watches(namespace)),
+            )
+            .await?;
+            View::of(
+                operator,
+                focus,
+                resources,
+                access.as_ref().ok_or_else(String::new),
+            )
+            .await
+        };
+        match seen.await {
+            Ok(view) => {
+                visit
+                    .examine_resources(&view, access.as_ref(), &locked_out)
+                    .await
+            }
+            Err(error) => {
+                for check in [
+                    Check::Acls,
+                    Check::Policies,
+                    Check::Labels,
+                    Check::Finalizers,
+                    Check::OtherOperators,
+                    Check::Trust,
+                ] {
+                    visit.skip(check, format!("{error:#}"));
+                }
+            }
+        }
+        let mut findings = visit.findings;
+        findings.sort_by_key(|finding| (finding.check as u8, std::cmp::Reverse(finding.level)));
+        let worst = |check| {
+            findings
+                .iter()
+                .filter(|finding| finding.check == check)
+                .map(|finding| finding.level)
+                .max()
+        };
+        let checks = Check::ALL.map(|check| Outcome {
+            check,
+            result: worst(check).unwrap_or(Level::Ok),
+        });
+        Ok(Self {
+            checks: checks.into(),
+            findings,
+        })
+    }
+
+    /// True when there is an error or, if `strict`, anything but a clean result.
+    pub fn fails(&self, strict: bool) -> bool {
+        self.findings
+            .iter()
+            .any(|finding| strict || finding.level == Level::Error)
+    }
+}
+
+impl Visit<'_> {
+    async fn examine_resources(
+        &mut self,
+        view: &View<'_>,
+        access: Option<&topickeeper_operator::kafka_access::KafkaAccess>,
+        locked_out: &BTreeSet<String>,
+    ) {
+        for gap in &view.resources.gaps {
+            [Check::Policies, Check::Labels, Check::OtherOperators]
+                .into_iter()
+                .for_each(|check| self.skip(check, gap));
+        }
+        // The namespaces in use, and not every one that `*` covers.
+        let known = Vec::from_iter(
+            view.now
+                .forecast
+                .ledger()
+                .territories()
+                .known_namespaces()
+                .map(String::from),
+        );
+        let asked = self
+            .focus
+            .filter(|namespace| self.operator.scope.watches(namespace))
+            .map(String::from);
+        let namespaces = BTreeSet::from_iter(
+            known
+                .into_iter()
+                .chain(asked)
+                .filter(|namespace| view.shows(namespace)),
+        );
+        policies::examine(self, view);
+        resources::labels(self, view);
+        resources::other_operators(self, view);
+        resources::finalizers(self, view, locked_out).await;
+        kafka::acls(self, view, access, &namespaces).await;
+        trust::examine(self, &namespaces).await;
+    }
+
+    fn found(&mut self, check: Check, level: Level, message: impl Into<String>, fix: String) {
+        self.findings.push(Finding {
+            check,
+            level,
+            message: message.into(),
+            fix: Some(fix),
+        });
+    }
+
+    fn skip(&mut self, check: Check, why: impl Into<String>) {
+        self.findings.push(Finding {
+            check,
+            level: Level::Skipped,
+            message: why.into(),
+            fix: None,
+        });
+    }
+
+    /// A `kubectl` or `topickeeper` command, for the cluster that is being examined.
+    fn command(&self, program: &str, words: &[&str]) -> String {
+        let context = self
+            .operator
+            .context
+            .iter()
+            .map(|context| format!("--context={context}"));
+        let words = words.iter().map(|word| word.to_string()).chain(context);
+        words.fold(program.to_owned(), |line, word| {
+            format!("{line} {}", shell_word(&word))
+        })
+    }
+
+    /// The command that gives the operator another value for a flag.
+    fn setting(&self, flag: &str, value: &str) -> String {
+        let Some(deployment) = &self.operator.deployment else {
+            return self.command("topickeeper run", &[&format!("--{flag}={value}")]);
+        };
+        let Key { namespace, name } = &deployment.key;
+        if self.is_made_by_install() {
+            return self.command(
+                "topickeeper install",
+                &[
+                    "-n",
+                    namespace,
+                    "--name",
+                    name,
+                    &format!("--{flag}={value}"),
+                ],
+            );
+        }
+        let variable = format!("{}={value}", topickeeper_install::Settings::variable(flag));
+        self.command(
+            "kubectl set env deployment",
+            &[name, "-n", namespace, &variable],
+        )
+    }
+
+    fn is_made_by_install(&self) -> bool {
+        let manager = |found: &crate::operator::Deployed| {
+            found.deployment["metadata"]["labels"]["app.kubernetes.io/managed-by"]
+                == topickeeper_install::NAME
+        };
+        self.operator.deployment.as_ref().is_some_and(manager)
+    }
+}
+
+impl fmt::Display for Diagnosis {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let word = |value: serde_json::Value| crate::api::text(&value).to_owned();
+        for Outcome { check, result } in &self.checks {
+            writeln!(
+                f,
+                "{:9}{}",
+                word(serde_json::json!(result)),
+                word(serde_json::json!(check))
+            )?;
+            for finding in self
+                .findings
+                .iter()
+                .filter(|finding| finding.check == *check)
+            {
+                writeln!(f, "{:9}- {}", "", one_line(&finding.message))?;
+                finding
+                    .fix
+                    .iter()
+                    .try_for_each(|fix| writeln!(f, "{:11}fix: {}", "", one_line(fix)))?;
+            }
+        }
+        let total = |level| {
+            self.findings
+                .iter()
+                .filter(|finding| finding.level == level)
+                .count()
+        };
+        let skipped = self
+            .checks
+            .iter()
+            .filter(|outcome| outcome.result == Level::Skipped)
+            .count();
+        writeln!(
+            f,
+            "\n{}, {}, {} skipped.",
+            count(total(Level::Error), "error"),
+            count(total(Level::Warning), "warning"),
+            count(skipped, "check")
+        )
+    }
+}

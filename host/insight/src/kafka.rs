@@ -1,0 +1,191 @@
+//! Kafka as a forecast takes it: read from the brokers, or assumed from the resources.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, bail, ensure};
+use topickeeper_core::config_value;
+use topickeeper_core::forecast::Snapshot;
+use topickeeper_core::kafka::{
+    BrokerDefaults, KafkaError, KafkaErrorKind, LiveConfig, LiveTopic, Partition,
+};
+use topickeeper_core::module::Origin;
+use topickeeper_core::reconcile::Report;
+use topickeeper_core::resource::{NAME_ANNOTATION, Topic};
+use topickeeper_kafka::Admin;
+use topickeeper_operator::kafka_access::KafkaAccess;
+
+use crate::operator::Operator;
+
+#[derive(Clone, Default)]
+pub struct KafkaView {
+    pub snapshot: Snapshot,
+    /// Topics that Kafka lists and will not describe, with its refusal.
+    pub unreadable: BTreeMap<String, String>,
+    /// Kafka was not asked, or did not answer.
+    pub assumed: bool,
+}
+
+/// The cluster is not the one of `--cluster-id`.
+#[derive(Debug)]
+pub struct WrongCluster(pub String);
+
+impl std::fmt::Display for WrongCluster {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "this Kafka cluster's id is {:?}, which is not --cluster-id",
+            self.0
+        )
+    }
+}
+
+impl std::error::Error for WrongCluster {}
+
+pub async fn connect(operator: &Operator) -> anyhow::Result<KafkaAccess> {
+    let settings = &operator.settings;
+    ensure!(
+        !operator.without_kafka,
+        "Kafka is not asked, because of --without-kafka"
+    );
+    if settings.kafka.bootstrap_servers.is_none()
+        && operator.variables.get("kafka-config").is_none()
+    {
+        bail!("Kafka is not asked, because no --bootstrap-servers is known");
+    }
+    let reach = async {
+        let access = KafkaAccess::open(
+            &settings.kafka,
+            Some(operator.client.clone()),
+            &operator.scope.cluster_namespace,
+        )
+        .await?;
+        let id = access.admin().cluster_id().await?;
+        anyhow::Ok((access, id))
+    };
+    let place = settings
+        .kafka
+        .bootstrap_servers
+        .as_ref()
+        .map(|servers| format!(" at {servers}"))
+        .unwrap_or_default();
+    let (access, id) = reach
+        .await
+        .with_context(|| format!("Kafka{place} cannot be reached from here"))?;
+    ensure!(
+        settings
+            .reconciling
+            .cluster_id
+            .as_ref()
+            .is_none_or(|expected| *expected == id),
+        WrongCluster(id)
+    );
+    Ok(access)
+}
+
+/// Empty wherever the operator's would be.
+pub async fn broker_defaults(
+    operator: &Operator,
+    admin: &Admin,
+) -> Result<BrokerDefaults, KafkaError> {
+    if operator.settings.reconciling.skip_cluster_config_review {
+        return Ok(BrokerDefaults::default());
+    }
+    match admin.broker_settings().await {
+        Err(error) if error.kind == KafkaErrorKind::Unavailable => Err(error),
+        settings => Ok(settings.unwrap_or_default().defaults),
+    }
+}
+
+fn bare(id: &str, partitions: u32, replicas: u32) -> LiveTopic {
+    // A spec may ask for two billion partitions, and no topic has more than this.
+    let partitions = vec![
+        Partition {
+            replicas,
+            catching_up: 0
+        };
+        partitions.min(100_000) as usize
+    ];
+    LiveTopic {
+        id: id.to_owned(),
+        partitions,
+        config: BTreeMap::new(),
+    }
+}
+
+fn set(value: String) -> LiveConfig {
+    LiveConfig {
+        value,
+        overridden: true,
+    }
+}
+
+impl KafkaView {
+    /// The topics that start with `prefix`, without the broker's defaults.
+    pub async fn read(admin: &Admin, prefix: &str) -> Result<Self, KafkaError> {
+        let mut listed = admin.list().await?;
+        listed.retain(|topic| topic.name.starts_with(prefix));
+        let mut view = Self::default();
+        for batch in listed.chunks(500) {
+            let names = Vec::from_iter(batch.iter().map(|topic| topic.name.clone()));
+            for (topic, described) in batch.iter().zip(admin.describe(&names).await) {
+                let live = match described {
+                    Ok(live) => live,
+                    Err(error) if error.kind == KafkaErrorKind::Unavailable => return Err(error),
+                    Err(error) => {
+                        view.unreadable.insert(topic.name.clone(), error.message);
+                        Some(bare("", topic.partitions, topic.replicas))
+                    }
+                };
+                view.snapshot
+                    .topics
+                    .extend(live.map(|live| (topic.name.clone(), live)));
+            }
+        }
+        Ok(view)
+    }
+
+    /// Every running topic, as its resource describes it.
+    pub fn assume<'a>(topics: impl IntoIterator<Item = &'a Topic>) -> Self {
+        let assume = |topic: &Topic| {
+            let pin = topic.pin().map(|pin| (pin.name, pin.id));
+            let (name, id) = pin.or(topic.annotation(NAME_ANNOTATION).map(|name| (name, "")))?;
+            let spec = topic.given_spec().cloned().unwrap_or_default();
+            let mut live = bare(id, spec.partitions.unwrap_or(1), spec.replicas.unwrap_or(1));
+            live.config.extend(
+                spec.config
+                    .into_iter()
+                    .filter_map(|(key, value)| Some((key, set(config_value::text(&value).ok()?)))),
+            );
+            Some((name.to_owned(), live))
+        };
+        let mut topics = Vec::from_iter(topics);
+        // The last one counts, and a pin knows better than an annotation.
+        topics.sort_by_key(|topic| topic.pin().is_some());
+        let snapshot = Snapshot {
+            topics: topics.into_iter().filter_map(assume).collect(),
+            ..Snapshot::default()
+        };
+        Self {
+            snapshot,
+            unreadable: BTreeMap::new(),
+            assumed: true,
+        }
+    }
+
+    /// Adds the defaults of their policies to assumed topics.
+    pub fn assume_defaults<'a>(&mut self, reports: impl IntoIterator<Item = &'a Report>) {
+        for effective in reports
+            .into_iter()
+            .filter_map(|report| Some(&report.review.as_ref()?.effective))
+        {
+            if let Some(live) = self.snapshot.topics.get_mut(&effective.name) {
+                let chosen = effective
+                    .config
+                    .iter()
+                    .filter(|(_, entry)| entry.origin != Origin::Broker);
+                live.config
+                    .extend(chosen.map(|(key, entry)| (key.clone(), set(entry.value.clone()))));
+            }
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Standing in for the operator: admission, `plan`, `topics`, `import` and `doctor`.
+//!
+//! Nothing here writes to Kubernetes or Kafka, and nothing here holds a rule. Every verdict is a
+//! forecast: the operator's own passes, run dry.
+
+pub mod admission;
+mod api;
+pub mod doctor;
+pub mod import;
+pub mod inventory;
+mod judge;
+mod kafka;
+mod operator;
+pub mod plan;
+mod resources;
+mod text;
+mod view;
+
+pub use operator::{Operator, OperatorArgs};
+pub use view::View;

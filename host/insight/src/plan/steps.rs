@@ -1,0 +1,148 @@
+//! A report's changes, one field at a time, with what they replace and what they risk.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use topickeeper_core::plan::{Change, shortens_retention};
+use topickeeper_core::reconcile::{Report, State};
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Step {
+    pub action: Action,
+    /// `partitions`, `replicas` or `config.KEY`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    /// After `unset`, the broker's value, if it is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub to: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub risk: Option<Risk>,
+    /// When a delayed deletion is due.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Create,
+    /// The resource becomes the owner of an existing topic. That changes nothing in Kafka.
+    Adopt,
+    Set,
+    Unset,
+    Delete,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Risk {
+    ShortensRetention,
+    DeletesTopic,
+}
+
+impl Step {
+    fn whole(action: Action) -> Self {
+        let risk = (action == Action::Delete).then_some(Risk::DeletesTopic);
+        Self {
+            action,
+            field: None,
+            from: None,
+            to: None,
+            risk,
+            at: None,
+        }
+    }
+
+    fn set(field: &str, from: Option<impl ToString>, to: impl ToString) -> Self {
+        let (from, to) = (from.map(|from| from.to_string()), Some(to.to_string()));
+        Self {
+            field: Some(field.to_owned()),
+            from,
+            to,
+            ..Self::whole(Action::Set)
+        }
+    }
+}
+
+pub fn steps(report: &Report) -> Vec<Step> {
+    let live = report.live.as_deref();
+    let mut steps = Vec::new();
+    let is_taken_up = report.state == State::Ready || !report.changes.is_empty();
+    if is_taken_up
+        && live.is_some_and(|live| report.topic.pin().is_none_or(|pin| pin.id != live.id))
+    {
+        steps.push(Step::whole(Action::Adopt));
+    }
+    for change in &report.changes {
+        match change {
+            Change::Create(new) => {
+                steps.push(Step::whole(Action::Create));
+                let counts =
+                    [("partitions", new.partitions), ("replicas", new.replicas)].into_iter();
+                steps.extend(
+                    counts.filter_map(|(field, count)| Some(Step::set(field, None::<u32>, count?))),
+                );
+                steps.extend(
+                    new.config.iter().map(|(key, value)| {
+                        Step::set(&format!("config.{key}"), None::<u32>, value)
+                    }),
+                );
+            }
+            Change::Configure { config, .. } => steps.extend(
+                config
+                    .iter()
+                    .map(|(key, value)| configure(report, key, value.as_deref())),
+            ),
+            Change::AddPartitions { total, .. } => steps.push(Step::set(
+                "partitions",
+                live.map(|live| live.partition_count()),
+                total,
+            )),
+            Change::SetReplicas { replicas, .. } => steps.push(Step::set(
+                "replicas",
+                live.map(|live| live.replica_count()),
+                replicas,
+            )),
+            Change::Delete { .. } => steps.push(Step::whole(Action::Delete)),
+        }
+    }
+    if let State::DeletionDelayed(due) = report.state {
+        steps.push(Step {
+            at: Some(due),
+            ..Step::whole(Action::Delete)
+        });
+    }
+    steps
+}
+
+fn configure(report: &Report, key: &str, value: Option<&str>) -> Step {
+    let from = report.live.as_ref().and_then(|live| live.value(key));
+    let inherited = || {
+        Some(
+            report
+                .review
+                .as_ref()?
+                .effective
+                .config
+                .get(key)?
+                .value
+                .as_str(),
+        )
+    };
+    let to = value.or_else(inherited);
+    Step {
+        action: if value.is_some() {
+            Action::Set
+        } else {
+            Action::Unset
+        },
+        field: Some(format!("config.{key}")),
+        from: from.map(String::from),
+        to: to.map(String::from),
+        // A present value that is not known may be anything, so it is marked too.
+        risk: shortens_retention(key, from.unwrap_or_default(), to)
+            .then_some(Risk::ShortensRetention),
+        at: None,
+    }
+}

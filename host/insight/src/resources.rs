@@ -1,0 +1,148 @@
+//! The KafkaTopics and policies that an operator would see.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, bail};
+use futures::{StreamExt, stream};
+use serde_json::Value;
+use topickeeper_core::ledger::Kind;
+use topickeeper_core::policy::Policy;
+use topickeeper_core::resource::{Key, Topic};
+use topickeeper_core::scope::{Scope, Watch};
+use topickeeper_operator::api::{Collection, discover_topics, read_topic};
+
+use crate::api::{self, Refusal, text};
+use crate::operator::Operator;
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+#[derive(Clone)]
+pub struct Resources {
+    pub collection: Collection,
+    /// Ours or not.
+    pub topics: BTreeMap<Key, Topic>,
+    pub policies: BTreeMap<Key, Policy>,
+    /// What `kubectl apply` last sent.
+    pub last_applied: BTreeMap<(Kind, Key), String>,
+    /// What could not be seen, in sentences.
+    pub gaps: Vec<String>,
+}
+
+/// What to list or watch. `None` is every namespace.
+pub fn feeds(scope: &Scope) -> Vec<Option<&str>> {
+    match &scope.watch {
+        Watch::All => vec![None],
+        Watch::Only(list) => list.iter().map(|name| Some(name.as_str())).collect(),
+    }
+}
+
+/// A missing CRD means no policies, and so does a missing right for an operator without tenants.
+pub fn can_do_without_policies(scope: &Scope, code: Option<u16>) -> bool {
+    code == Some(404) || (code == Some(403) && scope.watches_only_home())
+}
+
+pub async fn list_policies(
+    operator: &Operator,
+    namespace: Option<&str>,
+) -> Result<Vec<Value>, Refusal> {
+    match api::timed(Collection::POLICIES.list(&operator.client, namespace)).await {
+        Err(refusal) if can_do_without_policies(&operator.scope, refusal.code) => Ok(Vec::new()),
+        listed => listed,
+    }
+}
+
+impl Resources {
+    /// A user who may not list every namespace still gets `focus`.
+    pub async fn list(operator: &Operator, focus: Option<&str>) -> anyhow::Result<Self> {
+        let (client, scope) = (&operator.client, &operator.scope);
+        let served = api::timed(discover_topics(client))
+            .await
+            .context("cannot reach the API server")?;
+        let served = served.context("this cluster serves no KafkaTopics; install their CRD with `topickeeper install --crds-only`")?;
+        let mut resources = Self {
+            collection: served.topics,
+            topics: BTreeMap::new(),
+            policies: BTreeMap::new(),
+            last_applied: BTreeMap::new(),
+            gaps: Vec::new(),
+        };
+        let own = &scope.operator_namespace;
+        let platform = list_policies(operator, Some(own)).await;
+        resources.add(
+            Kind::Policies,
+            platform.with_context(|| {
+                format!("no verdict can be given without the platform's policies in {own}")
+            })?,
+        );
+
+        let list = async |namespace| {
+            let topics = api::timed(served.topics.list(client, namespace));
+            (
+                namespace,
+                tokio::try_join!(topics, list_policies(operator, namespace)),
+            )
+        };
+        let mut listings: Vec<_> = stream::iter(feeds(scope))
+            .map(&list)
+            .buffered(8)
+            .collect()
+            .await;
+        if focus.is_some() && matches!(listings[..], [(None, Err(_))]) {
+            listings.push(list(focus).await);
+        }
+        let blind = listings.iter().all(|(_, listed)| listed.is_err());
+        for (namespace, listed) in listings {
+            match listed {
+                Ok((topics, policies)) => {
+                    resources.add(Kind::Topics, topics);
+                    resources.add(Kind::Policies, policies);
+                }
+                Err(refusal) if blind && namespace.is_none() && focus.is_none() => bail!("cannot list every namespace; try -n NAMESPACE: {refusal}"),
+                Err(refusal) if namespace.is_some() && (blind || namespace == focus) => bail!("cannot list the resources: {refusal}"),
+                Err(refusal) => resources.gaps.push(match namespace {
+                    Some(namespace) => format!("{namespace} is left out: {refusal}"),
+                    None => format!("other namespaces are left out, so a rival for a name may be missed: {refusal}"),
+                }),
+            }
+        }
+        Ok(resources)
+    }
+
+    fn add(&mut self, kind: Kind, objects: Vec<Value>) {
+        for object in objects {
+            let metadata = &object["metadata"];
+            let key = Key::new(text(&metadata["namespace"]), text(&metadata["name"]));
+            if let Some(applied) = metadata["annotations"][LAST_APPLIED].as_str() {
+                self.last_applied
+                    .insert((kind, key.clone()), applied.to_owned());
+            }
+            let read = match kind {
+                Kind::Topics => {
+                    read_topic(object).map(|topic| drop(self.topics.insert(key.clone(), topic)))
+                }
+                Kind::Policies => Policy::from_json(&object)
+                    .map(|policy| drop(self.policies.insert(key.clone(), policy))),
+            };
+            self.gaps.extend(
+                read.err()
+                    .map(|problem| format!("{key} cannot be read: {problem}")),
+            );
+        }
+    }
+}
+
+/// The Namespace objects that the operator watches, or none where the user may not list them.
+pub async fn watched_namespaces(operator: &Operator) -> BTreeSet<String> {
+    let name = |namespace: &Value| {
+        Some(text(&namespace["metadata"]["name"]).to_owned())
+            .filter(|name| operator.scope.watches(name))
+    };
+    match &operator.scope.watch {
+        Watch::Only(list) => list.clone(),
+        Watch::All => BTreeSet::from_iter(
+            api::list(&operator.client, "/api/v1/namespaces", name)
+                .await
+                .unwrap_or_default(),
+        ),
+    }
+}
