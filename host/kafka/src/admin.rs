@@ -113,7 +113,7 @@ impl Admin {
             .await
     }
 
-    /// Takes each topic's new total. Kafka refuses a total that the topic has already.
+    /// Takes each topic's new total, up to 10,000. Kafka refuses a total that the topic has already.
     pub async fn add_partitions(&self, totals: &[(String, u32)]) -> Vec<Result<(), KafkaError>> {
         self.each("create_partitions", totals, ffi::create_partitions)
             .await

@@ -6,10 +6,8 @@ use topickeeper_core::kafka::{ConfigChanges, NewTopic, fold};
 
 use crate::errors::Failure;
 use crate::ffi::Answers;
-use crate::limits;
+use crate::limits::{self, MAX_RECORDS};
 
-/// The controller fails a whole request that would write more metadata records.
-const MAX_RECORDS: usize = 10_000;
 /// librdkafka matches answers to names in quadratic time, and keeps error texts on its stack.
 const MAX_ITEMS: usize = 500;
 const MAX_CONFIG_BYTES: usize = 256 * 1024;
@@ -96,7 +94,7 @@ impl Item for (String, u32) {
     }
     fn check(&self) -> Result<(), Failure> {
         limits::existing_name(&self.0)?;
-        limits::partitions(self.1)
+        limits::new_total(self.1)
     }
     fn records(&self) -> usize {
         self.1 as usize

@@ -2,6 +2,8 @@
 
 use crate::errors::{Failure, code};
 
+/// The controller fails a whole request that would write more metadata records.
+pub const MAX_RECORDS: usize = 10_000;
 const MAX_NAME_BYTES: usize = 249;
 /// The protocol's strings end at 32,767 bytes. Kafka's refusal quotes the value, at up to twice
 /// its length, and must fit too.
@@ -31,6 +33,17 @@ pub fn partitions(count: u32) -> Result<(), Failure> {
     within(
         count,
         MAX_PARTITIONS,
+        code::INVALID_PARTITIONS,
+        "partitions",
+    )
+}
+
+/// Asked to add more partitions than one request has records for, Kafka reports an error and yet
+/// adds the first 10,000, which can never be removed.
+pub fn new_total(count: u32) -> Result<(), Failure> {
+    within(
+        count,
+        MAX_RECORDS as u32,
         code::INVALID_PARTITIONS,
         "partitions",
     )
@@ -96,6 +109,10 @@ mod tests {
         assert_eq!(
             [0, 1, 10_000, 10_001].map(|n| replicas(n).is_ok()),
             [false, true, true, false]
+        );
+        assert_eq!(
+            [10_000, 10_001].map(|n| new_total(n).is_ok()),
+            [true, false]
         );
         let passes = |key: &str, value: &str, times| {
             config(std::iter::repeat_n((key, value), times)).is_ok()
