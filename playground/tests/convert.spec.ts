@@ -58,6 +58,15 @@ test("bad input is named, and the text stays", async ({ playground, page }) => {
 
   await playground.paste("Your manifests", "a: 1\n b: [\n");
   await expect(page.locator("#convert-report .finding")).toContainText("syntax");
-  await playground.paste("Your manifests", `a: ${"[".repeat(5000)}`);
-  await expect(playground.status).toContainText("Refused");
+});
+
+test("text that is nested too deeply is refused, and is not highlighted", async ({ playground }) => {
+  const coloured = playground.editor("Your manifests").locator("span[class^=ͼ]");
+  for (const level of ["[", "{a:\n", "- "]) {
+    await playground.paste("Your manifests", `a:\n  ${level.repeat(5000)}`);
+    await expect(playground.status).toContainText("Refused");
+    await expect(coloured).toHaveCount(0);
+  }
+  await playground.paste("Your manifests", "a: 1");
+  await expect(coloured.first()).toHaveText("a");
 });

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# playground [build|test]  Serve the playground on loopback, or only build it, or test it in Chromium
+# playground [ACTION]    Serve the playground on loopback; `build` only builds it, `test` tests it in Chromium
 
 # shellcheck source=scripts/playground.sh
 source scripts/playground.sh

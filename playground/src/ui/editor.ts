@@ -1,5 +1,4 @@
 import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
-import { yaml } from "@codemirror/lang-yaml";
 import { HighlightStyle, syntaxHighlighting } from "@codemirror/language";
 import { type Action, lintGutter, lintKeymap, setDiagnostics } from "@codemirror/lint";
 import { searchKeymap } from "@codemirror/search";
@@ -7,6 +6,7 @@ import { EditorState, type Extension } from "@codemirror/state";
 import { EditorView, highlightSpecialChars, keymap, lineNumbers, placeholder } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import type { Diagnostic } from "../protocol.ts";
+import { yamlUnlessTooDeep } from "./language.ts";
 
 const MOST_MARKS = 1000;
 
@@ -24,7 +24,7 @@ function shared(label: string): Extension {
     lintGutter(),
     lineNumbers(),
     highlightSpecialChars(),
-    yaml(),
+    yamlUnlessTooDeep,
     syntaxHighlighting(colours),
     EditorView.lineWrapping,
     EditorView.contentAttributes.of({ "aria-label": label }),
