@@ -180,3 +180,58 @@ fn missing_and_old_crds_are_found() {
     topics.patch(json!([{"op": "replace", "path": "/spec/versions/0/storage", "value": false}, {"op": "add", "path": "/spec/versions/-", "value": old}]));
     assert!(finds(&doctor, "crds", "stored as v1beta2").ends_with("topickeeper crd-upgrade"));
 }
+
+#[test]
+fn denied_operations_a_wrong_cluster_and_an_outage_are_found() {
+    let jaas = r#"org.apache.kafka.common.security.plain.PlainLoginModule required user_operator="secret";"#;
+    let kafka = Kafka::builder()
+        .listener("SASL", "SASL_PLAINTEXT")
+        .property("sasl.enabled.mechanisms", "PLAIN")
+        .property("listener.name.sasl.plain.sasl.jaas.config", jaas)
+        .property(
+            "authorizer.class.name",
+            "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        )
+        .property("super.users", "User:ANONYMOUS")
+        .property("auto.create.topics.enable", "false");
+    let rig = Rig::starting(Kube::shared, || kafka.start());
+    let team = rig.tenant("team");
+    rig.kafka.create(&team.prefixed("orders"), 1, &[]);
+    let plain = command(&rig, &[&team], &["doctor", "-n", &team.name]);
+    let login = "--security-protocol=SASL_PLAINTEXT --sasl --sasl-mechanism=plain --sasl-username=operator --sasl-password=secret";
+    let doctor = plain
+        .clone()
+        .args(login.split(' '))
+        .args(["--bootstrap-servers", &rig.kafka.listener("SASL")]);
+
+    // Kafka's own tool runs the command as an administrator, less one operation.
+    let fix = finds(&doctor, "acls", "deny Describe, Create on").replace(" --operation Delete", "");
+    let (_, grant) = fix.split_once("admin.properties ").unwrap();
+    let mut acls = rig.kafka.java("org.apache.kafka.tools.AclCommand");
+    acls.args(["--bootstrap-server", &rig.kafka.bootstrap()])
+        .args(grant.split(' '));
+    let acls = Process::spawn(&mut acls, &scratch_dir("acls").join("log"));
+    assert!(acls.wait_exit().success(), "{}", acls.log());
+    finds(&doctor, "acls", "deny Delete on");
+    plain
+        .run()
+        .ok()
+        .stdout_has("ok       acls")
+        .stdout_has("ok       auto-creation");
+    assert_eq!(rig.kafka.names(&team.name).len(), 1);
+
+    finds(
+        &plain.clone().args(["--cluster-id", "other"]),
+        "kafka",
+        rig.kafka.cluster_id(),
+    );
+    let nobody = Port::free();
+    let unreachable = plain
+        .args(["--bootstrap-servers", &nobody.address()])
+        .run()
+        .exits(1);
+    unreachable
+        .stdout_has("cannot be reached from here")
+        .stdout_has("skipped  acls")
+        .stdout_has("ok       policies");
+}
