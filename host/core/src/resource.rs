@@ -21,7 +21,7 @@ pub const PAUSE_ANNOTATION: &str = "strimzi.io/pause-reconciliation";
 pub const NAME_ANNOTATION: &str = "topickeeper/topic-name";
 
 /// Kafka knows about 40. Each key costs time in every pass, and tenants choose how many.
-pub(crate) const MOST_CONFIG_KEYS: usize = 256;
+pub(crate) const MOST_CONFIG_KEYS: usize = 200;
 
 /// kubectl's copy of the whole resource. It is large, and files checked offline do not have it.
 const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";

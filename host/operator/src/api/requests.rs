@@ -33,14 +33,33 @@ pub(crate) fn marks_patch(metadata: &Metadata, marks: &Marks) -> Request {
 }
 
 /// The status subresource ignores a uid in a merge patch, so this is a JSON patch that tests it.
-pub(crate) fn status_patch(metadata: &Metadata, status: &impl Serialize) -> Request {
+/// It names only the fields that change: after a CRD gains one, a watch prunes it for a while.
+pub(crate) fn status_patch<S: Serialize + Default + PartialEq>(
+    metadata: &Metadata,
+    old: &S,
+    new: &S,
+) -> Request {
     let labels = (!metadata.labels.is_empty()).then_some(&metadata.labels);
-    let operations = json!([
-        {"op": "test", "path": "/metadata/uid", "value": metadata.uid},
-        {"op": "test", "path": "/metadata/labels", "value": labels},
-        {"op": "add", "path": "/status", "value": status},
-    ]);
-    let operations = serde_json::from_value(operations).unwrap_or_default();
+    let mut operations = vec![
+        json!({"op": "test", "path": "/metadata/uid", "value": metadata.uid}),
+        json!({"op": "test", "path": "/metadata/labels", "value": labels}),
+    ];
+    match (*old == S::default(), json!(old), json!(new)) {
+        (false, Value::Object(old), Value::Object(new)) => {
+            for field in old.keys().filter(|field| !new.contains_key(*field)) {
+                operations.push(json!({"op": "remove", "path": format!("/status/{field}")}));
+            }
+            for (field, value) in new
+                .iter()
+                .filter(|(field, value)| old.get(*field) != Some(value))
+            {
+                operations
+                    .push(json!({"op": "add", "path": format!("/status/{field}"), "value": value}));
+            }
+        }
+        (_, _, new) => operations.push(json!({"op": "add", "path": "/status", "value": new})),
+    }
+    let operations = serde_json::from_value(operations.into()).unwrap_or_default();
     Request::PatchStatus(Patch::Json(operations))
 }
 

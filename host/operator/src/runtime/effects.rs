@@ -132,7 +132,7 @@ impl Effects for Operator {
     }
 
     async fn write_status(&self, topic: &Topic, status: &Status) -> Result<Topic, ApiError> {
-        let write = self.send_topic(topic, status_patch(&topic.metadata, status));
+        let write = self.send_topic(topic, status_patch(&topic.metadata, &topic.status, status));
         self.metrics.timed("update_status", write).await
     }
 }

@@ -37,7 +37,7 @@ pub async fn write(operator: Arc<Operator>) {
             !sent.get(&policy.key()).is_some_and(same)
         });
         let writes = due.iter().map(|(policy, status)| {
-            let patch = status_patch(&policy.metadata, status);
+            let patch = status_patch(&policy.metadata, &policy.status, status);
             operator.send(Collection::POLICIES, &policy.metadata, patch)
         });
         let results = join_all(writes).await;

@@ -17,7 +17,7 @@ fn the_operator_waits_for_the_crd_and_follows_it_from_0_48_to_1_2() {
     });
     let rig = Rig::with_crds(Crds::None);
     let gate = rig.kafka.gate();
-    let mut operator = deployment(&rig).through(&gate).spawn();
+    let operator = deployment(&rig).through(&gate).spawn();
     assert_has(
         &operator.wait_log("waiting for"),
         "kafkatopics.kafka.strimzi.io",
@@ -91,7 +91,6 @@ fn the_operator_waits_for_the_crd_and_follows_it_from_0_48_to_1_2() {
         kept.patch_status(json!({"future": "b"})).status()["future"] == "b"
     });
     // For some seconds after a CRD changes, an open watch still prunes by the old schema.
-    operator.restart();
     kept.patch(json!({"metadata": {"finalizers": null}, "spec": {"future": "a", "partitions": 3}}));
     let written = kept.wait_ready();
     assert_eq!(
