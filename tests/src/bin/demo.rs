@@ -52,7 +52,6 @@ fn main() -> ExitCode {
 fn apply_examples(kube: &Kube) -> Vec<Value> {
     let mut topics = Vec::new();
     for object in kube.apply_path(&repository().join("examples")) {
-        // A topic applied just after its policy could reach the operator before it.
         if object.path().starts_with("/apis/kafka.strimzi.io/") {
             topics.push(object.wait_for("get a verdict", |found| {
                 !condition(found, "Ready").is_null()

@@ -119,12 +119,16 @@ impl Ledger {
         }
     }
 
+    /// The policies of ours that are stored in a namespace.
+    pub fn policies_in<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Policy> {
+        let from_start = self.policies.range(Key::new(namespace, "")..);
+        let policies = from_start.map(|(_, policy)| policy.as_ref());
+        policies.take_while(move |policy| policy.metadata.namespace == namespace)
+    }
+
     /// A namespace's rules. Their faults include the modules that failed to load.
     pub fn rules(&self, namespace: &str) -> Rules {
-        let beside = self.policies.range(Key::new(namespace, "")..);
-        let own = (beside.map(|(_, policy)| policy.as_ref()))
-            .take_while(|policy| policy.metadata.namespace == namespace)
-            .filter(|policy| !Platform::includes(&self.scope, policy));
+        let own = (self.policies_in(namespace)).filter(|p| !Platform::includes(&self.scope, p));
         let mut rules = Rules::resolve(&self.territories, namespace, &Vec::from_iter(own));
         let policies = rules.policies.iter().filter_map(|k| self.policies.get(k));
         rules

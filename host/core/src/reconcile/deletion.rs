@@ -103,6 +103,7 @@ impl<E: Effects> Pass<'_, E> {
         }
 
         // A watch can be behind, and the last edit may be the one that saves the topic.
+        self.effects.confirm_policies(namespace).await?;
         if !self.vanished {
             let fresh = self.effects.read(&topic).await?;
             if !fresh.same_content(&topic) {

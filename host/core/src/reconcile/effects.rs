@@ -72,6 +72,12 @@ pub trait Effects {
     /// Reads the resource from the API server, past any cache.
     async fn read(&self, topic: &Topic) -> Result<Topic, ApiError>;
 
+    /// Fails unless the ledger has every policy for this namespace that was stored before this call.
+    /// Policies come by a watch of their own, which a topic that was applied later can overtake.
+    async fn confirm_policies(&self, _namespace: &str) -> Result<(), ApiError> {
+        Ok(())
+    }
+
     /// Asks discovery, after this call was made.
     async fn definition(&self) -> Result<Definition, ApiError>;
 

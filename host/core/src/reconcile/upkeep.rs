@@ -211,8 +211,13 @@ impl<E: Effects> Pass<'_, E> {
         Ok(None)
     }
 
-    async fn take(&mut self, owner: &Owner<'_>) -> Result<(), Stop> {
+    async fn take(&mut self, owner: &Owner<'_>, to_change_it: bool) -> Result<(), Stop> {
         let topic = self.topic();
+        if to_change_it {
+            self.effects
+                .confirm_policies(&topic.metadata.namespace)
+                .await?;
+        }
         let annotation = naming::annotation(&topic, owner.name, &owner.governance.rules);
         self.mark(self.uses_finalizers, annotation).await?;
         // The write can wait its turn for long, and the rules or the resource may have moved on.
@@ -228,7 +233,7 @@ impl<E: Effects> Pass<'_, E> {
     async fn create(&mut self, owner: &Owner<'_>) -> Result<(), Stop> {
         let (rules, effective) = (&owner.governance.rules, &owner.review.effective);
         let usage = self.admit_creation(rules, effective).await?;
-        self.take(owner).await?;
+        self.take(owner, true).await?;
         let new = plan::creation(effective, owner.spec, !rules.is_ungoverned());
         let created = self.apply(Change::Create(new)).await;
         let kind = created.as_ref().err().map(|error| error.kind);
@@ -291,7 +296,7 @@ impl<E: Effects> Pass<'_, E> {
         let (before, after) = self
             .admit_update(rules, effective, live, &mut update)
             .await?;
-        self.take(owner).await?;
+        self.take(owner, update != Update::default()).await?;
         self.pin(owner.name, live);
         if update != Update::default() {
             let now = self.effects.now();

@@ -122,6 +122,8 @@ impl<E: Effects> Pass<'_, E> {
         let topic = &self.report.topic;
         let previous = &topic.status;
         let mut next = self.status.clone();
+        // An answer to this pass may have shown fields that the watch had not.
+        next.unknown.clone_from(&previous.unknown);
         let up_to_date = previous.observed_generation == Some(topic.metadata.generation);
         let has_verdict = up_to_date && previous.condition("Ready").is_some();
         let as_before = || {

@@ -110,6 +110,10 @@ impl Effects for Operator {
         self.send_topic(topic, Request::Get).await
     }
 
+    async fn confirm_policies(&self, namespace: &str) -> Result<(), ApiError> {
+        self.fresh_policies.confirm(&self.ledger, namespace).await
+    }
+
     async fn definition(&self) -> Result<Definition, ApiError> {
         Ok(
             match self.discovery.ask().await.map_err(ApiError::Failed)? {

@@ -5,6 +5,7 @@ mod discovery;
 mod dispatch;
 mod effects;
 mod events;
+mod fresh_policies;
 mod journal;
 mod kafka;
 mod modules;
@@ -44,6 +45,7 @@ struct Operator {
     api_gate: turns::Gate,
     discovery: discovery::Discovery,
     events: events::Events,
+    fresh_policies: fresh_policies::FreshPolicies,
     kafka: kafka::Kafka,
     cruise_control: Option<Replicas>,
     loader: ModuleLoader,

@@ -17,6 +17,7 @@ use topickeeper_core::module::STANDARD;
 use topickeeper_core::scope::Scope;
 
 use super::batcher::{Batcher, Batching};
+use super::fresh_policies::FreshPolicies;
 use super::kafka::{Kafka, Link};
 use super::modules::{Guarded, Lanes};
 use super::turns::Gate;
@@ -179,6 +180,7 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
         told: journal::Told::default(),
         // A namespace whose requests hang, as behind a broken webhook, leaves the others a share.
         api_gate: Gate::new(requests - requests / 3, requests),
+        fresh_policies: FreshPolicies::new(client.clone(), &batching),
         discovery: discovery::Discovery::new(client.clone(), &batching),
         events: events::Events::spawn(client.clone(), leadership.clone()),
         client,

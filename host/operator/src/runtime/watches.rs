@@ -173,6 +173,11 @@ impl Watch {
     }
 
     fn recovered(&mut self, collection: Collection) {
+        if self.feed.kind == Kind::Policies {
+            self.operator
+                .fresh_policies
+                .set_waived(self.namespace(), false);
+        }
         if self.failure.take().is_some() {
             tracing::info!(
                 namespace = self.namespace(),
@@ -187,6 +192,11 @@ impl Watch {
         let refused = matches!(code, Some(403 | 404));
         let optional =
             is_policies && refused && self.operator.ledger.lock().scope().watches_only_home();
+        if is_policies {
+            self.operator
+                .fresh_policies
+                .set_waived(self.namespace(), optional);
+        }
         self.update(|feed, ledger| match code {
             _ if !optional => ledger.feed_failed(feed),
             Some(404) => ledger.policies_listed(feed, Vec::new()),

@@ -188,3 +188,29 @@ fn only_a_value_written_in_the_resource_shortens_retention() {
     rig.kafka
         .wait_config(&adopted_data.topic, "retention.ms", None);
 }
+
+#[test]
+fn a_policy_counts_for_whatever_is_done_after_it_however_soon() {
+    let rig = Rig::new();
+    let teams = Vec::from_iter((0..6).map(|_| rig.tenant("team")));
+    let operator = rig.operator().watch(&Vec::from_iter(&teams)).start();
+    let held = Vec::from_iter(
+        teams
+            .iter()
+            .map(|team| holding_data(&rig, team, "old", json!({}))),
+    );
+
+    // On waking, it finds both watches full, and reads them in any order.
+    operator.freeze();
+    let late = Vec::from_iter(teams.iter().zip(&held).map(|(team, (old, _))| {
+        team.policy("own", json!({"deletion": "Retain", "maxPartitions": 1}));
+        old.delete();
+        team.topic("new", json!({"partitions": 2}))
+    }));
+    operator.thaw();
+    for (new, (old, data)) in late.iter().zip(&held) {
+        new.wait_refused("PolicyViolation");
+        old.wait_gone();
+        data.assert_intact();
+    }
+}
