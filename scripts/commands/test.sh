@@ -41,7 +41,7 @@ lint_python() {
   rattler=$(tool rattler)
   use_tools python-lint
   ruff format --no-cache --check scripts guest-modules/templates
-  ruff check --no-cache scripts guest-modules/templates
+  ruff check --no-cache --config 'src=["guest-modules/templates/python"]' scripts guest-modules/templates
   PYTHONPATH=$rattler mypy --strict --cache-dir "$CACHE/mypy" scripts
 }
 
@@ -65,6 +65,7 @@ step "shellcheck" lint_shell
 step "ruff and mypy" lint_python
 step "clippy" run_cargo clippy --locked --workspace --all-targets -- -D warnings
 step "guest modules" check_guests
+step "OLM bundle" ./dev validate-bundle
 forget_fixtures
 step "Rust tests" rust_tests
 step "playground build" build_playground
