@@ -109,8 +109,18 @@ fn a_loop_over_a_thousand_topics_holds_up_no_other_tenant() {
         &team,
         json!([{"name": "unruly", "source": "configmap:unruly/policy.wasm", "settings": {"act": "loop"}}]),
     );
+    let youngest = Vec::from_iter((0..10).map(|n| other.topic(&format!("topic-{n}"), json!({}))));
     let _operator = rig.operator().watch(&[&team, &other]).start();
 
+    // Resource versions give the order of the writes, however late this test looks at them.
+    let version = |topic: &Value| {
+        let text = topic["metadata"]["resourceVersion"].as_str().unwrap();
+        text.parse::<u64>().unwrap()
+    };
+    let ready_at = youngest
+        .iter()
+        .map(|topic| version(&topic.wait_ready()))
+        .max();
     let oldest = rig
         .kube
         .object("kafka.strimzi.io/v1", "KafkaTopic", &team.name, "topic-0");
@@ -119,17 +129,9 @@ fn a_loop_over_a_thousand_topics_holds_up_no_other_tenant() {
             .wait_refused("PolicyError")
             .contains("used up its fuel")
     );
-    for index in 0..10 {
-        other
-            .topic(&format!("topic-{index}"), json!({}))
-            .wait_ready();
-    }
-    // The other tenant's topics came last, and did not wait for the thousand.
-    let judged = team
-        .topics()
-        .iter()
-        .filter(|topic| !topic["status"].is_null())
-        .count();
+    other.topic("later", json!({})).wait_ready();
+    let earlier = |topic: &&Value| !topic["status"].is_null() && Some(version(topic)) < ready_at;
+    let judged = team.topics().iter().filter(earlier).count();
     assert!(judged < TOPICS, "all {judged} were judged first");
     assert!(rig.kafka.names(&team.prefixed("")).is_empty());
 }
