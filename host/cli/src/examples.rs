@@ -14,6 +14,13 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         "run --cluster my-cluster --bootstrap-servers kafka:9092  # its own namespace",
         "run --cluster my-cluster --bootstrap-servers kafka:9092 -w team-a,team-b --dry-run",
     ]),
+    ("install", &[
+        "install -n topickeeper --create-namespace --from-kafka kafka/my-cluster --image registry.example/topickeeper:1",
+        "install -n ops -w team-a,team-b --cluster my-cluster --bootstrap-servers kafka:9092",
+        "install --crds-only",
+        "install -n ops --image registry.example/topickeeper:2  # an upgrade: the rest is kept",
+    ]),
+    ("release", &["release -n team-a  # every KafkaTopic in team-a", "release -n team-a orders  # only this one"]),
     ("check", &[
         "check topics/ policies/",
         "check -n team-a -o json -  # from kustomize or helm template",
@@ -50,7 +57,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
     ]),
     ("convert-resource", &["convert-resource -A --dry-run", "convert-resource -n kafka"]),
     ("crd-upgrade", &["crd-upgrade --check", "crd-upgrade"]),
-    ("converter", &["converter new backups", "converter build backups"]),
+    ("converter", &["converter new backups", "converter build backups", "converter push oci://registry.example/converters/backups:1.0 backups"]),
     ("webhook", &[
         "webhook --tls-cert-file tls.crt --tls-key-file tls.key  # conversion",
         "webhook --tls-cert-file tls.crt --tls-key-file tls.key -w '*' --cluster my-cluster --bootstrap-servers kafka:9092",

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
-use topickeeper_operator::variables::BadSetting;
+pub use topickeeper_operator::variables::BadSetting;
 
 /// How a command ended when it could do its work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -13,10 +13,11 @@ pub enum Outcome {
     Findings,
 }
 
-/// A mistake in flags or settings. Anywhere in an error's chain, it makes the exit code 2.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Usage(pub String);
+impl Outcome {
+    pub fn findings_if(found: bool) -> Self {
+        if found { Self::Findings } else { Self::Clean }
+    }
+}
 
 /// Prints a failure with its causes, and picks the exit code.
 pub fn code(result: anyhow::Result<Outcome>) -> ExitCode {
@@ -30,10 +31,7 @@ pub fn code(result: anyhow::Result<Outcome>) -> ExitCode {
     if closed_pipe.is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
         anstream::eprintln!("error: {error:#}");
     }
-    if error
-        .chain()
-        .any(|cause| cause.is::<Usage>() || cause.is::<BadSetting>())
-    {
+    if error.chain().any(|cause| cause.is::<BadSetting>()) {
         ExitCode::from(2)
     } else {
         ExitCode::FAILURE

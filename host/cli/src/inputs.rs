@@ -9,9 +9,6 @@ use topickeeper_manifest::limits::MAX_FILE_BYTES;
 use topickeeper_manifest::{Diagnostic, Source};
 use walkdir::{DirEntry, WalkDir};
 
-/// The endings of the files that are taken from a folder.
-pub const MANIFESTS: &[&str] = &["yaml", "yml", "json"];
-
 /// Folders that tools fill. So is any that starts with `..`, where a mounted volume keeps its copies.
 const FOREIGN_FOLDERS: &[&str] = &[".git", ".hg", ".svn", ".terraform", ".venv", "node_modules"];
 
@@ -62,11 +59,16 @@ pub fn gather(paths: &[PathBuf], endings: &[&str]) -> Inputs {
     inputs
 }
 
-/// Prints diagnostics to stderr, in colour on a terminal.
-pub fn print<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
-    for diagnostic in diagnostics {
-        anstream::eprintln!("{}\n", diagnostic.render(true));
-    }
+/// The files in `paths` that bear on a verdict, and an error for each that could not be read.
+/// A folder may hold any kind of YAML and JSON, and a mistake in the rest is not ours to report.
+pub fn topics_and_policies(paths: &[PathBuf]) -> (Vec<Source>, Vec<Diagnostic>) {
+    let Inputs { files, problems } = gather(paths, &["yaml", "yml", "json"]);
+    let may_matter = |input: &Input| {
+        let words = ["KafkaTopic", "strimzi", "binaryData"];
+        !input.from_folder || words.iter().any(|word| input.source.text().contains(word))
+    };
+    let sources = files.into_iter().filter(may_matter);
+    (sources.map(|input| input.source).collect(), problems)
 }
 
 impl Inputs {

@@ -3,7 +3,10 @@
 mod commands;
 mod examples;
 mod exit;
+mod flags;
 mod inputs;
+mod output;
+mod runtime;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

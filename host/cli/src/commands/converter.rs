@@ -9,9 +9,9 @@ use topickeeper_operator::module_loader::oci::Artifact;
 use topickeeper_operator::module_loader::{ModuleSettings, read_file};
 use topickeeper_sandbox::digest;
 
-use super::convert::block_on;
 use super::policy::{rust_component, write_project};
-use crate::exit::{Outcome, Usage};
+use crate::exit::{BadSetting, Outcome};
+use crate::runtime::block_on;
 
 const COMPONENT: &str = "converter.wasm";
 
@@ -57,8 +57,8 @@ pub enum Command {
         #[arg(value_name = "oci://REGISTRY/REPOSITORY:TAG")]
         destination: String,
 
-        /// The built converter
-        #[arg(default_value = COMPONENT)]
+        /// A .wasm file, or a project's folder, which is built first
+        #[arg(default_value = ".")]
         file: PathBuf,
 
         #[command(flatten)]
@@ -89,7 +89,7 @@ impl Command {
                 destination,
                 file,
                 modules,
-            } => block_on(push(&destination, &file, &modules))?,
+            } => push(&destination, &file, &modules)?,
         };
         writeln!(anstream::stdout(), "{message}")?;
         Ok(Outcome::Clean)
@@ -98,7 +98,7 @@ impl Command {
 
 fn build(folder: &Path) -> Result<String> {
     if !folder.join("Cargo.toml").is_file() {
-        return Err(Usage(format!(
+        return Err(BadSetting(format!(
             "{} has no Cargo.toml; `topickeeper converter new NAME` starts a project",
             folder.display()
         ))
@@ -115,24 +115,28 @@ fn build(folder: &Path) -> Result<String> {
     ))
 }
 
-async fn push(destination: &str, file: &Path, modules: &ModuleSettings) -> Result<String> {
+fn push(destination: &str, file: &Path, modules: &ModuleSettings) -> Result<String> {
     let reference = destination.strip_prefix("oci://").ok_or_else(|| {
-        Usage(format!(
+        BadSetting(format!(
             "cannot push to {destination}; give an oci:// address"
         ))
     })?;
-    let artifact =
-        Artifact::new(reference, &modules.registry).map_err(|error| Usage(format!("{error:#}")))?;
-    let bytes = read_file(file)
-        .await
-        .map_err(|error| Usage(format!("the converter {error:#}")))?;
+    let artifact = Artifact::new(reference, &modules.registry)
+        .map_err(|error| BadSetting(format!("{error:#}")))?;
+    if file.join("Cargo.toml").is_file() {
+        anstream::eprintln!("{}", build(file)?);
+    }
+    let file = if file.is_dir() {
+        file.join(COMPONENT)
+    } else {
+        file.to_owned()
+    };
+    let bytes = block_on(read_file(&file))
+        .map_err(|error| BadSetting(format!("the converter {error:#}")))?;
     // What could not be loaded is not worth publishing.
     describe(&bytes, modules)?;
     let flag = format!("--module '{destination}#sha256={}'", digest(&bytes));
-    artifact
-        .push(bytes, COMPONENT)
-        .await
-        .context("cannot push")?;
+    block_on(artifact.push(bytes, COMPONENT)).context("cannot push")?;
     Ok(flag)
 }
 

@@ -4,23 +4,22 @@ use std::io::Write;
 
 use anyhow::Context;
 use topickeeper_core::resource::Topic;
-use topickeeper_core::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, is_namespace_name};
+use topickeeper_core::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL};
 use topickeeper_operator::kube_access::KubeSettings;
 use topickeeper_operator::release::Releaser;
 
-use crate::exit::{Outcome, Usage};
+use crate::exit::Outcome;
+use crate::flags::dns_label;
+use crate::runtime::block_on;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  topickeeper release -n team-a           every KafkaTopic in team-a
-  topickeeper release -n team-a orders    only this one")]
 pub struct Args {
     /// The KafkaTopics to release [default: all in the namespace]
     #[arg(value_name = "NAME")]
     names: Vec<String>,
 
-    /// [default: the kubeconfig context's]
-    #[arg(short, long)]
+    /// Only this namespace [default: the kubeconfig context's]
+    #[arg(short, long, value_parser = dns_label)]
     namespace: Option<String>,
 
     /// Release in every namespace
@@ -45,17 +44,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Outcome> {
-        if let Some(name) = self
-            .namespace
-            .as_ref()
-            .filter(|name| !is_namespace_name(name))
-        {
-            return Err(Usage(format!("--namespace: {name:?} is not a namespace name")).into());
-        }
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
-        runtime.block_on(self.release())
+        block_on(self.release())
     }
 
     async fn release(&self) -> anyhow::Result<Outcome> {
@@ -65,14 +54,14 @@ impl Args {
             .as_deref()
             .unwrap_or(client.default_namespace());
         let releaser = Releaser::list(&client, (!self.all_namespaces).then_some(namespace)).await?;
-        let releaser = releaser.context("this cluster serves no KafkaTopics")?;
+        let releaser = releaser.context("this cluster serves no KafkaTopics; check --context")?;
         let chosen = Vec::from_iter(releaser.topics.iter().filter(|topic| self.wants(topic)));
 
         let mut outcome = Outcome::Clean;
         for name in &self.names {
             if !chosen.iter().any(|topic| topic.metadata.name == *name) {
                 anstream::eprintln!(
-                    "error: found no KafkaTopic {name:?} to release in {namespace}"
+                    "error: found no KafkaTopic {name:?} to release in {namespace}; `kubectl get kafkatopics -A` lists them"
                 );
                 outcome = Outcome::Findings;
             }
@@ -105,7 +94,12 @@ impl Args {
             }
         }
         if results.is_empty() {
-            anstream::eprintln!("no KafkaTopic there has our finalizer");
+            let place = if self.all_namespaces {
+                "any namespace"
+            } else {
+                namespace
+            };
+            anstream::eprintln!("no KafkaTopic in {place} has our finalizer");
         } else if results
             .iter()
             .any(|(topic, _)| !topic.is_deleting() && topic.is_managed())

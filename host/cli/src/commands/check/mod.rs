@@ -10,21 +10,25 @@ use topickeeper_check::{Check, Settings};
 use topickeeper_core::governance::LoadedModule;
 use topickeeper_core::module::STANDARD;
 use topickeeper_core::policy::ModuleSpec;
-use topickeeper_core::scope::is_namespace_name;
 use topickeeper_operator::module_loader::{ModuleLoader, ModuleSettings};
 use topickeeper_operator::selection::Selection;
 
-use crate::exit::{Outcome, Usage};
-use crate::inputs::{self, Input};
+use crate::exit::{BadSetting, Outcome};
+use crate::runtime::block_on;
+use crate::{flags, inputs};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Files and folders that hold KafkaTopics and their policies, or - for standard input
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(value_name = "PATH", required_unless_present = "files")]
     paths: Vec<PathBuf>,
 
+    /// The same as PATH
+    #[arg(short, long = "filename", alias = "file", value_name = "PATH")]
+    files: Vec<PathBuf>,
+
     /// The namespace of the resources that name none
-    #[arg(short, long, value_parser = namespace)]
+    #[arg(short, long, value_parser = flags::dns_label)]
     namespace: Option<String>,
 
     /// The format of the result
@@ -43,10 +47,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let inputs = inputs::gather(&args.paths, inputs::MANIFESTS);
-    let sources: Vec<_> = (inputs.files.into_iter().filter(may_matter))
-        .map(|input| input.source)
-        .collect();
+    let (sources, unreadable) =
+        inputs::topics_and_policies(&[args.files.as_slice(), &args.paths].concat());
     let settings = Settings {
         scope: args.selection.settings(""),
         namespace: args.namespace.clone(),
@@ -54,25 +56,17 @@ pub fn run(args: &Args) -> Result<Outcome> {
     };
     let sandbox = args.modules.sandbox()?;
     let check = Check::new(&sources, &settings, sandbox.builtin_policy(STANDARD)?)
-        .map_err(|bad| Usage(bad.to_string()))?;
+        .map_err(|bad| BadSetting(bad.to_string()))?;
 
     let loader = ModuleLoader::new(&args.modules, sandbox, None, "");
     let wanted = check.wanted_modules();
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    runtime.block_on(join_all(
-        wanted.iter().map(|spec| provide(&check, &loader, spec)),
-    ));
+    let loading = join_all(wanted.iter().map(|spec| provide(&check, &loader, spec)));
+    block_on(async { Ok(loading.await) })?;
 
     let mut verdicts = check.finish();
-    verdicts.diagnostics.splice(..0, inputs.problems);
+    verdicts.diagnostics.splice(..0, unreadable);
     output::print(&verdicts, args.output)?;
-    Ok(if verdicts.has_errors() {
-        Outcome::Findings
-    } else {
-        Outcome::Clean
-    })
+    Ok(Outcome::findings_if(verdicts.has_errors()))
 }
 
 async fn provide(check: &Check<'_>, loader: &ModuleLoader, spec: &ModuleSpec) {
@@ -87,18 +81,4 @@ async fn provide(check: &Check<'_>, loader: &ModuleLoader, spec: &ModuleSpec) {
         module,
     });
     check.provide(spec, &loaded);
-}
-
-/// A folder may hold any kind of YAML and JSON, and a mistake in the rest is not ours to report.
-pub(super) fn may_matter(input: &Input) -> bool {
-    let text = input.source.text();
-    !input.from_folder
-        || ["KafkaTopic", "strimzi", "binaryData"]
-            .iter()
-            .any(|word| text.contains(word))
-}
-
-pub(super) fn namespace(text: &str) -> Result<String, &'static str> {
-    (is_namespace_name(text).then(|| text.into()))
-        .ok_or("a namespace has up to 63 lower-case letters, digits and '-'")
 }

@@ -1,18 +1,21 @@
-//! The three forms of `check`'s result.
+//! The forms of `check`'s result.
 
 use std::io::{self, BufWriter, Write};
 
 use topickeeper_check::{TopicVerdict, Verdict, Verdicts};
-use topickeeper_manifest::{Diagnostic, Level, printable};
+use topickeeper_manifest::{Diagnostic, Level, printable, to_yaml};
 
-use crate::inputs;
+use crate::output;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
     /// A table of topics, and each finding with its text
+    #[value(alias = "table", alias = "wide")]
     Text,
     /// One object, with topics, diagnostics and assumptions
     Json,
+    /// The same object
+    Yaml,
     /// Annotations for GitHub Actions
     Github,
 }
@@ -24,18 +27,14 @@ pub fn print(verdicts: &Verdicts, format: Format) -> io::Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     match format {
         Format::Text => {
-            anstream::eprint!(
-                "{}",
-                if verdicts.assumptions.is_empty() {
-                    ""
-                } else {
-                    "\n"
-                }
-            );
-            inputs::print(&verdicts.diagnostics);
+            if !verdicts.assumptions.is_empty() {
+                anstream::eprintln!();
+            }
+            output::diagnostics(&verdicts.diagnostics);
             table(&mut out, &verdicts.topics)?;
         }
         Format::Json => writeln!(out, "{}", serde_json::to_string_pretty(verdicts)?)?,
+        Format::Yaml => write!(out, "{}", to_yaml(&serde_json::to_value(verdicts)?))?,
         Format::Github => {
             for diagnostic in &verdicts.diagnostics {
                 writeln!(out, "{}", annotation(diagnostic))?;

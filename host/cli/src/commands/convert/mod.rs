@@ -18,7 +18,7 @@ use topickeeper_operator::module_loader::{
     ModuleLoader, ModuleSettings, RegistrySettings, read_file,
 };
 
-use crate::exit::Usage;
+use crate::exit::BadSetting;
 
 #[derive(clap::Args)]
 pub struct Shared {
@@ -112,7 +112,7 @@ impl Shared {
             .collect();
         if let Some(version) = version.filter(|version| !known.contains(version)) {
             let known = Vec::from_iter(known).join(", ");
-            return Err(Usage(format!(
+            return Err(BadSetting(format!(
                 "--to {version:?} is no version of any kind; the versions are {known}"
             ))
             .into());
@@ -129,16 +129,25 @@ impl Shared {
         Ok((converters, goal))
     }
 
+    /// The flags that make another command work towards the same goal.
+    fn goal_flags(&self) -> String {
+        let single = [("to", &self.to), ("layout", &self.layout)];
+        let single = (single.into_iter())
+            .filter_map(|(flag, value)| Some(format!(" --{flag} {}", value.as_ref()?)));
+        let modules = self.modules.iter().map(|it| format!(" --module '{it}'"));
+        let options =
+            (self.options.iter()).map(|(key, value)| format!(" --option '{key}={value}'"));
+        single.chain(modules).chain(options).collect()
+    }
+
     fn print<'a>(&self, diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
-        crate::inputs::print(
-            diagnostics
-                .into_iter()
-                .filter(|diagnostic| match diagnostic.level {
-                    Level::Note => self.shows(LogLevel::Info),
-                    Level::Warning => self.shows(LogLevel::Warn),
-                    Level::Error => true,
-                }),
-        );
+        crate::output::diagnostics(diagnostics.into_iter().filter(|diagnostic| {
+            match diagnostic.level {
+                Level::Note => self.shows(LogLevel::Info),
+                Level::Warning => self.shows(LogLevel::Warn),
+                Level::Error => true,
+            }
+        }));
     }
 
     fn log(&self, level: LogLevel, message: impl AsRef<str>) {
@@ -167,12 +176,11 @@ pub async fn load_converters(
         let bytes = if place.starts_with("oci:") {
             let source: ModuleSource = place
                 .parse()
-                .map_err(|error| Usage(format!("--module: {error}")))?;
+                .map_err(|error| BadSetting(format!("--module: {error}")))?;
             loader.fetch(&source, pin).await
         } else {
-            read_file(Path::new(place))
-                .await
-                .map_err(|error| format!("{error:#}"))
+            let read = read_file(Path::new(place)).await;
+            Ok(read.map_err(|error| BadSetting(format!("the converter {error:#}")))?)
         };
         let loaded = bytes.and_then(|bytes| match (pin, topickeeper_sandbox::digest(&bytes)) {
             (Some(pin), actual) if !pin.eq_ignore_ascii_case(&actual) => {
@@ -192,13 +200,6 @@ pub async fn load_converters(
     Ok(Converters::new(converters))
 }
 
-pub fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?
-        .block_on(work)
-}
-
 fn unified_diff(name: &str, old: &str, new: &str) -> String {
     // Past the deadline the diff is still right, only longer.
     let diff = similar::TextDiff::configure()
@@ -208,8 +209,4 @@ fn unified_diff(name: &str, old: &str, new: &str) -> String {
     diff.unified_diff()
         .header(&format!("a/{name}"), &format!("b/{name}"))
         .to_string()
-}
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

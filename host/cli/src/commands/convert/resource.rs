@@ -1,8 +1,7 @@
 //! `convert-resource`: converts the resources that are in a cluster.
 
-use std::io::Write;
-
 use anyhow::{Context, bail, ensure};
+use clap::builder::NonEmptyStringValueParser;
 use futures::StreamExt;
 use http::Method;
 use serde_json::{Value, json};
@@ -11,16 +10,19 @@ use topickeeper_manifest::{Diagnostic, printable, to_yaml};
 
 use super::cluster::api::{collection, escaped};
 use super::cluster::{
-    Api, Backup, ClusterFlags, Crd, Format, Owners, Verdict, content, find_crds, in_parallel,
-    label, with_retries,
+    Api, Backup, ClusterFlags, Crd, Owners, Verdict, content, find_crds, in_parallel, label,
+    with_retries,
 };
-use super::{LogLevel, Shared, block_on, count, unified_diff};
-use crate::exit::{Outcome, Usage};
+use super::{LogLevel, Shared, unified_diff};
+use crate::exit::{BadSetting, Outcome};
+use crate::flags::dns_label;
+use crate::output::count;
+use crate::runtime::block_on;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// [default: the namespace of the context]
-    #[arg(short, long)]
+    /// Only this namespace [default: the kubeconfig context's]
+    #[arg(short, long, value_parser = dns_label)]
     namespace: Option<String>,
 
     /// Convert in every namespace
@@ -28,7 +30,7 @@ pub struct Args {
     all_namespaces: bool,
 
     /// Convert only the resource of this name. It needs exactly one --kind
-    #[arg(long, conflicts_with = "all_namespaces")]
+    #[arg(long, conflicts_with = "all_namespaces", value_parser = NonEmptyStringValueParser::new())]
     name: Option<String>,
 
     /// Print the changes and have the API server check them, but write nothing
@@ -52,10 +54,7 @@ struct Job<'a> {
 
 pub fn run(args: &Args) -> anyhow::Result<Outcome> {
     if args.name.is_some() && args.cluster.kinds.len() != 1 {
-        bail!(Usage("--name needs exactly one --kind".into()));
-    }
-    if args.namespace.as_deref() == Some("") || args.name.as_deref() == Some("") {
-        bail!(Usage("--namespace and --name cannot be empty".into()));
+        bail!(BadSetting("--name needs exactly one --kind".into()));
     }
     block_on(async {
         let (converters, goal) = args.shared.load().await?;
@@ -161,11 +160,15 @@ impl Job<'_> {
                 }
             }
         }
-        if cluster.output == Format::Json {
-            let report = json!({"dryRun": dry_run, "converted": converted, "refused": refused, "unchanged": current, "backup": self.backup.path(), "diagnostics": diagnostics});
-            text = format!("{report:#}\n");
-        }
-        std::io::stdout().write_all(printable(&text).as_bytes())?;
+        let report = json!({
+            "dryRun": dry_run,
+            "converted": converted,
+            "refused": refused,
+            "unchanged": current,
+            "backup": self.backup.path(),
+            "diagnostics": diagnostics,
+        });
+        cluster.output.print(&report, || printable(&text))?;
         let verb = if *dry_run {
             "would convert"
         } else {
@@ -179,11 +182,13 @@ impl Job<'_> {
                 refused.len()
             ),
         );
-        Ok(if refused.is_empty() {
-            Outcome::Clean
-        } else {
-            Outcome::Findings
-        })
+        if let (0, Some(namespace)) = (converted.len() + current + refused.len(), self.namespace())
+        {
+            let note =
+                format!("note: the namespace {namespace} holds none; give -n, or -A for all");
+            shared.log(LogLevel::Info, note);
+        }
+        Ok(Outcome::findings_if(!refused.is_empty()))
     }
 
     fn namespace(&self) -> Option<&str> {

@@ -2,8 +2,9 @@
 
 use topickeeper_insight::doctor::Diagnosis;
 
-use super::{Format, Target};
+use super::Target;
 use crate::exit::Outcome;
+use crate::output::Format;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +17,7 @@ pub struct Args {
     strict: bool,
 
     /// The format of the result
-    #[arg(short, long, value_enum, default_value = "table")]
+    #[arg(short, long, value_enum, default_value = "text")]
     output: Format,
 
     #[command(flatten)]
@@ -27,10 +28,6 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
     let diagnosis = args.target.with(async |operator, namespace| {
         Diagnosis::make(operator, namespace, args.service_account.as_deref()).await
     })?;
-    args.output.print(&diagnosis)?;
-    Ok(if diagnosis.fails(args.strict) {
-        Outcome::Findings
-    } else {
-        Outcome::Clean
-    })
+    args.output.print(&diagnosis, || diagnosis.to_string())?;
+    Ok(Outcome::findings_if(diagnosis.fails(args.strict)))
 }

@@ -5,10 +5,11 @@ use std::io::Write;
 use serde_json::json;
 use topickeeper_insight::View;
 use topickeeper_insight::import::{Import, Wanted};
-use topickeeper_manifest::to_yaml;
+use topickeeper_install::to_yaml;
 
-use super::{Target, say};
+use super::Target;
 use crate::exit::Outcome;
+use crate::output::{Format, count, say};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,18 +24,12 @@ pub struct Args {
     target: Target,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Yaml,
-    Json,
-}
-
 pub fn run(args: &Args) -> anyhow::Result<Outcome> {
     let import = args.target.with(async |operator, namespace| {
         Import::make(&View::take(operator, namespace).await?, &args.wanted).await
     })?;
     let text = match args.output {
-        Format::Yaml => Vec::from_iter(import.manifests.iter().map(to_yaml)).join("---\n"),
+        Format::Text | Format::Yaml => to_yaml(&import.manifests),
         Format::Json => format!(
             "{:#}\n",
             json!({"apiVersion": "v1", "kind": "List", "items": import.manifests})
@@ -46,12 +41,9 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
     match import.manifests.len() {
         0 => anstream::eprintln!("no topic to import"),
         total => anstream::eprintln!(
-            "KafkaTopics written: {total}. Once one is applied, deleting it deletes its topic, unless a policy says Retain"
+            "wrote {}. Once one is applied, deleting it deletes its topic, unless a policy says Retain",
+            count(total, "KafkaTopic")
         ),
     }
-    Ok(if import.problems.is_empty() {
-        Outcome::Clean
-    } else {
-        Outcome::Findings
-    })
+    Ok(Outcome::findings_if(!import.problems.is_empty()))
 }

@@ -3,8 +3,9 @@
 use topickeeper_insight::View;
 use topickeeper_insight::inventory::{Explanation, Inventory};
 
-use super::{Format, Target, say};
+use super::Target;
 use crate::exit::Outcome;
+use crate::output::{Format, say};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,7 +13,7 @@ pub struct Args {
     name: Option<String>,
 
     /// The format of the result
-    #[arg(short, long, value_enum, default_value = "table")]
+    #[arg(short, long, value_enum, default_value = "text")]
     output: Format,
 
     #[command(flatten)]
@@ -25,13 +26,14 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
             Explanation::of(&View::take(operator, namespace).await?, name).await
         })?;
         say("warning", &explanation.gaps);
-        args.output.print(&explanation)?;
+        args.output
+            .print(&explanation, || explanation.to_string())?;
     } else {
         let inventory = args.target.with(async |operator, namespace| {
             Ok(Inventory::take(&View::take(operator, namespace).await?).await)
         })?;
         say("warning", &inventory.gaps);
-        args.output.print(&inventory)?;
+        args.output.print(&inventory, || inventory.to_string())?;
     }
     Ok(Outcome::Clean)
 }

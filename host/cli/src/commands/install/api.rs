@@ -86,8 +86,13 @@ impl Api {
             tokio::time::timeout(Duration::from_secs(10), self.client.apiserver_version());
         let answer = version
             .await
-            .context("the API server did not answer in 10 s")?;
-        answer.map_err(|error| anyhow!("cannot reach the API server: {}", explain(&error)))?;
+            .context("the API server did not answer in 10 s; check KUBECONFIG and --context")?;
+        answer.map_err(|error| {
+            anyhow!(
+                "cannot reach the API server ({}); check KUBECONFIG and --context",
+                explain(&error)
+            )
+        })?;
         Ok(self)
     }
 

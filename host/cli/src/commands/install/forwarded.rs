@@ -6,7 +6,7 @@ use topickeeper_install::Settings;
 use topickeeper_operator::settings::RunSettings;
 use topickeeper_operator::variables::Masked;
 
-use crate::exit::Usage;
+use crate::exit::BadSetting;
 
 /// `install` has flags of these names that mean something else, or the Deployment fixes them.
 const NOT_FORWARDED: [&str; 4] = ["context", "dry-run", "listen", "operator-namespace"];
@@ -18,10 +18,10 @@ pub struct Forwarded {
 }
 
 impl Forwarded {
-    pub fn settings(&self) -> Result<Settings, Usage> {
+    pub fn settings(&self) -> Result<Settings, BadSetting> {
         match &self.password {
             None => Ok(self.settings.clone()),
-            Some(flag) => Err(Usage(format!(
+            Some(flag) => Err(BadSetting(format!(
                 "--{flag} would be readable in the Deployment; put it in a Secret as the entry {}, \
                  and name that Secret with --env-from-secret",
                 Settings::variable(flag)

@@ -10,24 +10,19 @@ mod uninstall;
 use anstream::eprintln;
 use anyhow::{Context, bail};
 use serde_json::{Value, json};
-use topickeeper_core::scope::{Scope, Watch, is_namespace_name};
-use topickeeper_install::{Identity, Installation, Mount, NAME, to_yaml};
+use topickeeper_core::scope::{Scope, Watch};
+use topickeeper_install::{IMAGE, Identity, Installation, Mount, NAME, to_yaml};
 use topickeeper_operator::kube_access::KubeSettings;
 
 use self::api::{Api, Found, title};
 use self::forwarded::Forwarded;
 use self::leave::Leaving;
 pub use self::uninstall::Uninstall;
-use crate::exit::{Outcome, Usage};
-
-const EXAMPLES: &str = "Examples:
-  topickeeper install -n topickeeper --create-namespace --from-kafka kafka/my-cluster
-  topickeeper install -n ops -w team-a,team-b --cluster my-cluster --bootstrap-servers kafka:9092
-  topickeeper install --crds-only
-  topickeeper install -n ops --image registry.example/topickeeper:1   (an upgrade: the rest is kept)";
+use crate::exit::{BadSetting, Outcome};
+use crate::flags::dns_label;
+use crate::runtime::block_on;
 
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub struct Install {
     #[command(flatten)]
     target: Target,
@@ -107,14 +102,6 @@ struct Target {
     kube: KubeSettings,
 }
 
-fn dns_label(text: &str) -> Result<String, &'static str> {
-    let problem =
-        "it takes up to 63 lower-case letters, digits and '-', with a letter or digit at both ends";
-    is_namespace_name(text)
-        .then(|| text.to_owned())
-        .ok_or(problem)
-}
-
 impl Target {
     fn identity(&self, context_namespace: &str) -> Identity {
         let namespace = self.namespace.as_deref().unwrap_or(context_namespace);
@@ -123,13 +110,6 @@ impl Target {
             name: self.name.clone(),
         }
     }
-}
-
-fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?
-        .block_on(work)
 }
 
 impl Install {
@@ -180,7 +160,15 @@ impl Install {
             None => None,
         };
         let wanted = self.plan(api.as_ref(), identity, earlier.as_ref()).await?;
-        let scope = wanted.scope().map_err(|error| Usage(error.to_string()))?;
+        if self.image.is_none() && wanted.image == IMAGE {
+            eprintln!(
+                "note: the image is {IMAGE}, which no registry has. Load what `./dev dist` builds \
+                 into your nodes, or push it and give --image"
+            );
+        }
+        let scope = wanted
+            .scope()
+            .map_err(|error| BadSetting(error.to_string()))?;
         let namespaces = self.missing_namespaces(api.as_ref(), &scope).await?;
         let mut own = wanted.rbac()?;
         if needs_account(api.as_ref(), &wanted).await? {
@@ -341,6 +329,6 @@ fn summary(scope: &Scope) -> String {
         format!("resources with these labels:{labels}")
     };
     format!(
-        "\nInstalled in {own} ({mode}). It watches {watched}, and takes {taken}\nTo see it start: kubectl -n {own} get pods --watch"
+        "\nInstalled in {own} ({mode}). It watches {watched}, and takes {taken}\nTo see it start: kubectl -n {own} get pods --watch\nTo check it:     topickeeper doctor"
     )
 }

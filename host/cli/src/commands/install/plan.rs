@@ -8,7 +8,7 @@ use topickeeper_install::{Identity, Installation, from_kafka};
 
 use super::Install;
 use super::api::{Api, Found};
-use crate::exit::Usage;
+use crate::exit::BadSetting;
 
 /// What Strimzi's examples call their cluster.
 const EXAMPLE_CLUSTER: &str = "my-cluster";
@@ -116,7 +116,7 @@ fn check_same_cluster(earlier: &Installation, now: &Scope) -> anyhow::Result<()>
     };
     let (was, now) = (cluster(&earlier.scope()?), cluster(now));
     match earlier.settings.get("bootstrap-servers") {
-        Some(servers) if was != now => bail!(Usage(format!(
+        Some(servers) if was != now => bail!(BadSetting(format!(
             "this changes the cluster from {was} to {now}, but not its address {servers}; \
              give --bootstrap-servers or --from-kafka too"
         ))),
@@ -125,7 +125,9 @@ fn check_same_cluster(earlier: &Installation, now: &Scope) -> anyhow::Result<()>
 }
 
 fn fill_in_defaults(wanted: &mut Installation) -> anyhow::Result<()> {
-    let scope = wanted.scope().map_err(|error| Usage(error.to_string()))?;
+    let scope = wanted
+        .scope()
+        .map_err(|error| BadSetting(error.to_string()))?;
     let settings = &mut wanted.settings;
     // A Secret or a file of librdkafka properties may hold the address.
     let may_be_elsewhere =
@@ -153,7 +155,7 @@ fn fill_in_defaults(wanted: &mut Installation) -> anyhow::Result<()> {
             settings.set("lease-name", &wanted.identity.name);
         }
     } else if wanted.replicas > Some(1) {
-        bail!(Usage(
+        bail!(BadSetting(
             "more than one replica needs --leader-elect".to_owned()
         ));
     }
@@ -166,7 +168,7 @@ async fn read_kafka(api: &Api, reference: &str) -> anyhow::Result<Value> {
         .split_once('/')
         .filter(|(namespace, name)| is_namespace_name(namespace) && is_name(name))
         .ok_or_else(|| {
-            Usage(format!(
+            BadSetting(format!(
                 "--from-kafka takes NAMESPACE/NAME, not {reference:?}"
             ))
         })?;

@@ -5,8 +5,9 @@ use topickeeper_install::Installation;
 
 use super::api::{Api, title};
 use super::leave::Leaving;
-use super::{Target, block_on, installed};
-use crate::exit::{Outcome, Usage};
+use super::{Target, installed};
+use crate::exit::{BadSetting, Outcome};
+use crate::runtime::block_on;
 
 #[derive(clap::Args)]
 pub struct Uninstall {
@@ -41,7 +42,8 @@ impl Uninstall {
         let leaving = Leaving::find(&api, &identity, &bound, &[]).await?;
         if installation.is_none() && leaving.objects.is_empty() {
             eprintln!(
-                "There is no installation {:?} in the namespace {:?}.",
+                "There is no installation {:?} in the namespace {:?}. Choose one with -n and --name; this lists them:\n  \
+                 kubectl get deployments -A -l app.kubernetes.io/managed-by=topickeeper",
                 identity.name, identity.namespace
             );
             return Ok(());
@@ -51,12 +53,12 @@ impl Uninstall {
             meant.settings.set("watch", watch);
             if meant
                 .scope()
-                .map_err(|error| Usage(error.to_string()))?
+                .map_err(|error| BadSetting(error.to_string()))?
                 .watch
                 != installation.scope()?.watch
             {
                 let advice = "to drop some namespaces, run `install -w` with those that stay";
-                return Err(Usage(format!(
+                return Err(BadSetting(format!(
                     "the installation does not watch exactly {watch:?}; {advice}"
                 ))
                 .into());

@@ -13,7 +13,7 @@ use topickeeper_sandbox::{Outline, digest};
 
 use super::language::Language;
 use super::{COMPONENT, shown, size};
-use crate::exit::{Outcome, Usage};
+use crate::exit::{BadSetting, Outcome};
 
 const RUST_TARGET: &str = "wasm32-unknown-unknown";
 const GET_RUST: &str = "install Rust 1.95 or later";
@@ -77,7 +77,7 @@ fn modified(file: &Path) -> Option<SystemTime> {
 
 fn build(folder: &Path) -> Result<PathBuf> {
     let language = Language::of(folder).ok_or_else(|| {
-        Usage(format!(
+        BadSetting(format!(
             "{} has no Cargo.toml, package.json or policy.py; `topickeeper policy new NAME` starts a project",
             std::path::absolute(folder).unwrap_or(folder.into()).display()
         ))
@@ -89,7 +89,9 @@ fn build(folder: &Path) -> Result<PathBuf> {
         Language::Python => project.build_python()?,
     }
     let file = folder.join(COMPONENT);
-    let bytes = fs::read(&file).with_context(|| format!("the build left no {COMPONENT}"))?;
+    let bytes = fs::read(&file).with_context(|| {
+        format!("the build left no {COMPONENT}; the project's build script must write it")
+    })?;
     let checked = Outline::read(&bytes).and_then(|outline| outline.require_policy());
     checked.map_err(|cause| anyhow!("{} {cause}", shown(&file)))?;
     Ok(file)
@@ -237,7 +239,7 @@ impl Project {
             .map_err(|error| anyhow!("cannot run {program} ({error}); {remedy}"))?;
         ensure!(
             output.status.success(),
-            "`{program} {}` failed",
+            "`{program} {}` failed; its messages are above",
             arguments.join(" ")
         );
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())

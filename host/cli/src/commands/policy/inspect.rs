@@ -1,7 +1,5 @@
 //! `policy inspect`: what a module is, and whether the operator would load it.
 
-use std::io::Write;
-
 use anyhow::{Result, anyhow};
 use serde_json::json;
 use topickeeper_operator::module_loader::ModuleSettings;
@@ -9,6 +7,7 @@ use topickeeper_sandbox::{Outline, clean, digest};
 
 use super::{Module, size};
 use crate::exit::Outcome;
+use crate::output::Format;
 
 /// A ConfigMap's limit.
 const CONFIG_MAP_BYTES: usize = 1 << 20;
@@ -27,45 +26,33 @@ pub struct Args {
     modules: ModuleSettings,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 pub fn run(args: &Args) -> Result<Outcome> {
     let module = args.module.fetch(&args.modules)?;
     let outline =
         Outline::read(&module.bytes).map_err(|cause| anyhow!("{} {cause}", module.name))?;
     let loaded = module.compile(&args.modules);
     let (sha256, bytes) = (digest(&module.bytes), module.bytes.len());
-    let report = match args.output {
-        Format::Json => format!(
-            "{:#}",
-            json!({
-                "exports": outline.exports,
-                "imports": outline.imports,
-                "sha256": sha256,
-                "size": bytes,
-                "loads": loaded.is_ok(),
-            })
-        ),
-        Format::Text => {
-            let fits = if bytes < CONFIG_MAP_BYTES {
-                "fits in"
-            } else {
-                "too large for"
-            };
-            [
-                format!("Interface  {}", column(&outline.exports)),
-                format!("SHA-256    {sha256}"),
-                format!("Size       {} ({fits} a ConfigMap)", size(bytes)),
-                format!("Imports    {}", column(&outline.imports)),
-            ]
-            .join("\n")
-        }
+    let report = json!({
+        "exports": outline.exports,
+        "imports": outline.imports,
+        "sha256": sha256,
+        "size": bytes,
+        "loads": loaded.is_ok(),
+    });
+    let fits = if bytes < CONFIG_MAP_BYTES {
+        "fits in"
+    } else {
+        "too large for"
     };
-    writeln!(anstream::stdout(), "{report}")?;
+    args.output.print(&report, || {
+        [
+            format!("Interface  {}\n", column(&outline.exports)),
+            format!("SHA-256    {sha256}\n"),
+            format!("Size       {} ({fits} a ConfigMap)\n", size(bytes)),
+            format!("Imports    {}\n", column(&outline.imports)),
+        ]
+        .concat()
+    })?;
     loaded.map(|_| Outcome::Clean)
 }
 

@@ -19,7 +19,8 @@ use topickeeper_sandbox::Policy;
 
 pub(super) use self::build::rust_component;
 pub(super) use self::new::write_project;
-use crate::exit::{Outcome, Usage};
+use crate::exit::{BadSetting, Outcome};
+use crate::runtime::block_on;
 
 /// What `policy build` makes, in every language.
 const COMPONENT: &str = "policy.wasm";
@@ -88,15 +89,15 @@ impl Module {
                 } else {
                     path.clone()
                 };
-                let bytes = block_on(read_file(&file))?;
+                let bytes = block_on(read_file(&file));
                 (
                     shown(&file),
-                    bytes.map_err(|error| Usage(format!("the module {error:#}")))?,
+                    bytes.map_err(|error| BadSetting(format!("the module {error:#}")))?,
                 )
             }
             Self::Source(source) => {
                 let loader = ModuleLoader::new(settings, settings.sandbox()?, None, "");
-                let bytes = block_on(loader.fetch(source, None))?;
+                let bytes = block_on(async { Ok(loader.fetch(source, None).await) })?;
                 (
                     source.to_string(),
                     bytes.map_err(|cause| anyhow!("{source} {cause}"))?,
@@ -116,13 +117,6 @@ impl Fetched {
         let policy = settings.sandbox()?.load_policy(&self.bytes);
         policy.map_err(|cause| anyhow!("{} {cause}", self.name))
     }
-}
-
-fn block_on<T>(future: impl Future<Output = T>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    Ok(runtime.block_on(future))
 }
 
 /// A path without a leading `./`.

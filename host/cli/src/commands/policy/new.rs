@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use topickeeper_core::scope::is_namespace_name;
 
 use super::language::Language;
-use crate::exit::{Outcome, Usage};
+use crate::exit::{BadSetting, Outcome};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,15 +50,15 @@ pub fn write_project(
     // This form suits a crate, an npm package, a ConfigMap and a repository alike.
     if !is_namespace_name(&name) || name.starts_with(|c: char| c.is_ascii_digit()) {
         let form = "up to 63 lower-case letters, digits and '-', starting with a letter";
-        return Err(Usage(format!("{name:?} cannot name a module; use {form}")).into());
+        return Err(BadSetting(format!("{name:?} cannot name a module; use {form}")).into());
     }
     if folder.exists()
         && folder
             .read_dir()
             .map_or(true, |mut files| files.next().is_some())
     {
-        return Err(Usage(format!(
-            "{} exists and is not an empty folder",
+        return Err(BadSetting(format!(
+            "{} exists and is not an empty folder; choose another name",
             folder.display()
         ))
         .into());

@@ -7,8 +7,9 @@ use topickeeper_core::source::ModuleSource;
 use topickeeper_operator::module_loader::ModuleSettings;
 use topickeeper_operator::module_loader::oci::Artifact;
 
-use super::{COMPONENT, Module, block_on, size};
-use crate::exit::{Outcome, Usage};
+use super::{COMPONENT, Module, size};
+use crate::exit::{BadSetting, Outcome};
+use crate::runtime::block_on;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,13 +33,13 @@ pub fn run(
     }: &Args,
 ) -> Result<Outcome> {
     let ModuleSource::Oci(reference) = destination else {
-        return Err(Usage(format!(
+        return Err(BadSetting(format!(
             "cannot push to {destination}; give an oci:// address"
         ))
         .into());
     };
-    let artifact =
-        Artifact::new(reference, &modules.registry).map_err(|error| Usage(format!("{error:#}")))?;
+    let artifact = Artifact::new(reference, &modules.registry)
+        .map_err(|error| BadSetting(format!("{error:#}")))?;
     let module = module.fetch(modules)?;
     // What the operator could not load is not worth publishing.
     let policy = module.compile(modules)?;
@@ -48,7 +49,7 @@ pub fn run(
         module.name,
         size(module.bytes.len())
     );
-    block_on(artifact.push(module.bytes, COMPONENT))?.context("cannot push")?;
+    block_on(artifact.push(module.bytes, COMPONENT)).context("cannot push")?;
     anstream::eprintln!(
         "Add this, with the module's settings, to the spec of a platform KafkaTopicPolicy:\n"
     );

@@ -4,18 +4,23 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anstyle::{AnsiColor, Style};
-use anyhow::Result;
+use anyhow::{Result, bail};
 use indicatif::HumanCount;
+use serde::Serialize;
+use serde_json::json;
 use topickeeper_manifest::{Diagnostic, Object, Source, printable};
 use topickeeper_operator::module_loader::ModuleSettings;
 use topickeeper_sandbox::Policy;
 
 use super::cases::{Case, Cases};
 use super::{Module, diff, shown, size};
-use crate::exit::{Outcome, Usage};
-use crate::inputs;
+use crate::exit::{BadSetting, Outcome};
+use crate::inputs::{self, Input};
+use crate::output::{self, Format};
 
 const CASES: &str = "cases.yaml";
+const EXAMPLE: &str =
+    "write `cases: [{name: TEXT, topic: {metadata: {name: orders}}, expect: {}}]`";
 const GOOD: Style = AnsiColor::Green.on_default();
 const BAD: Style = AnsiColor::Red.on_default();
 
@@ -30,152 +35,173 @@ pub struct Args {
     #[arg(long)]
     module: Option<Module>,
 
+    /// The format of the result
+    #[arg(short, long, value_enum, default_value = "text")]
+    output: Format,
+
     #[command(flatten)]
     modules: ModuleSettings,
-}
-
-pub fn run(args: &Args) -> Result<Outcome> {
-    let file_in = |path: &PathBuf| {
-        if path.is_dir() {
-            shown(&path.join(CASES)).into()
-        } else {
-            path.clone()
-        }
-    };
-    let files: Vec<PathBuf> = args.paths.iter().map(file_in).collect();
-    let inputs = inputs::gather(&files, &[]);
-    let mut problems = inputs.problems;
-    let (mut passed, mut failed) = (0, 0);
-    for input in &inputs.files {
-        let folder = input
-            .path
-            .as_deref()
-            .and_then(Path::parent)
-            .unwrap_or(Path::new(""));
-        let manifest = input.source.read();
-        if manifest.objects.is_empty() && manifest.diagnostics.is_empty() {
-            problems.push(
-                Diagnostic::error("cases", "the file holds no cases").in_file(input.source.name()),
-            );
-        }
-        problems.extend(manifest.diagnostics);
-        for object in &manifest.objects {
-            match Suite::read(&input.source, object) {
-                Ok(suite) => {
-                    let policy = suite
-                        .module(args, folder)?
-                        .fetch(&args.modules)?
-                        .compile(&args.modules)?;
-                    for (index, case) in suite.cases.cases.iter().enumerate() {
-                        *(if suite.run(index, case, &policy)? {
-                            &mut passed
-                        } else {
-                            &mut failed
-                        }) += 1;
-                    }
-                }
-                Err(problem) => problems.push(*problem),
-            }
-        }
-    }
-    inputs::print(&problems);
-    if problems.iter().any(Diagnostic::is_error) {
-        return Err(Usage("the cases could not all be read".into()).into());
-    }
-    writeln!(anstream::stdout(), "\n{passed} passed, {failed} failed")?;
-    Ok(if failed == 0 {
-        Outcome::Clean
-    } else {
-        Outcome::Findings
-    })
 }
 
 /// One document of cases, and where it is written.
 struct Suite<'a> {
     cases: Cases,
+    /// The one that the document names, else the project beside it.
+    module: Module,
     source: &'a Source,
-    object: &'a Object,
+    object: Object,
+}
+
+/// How one case went.
+#[derive(Serialize)]
+struct Trial {
+    name: String,
+    file: String,
+    line: usize,
+    passed: bool,
+    differences: Vec<String>,
+    note: Option<String>,
+    log: Vec<String>,
+    fuel: u64,
+    memory: usize,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let files: Result<Vec<_>> = args.paths.iter().map(|path| file_in(path)).collect();
+    let inputs = inputs::gather(&files?, &[]);
+    let mut problems = inputs.problems;
+    let mut suites = Vec::new();
+    for input in &inputs.files {
+        suites.extend(Suite::all_in(input, &mut problems));
+    }
+    output::diagnostics(&problems);
+    if problems.iter().any(Diagnostic::is_error) {
+        bail!(BadSetting("no case was run; mend the above".into()));
+    }
+
+    let mut trials = Vec::new();
+    for suite in &suites {
+        let module = args.module.as_ref().unwrap_or(&suite.module);
+        let policy = module.fetch(&args.modules)?.compile(&args.modules)?;
+        for (index, case) in suite.cases.cases.iter().enumerate() {
+            let trial = suite.run(index, case, &policy);
+            if args.output == Format::Text {
+                trial.print()?;
+            }
+            trials.push(trial);
+        }
+    }
+    let passed = trials.iter().filter(|trial| trial.passed).count();
+    let failed = trials.len() - passed;
+    let report = json!({"passed": passed, "failed": failed, "cases": trials});
+    let summary = || format!("\n{passed} passed, {failed} failed\n");
+    args.output.print(&report, summary)?;
+    Ok(Outcome::findings_if(failed > 0))
+}
+
+fn file_in(path: &Path) -> Result<PathBuf> {
+    if !path.is_dir() {
+        return Ok(path.into());
+    }
+    let file = path.join(CASES);
+    if !file.exists() {
+        bail!(BadSetting(format!(
+            "{} has no {CASES}; name a file of cases, or start a project with `topickeeper policy new NAME`",
+            std::path::absolute(path)?.display()
+        )));
+    }
+    Ok(shown(&file).into())
 }
 
 impl<'a> Suite<'a> {
-    fn read(source: &'a Source, object: &'a Object) -> Result<Self, Box<Diagnostic>> {
+    fn all_in(input: &'a Input, problems: &mut Vec<Diagnostic>) -> Vec<Self> {
+        let manifest = input.source.read();
+        if manifest.objects.is_empty() && manifest.diagnostics.is_empty() {
+            let problem = Diagnostic::error("cases", "the file holds no cases");
+            problems.push(problem.in_file(input.source.name()).with_help(EXAMPLE));
+        }
+        problems.extend(manifest.diagnostics);
+        let read = |object| Self::read(input, object).map_err(|problem| problems.push(*problem));
+        manifest.objects.into_iter().flat_map(read).collect()
+    }
+
+    fn read(input: &'a Input, object: Object) -> Result<Self, Box<Diagnostic>> {
+        let source = &input.source;
         let problem = |field: &str, message: String| {
-            Box::new(Diagnostic::error("cases", message).at(source, object.span(field)))
+            Diagnostic::error("cases", message).at(source, object.span(field))
         };
         let cases: Cases = serde_path_to_error::deserialize(&object.value)
             .map_err(|error| problem(&error.path().to_string(), error.inner().to_string()))?;
         if cases.cases.is_empty() {
-            return Err(problem("cases", "the list of cases is empty".into()));
+            let empty = problem("cases", "the list of cases is empty".into());
+            return Err(empty.with_help(EXAMPLE).into());
         }
+        let folder = input.path.as_deref().and_then(Path::parent);
+        let module = match cases.module.as_deref().unwrap_or(".").parse() {
+            Ok(Module::Path(path)) => Module::Path(folder.unwrap_or(Path::new("")).join(path)),
+            Ok(source) => source,
+            Err(cause) => return Err(problem("module", cause).into()),
+        };
         Ok(Self {
             cases,
+            module,
             source,
             object,
         })
     }
 
-    fn module(&self, args: &Args, folder: &Path) -> Result<Module, Usage> {
-        if let Some(module) = &args.module {
-            return Ok(module.clone());
-        }
-        Ok(
-            match self
-                .cases
-                .module
-                .as_deref()
-                .unwrap_or(".")
-                .parse()
-                .map_err(Usage)?
-            {
-                Module::Path(path) => Module::Path(folder.join(path)),
-                source => source,
-            },
-        )
-    }
-
-    /// Prints the case's result, and returns whether it passed.
-    fn run(&self, index: usize, case: &Case, policy: &Policy) -> Result<bool> {
+    fn run(&self, index: usize, case: &Case, policy: &Policy) -> Trial {
         let module = policy.metered();
         let answer = case.ask(&module, &self.cases.settings);
         let usage = module.usage();
         let differences = diff::differences(&case.expect, &answer);
+        let expectation = self.object.span(&format!("cases[{index}].expect"));
+        let prefix = case.prefix();
+        let outside = answer.name.filter(|name| !name.starts_with(&prefix));
+        Trial {
+            name: case.name.clone(),
+            file: self.source.name().to_owned(),
+            line: self.source.position(expectation.start).line,
+            passed: differences.is_empty(),
+            differences,
+            note: outside.map(|name| {
+                format!("the operator refuses {name}, which is outside the prefix {prefix}")
+            }),
+            log: usage.log,
+            fuel: usage.fuel,
+            memory: usage.memory,
+        }
+    }
+}
 
+impl Trial {
+    fn print(&self) -> std::io::Result<()> {
         let mut out = anstream::stdout().lock();
-        let (style, verdict) = if differences.is_empty() {
+        let (style, verdict) = if self.passed {
             (GOOD, "ok  ")
         } else {
             (BAD, "FAIL")
         };
-        let (fuel, memory) = (HumanCount(usage.fuel), size(usage.memory));
+        let (fuel, memory) = (HumanCount(self.fuel), size(self.memory));
+        let name = printable(&self.name);
         writeln!(
             out,
-            "{style}{verdict}{style:#}  {} (fuel {fuel}, memory {memory})",
-            printable(&case.name)
+            "{style}{verdict}{style:#}  {name} (fuel {fuel}, memory {memory})"
         )?;
-        if !differences.is_empty() {
-            let line = self
-                .source
-                .position(self.object.span(&format!("cases[{index}].expect")).start)
-                .line;
-            writeln!(
-                out,
-                "      {}:{line}: - expected, + got",
-                printable(self.source.name())
-            )?;
+        if !self.passed {
+            let file = printable(&self.file);
+            writeln!(out, "      {file}:{}: - expected, + got", self.line)?;
         }
-        for line in &differences {
+        for line in &self.differences {
             let style = if line.starts_with('+') { GOOD } else { BAD };
             writeln!(out, "      {style}{}{style:#}", printable(line))?;
         }
-        let prefix = case.prefix();
-        if let Some(name) = answer.name.filter(|name| !name.starts_with(&prefix)) {
-            let note =
-                format!("note: the operator refuses {name}, which is outside the prefix {prefix}");
-            writeln!(out, "      {}", printable(&note))?;
+        if let Some(note) = &self.note {
+            writeln!(out, "      note: {}", printable(note))?;
         }
-        for line in &usage.log {
+        for line in &self.log {
             writeln!(out, "      log: {line}")?;
         }
-        Ok(differences.is_empty())
+        Ok(())
     }
 }

@@ -8,8 +8,9 @@ use topickeeper_insight::{OperatorArgs, admission};
 use topickeeper_operator::logging::LogSettings;
 use topickeeper_operator::webhook::{self, Server, ServerSettings};
 
-use super::convert::{block_on, load_converters};
+use super::convert::load_converters;
 use crate::exit::Outcome;
+use crate::runtime::{block_on, block_on_threads};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -48,7 +49,7 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
     match &args.switch {
         Some(Switch::Enable(enable)) => block_on(enable.run())?,
         Some(Switch::Disable(disable)) => block_on(disable.run())?,
-        None => tokio::runtime::Runtime::new()?.block_on(serve(args))?,
+        None => block_on_threads(serve(args))?,
     }
     Ok(Outcome::Clean)
 }

@@ -14,8 +14,8 @@ use topickeeper_operator::kube_access::KubeSettings;
 use topickeeper_operator::webhook::conversion::PATH;
 
 use crate::commands::convert::cluster::api::{Api, collection, crd_path, items};
-use crate::commands::convert::count;
-use crate::exit::Usage;
+use crate::exit::BadSetting;
+use crate::output::{self, count};
 
 /// Annotations that make another controller write a CA bundle into the CRD.
 const CA_INJECTORS: [&str; 3] = [
@@ -79,7 +79,8 @@ impl Enable {
             if let Err(error) = try_each_version(&api, &crd).await {
                 set_conversion(&api, name, &crd["spec"]["conversion"], Vec::new()).await?;
                 return Err(error.context(format!(
-                    "the API server cannot convert through this webhook, so {name} is as it was"
+                    "the API server cannot convert through this webhook, so {name} is as it was; \
+                     check that the webhook runs, and that --ca-file signed its certificate"
                 )));
             }
             writeln!(std::io::stdout(), "{name}: conversion webhook on")?;
@@ -90,12 +91,14 @@ impl Enable {
     fn client_config(&self) -> anyhow::Result<Value> {
         let file = self.ca_file.display();
         let pem = std::fs::read(&self.ca_file)
-            .map_err(|error| Usage(format!("cannot read --ca-file {file}: {error}")))?;
+            .map_err(|error| BadSetting(format!("cannot read --ca-file {file}: {error}")))?;
         // Only the certificates are taken, so a key in the same file never reaches the CRD.
         let certificates = openssl::x509::X509::stack_from_pem(&pem).unwrap_or_default();
         ensure!(
             !certificates.is_empty(),
-            Usage(format!("--ca-file {file} holds no PEM certificate"))
+            BadSetting(format!(
+                "--ca-file {file} holds no PEM certificate; give the one that signed the webhook's"
+            ))
         );
         let bundle = certificates
             .iter()
@@ -117,7 +120,7 @@ impl Enable {
                     )
                     .into()
                 }
-                None => bail!(Usage("--url must start with https://".into())),
+                None => bail!(BadSetting("--url must start with https://".into())),
             },
         }
         Ok(config)
@@ -154,7 +157,7 @@ impl Disable {
                     "in {}, fields of another version are kept only in the annotations {KEPT_PREFIX}*",
                     count(holding, "object")
                 );
-                crate::inputs::print([&Diagnostic::warning("kept-fields", message)
+                output::diagnostics([&Diagnostic::warning("kept-fields", message)
                     .in_file(name)
                     .with_help("they come back if the webhook is turned on again")]);
             }

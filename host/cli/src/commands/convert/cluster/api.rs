@@ -130,7 +130,7 @@ impl Api {
             request.body(body.map_or_else(Vec::new, |body| body.to_string().into_bytes()))?;
         let answer = tokio::time::timeout(TIMEOUT, self.0.request(request))
             .await
-            .context("the API server did not answer")?;
+            .context("the API server did not answer in 60 s; try again")?;
         Ok(answer.map_err(|error| Refusal {
             code: status_code(&error),
             message: explain(&error),

@@ -5,7 +5,7 @@ use serde_json::Value;
 use topickeeper_convert::{Converters, Goal, HandledKind};
 
 use super::api::{Api, collection, crd_path, escaped, items};
-use crate::exit::Usage;
+use crate::exit::BadSetting;
 
 pub struct Crd {
     pub kind: HandledKind,
@@ -28,7 +28,7 @@ pub async fn find_crds(
         .find(|name| !converters.kinds().any(|kind| is_called(kind, name)))
     {
         let known: Vec<_> = converters.kinds().map(|kind| kind.kind.as_str()).collect();
-        bail!(Usage(format!(
+        bail!(BadSetting(format!(
             "no converter handles the kind {unknown:?}; the kinds are {}",
             known.join(", ")
         )));
@@ -48,14 +48,14 @@ pub async fn find_crds(
             Some(definition) => crds.push(Crd::new(kind, definition, goal)?),
             None => ensure!(
                 named.is_empty(),
-                "the CRD of {} is not installed",
+                "the CRD of {} is not installed; leave it out of --kind, or check --context",
                 kind.kind
             ),
         }
     }
     ensure!(
         !crds.is_empty(),
-        "this cluster has no CRD that a converter handles"
+        "this cluster has no CRD that a converter handles; check --context, or add your own converter with --module"
     );
     Ok(crds)
 }

@@ -21,6 +21,7 @@ pub use self::backup::Backup;
 use self::backup::BackupFlags;
 pub use self::crd::{Crd, find_crds};
 pub use self::owners::Owners;
+use crate::output::Format;
 
 /// More writes at once make an API server no faster.
 const WRITES_IN_FLIGHT: usize = 8;
@@ -32,8 +33,8 @@ pub struct ClusterFlags {
     #[arg(short, long = "kind", value_name = "KIND", num_args = 0.., value_delimiter = ',')]
     pub kinds: Vec<String>,
 
-    /// The form of the result
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    /// The format of the result
+    #[arg(short, long, value_enum, default_value = "text")]
     pub output: Format,
 
     #[command(flatten)]
@@ -159,10 +160,4 @@ pub fn in_parallel<W: Future>(
     futures::stream::iter(writes)
         .buffered(WRITES_IN_FLIGHT)
         .inspect(move |_| bar.inc(1))
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
 }

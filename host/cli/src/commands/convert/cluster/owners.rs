@@ -7,7 +7,7 @@ use topickeeper_manifest::Diagnostic;
 
 use super::api::items;
 use super::label;
-use crate::commands::convert::count;
+use crate::output::count;
 
 /// A tool, the labels or annotations that it leaves, and its field managers.
 #[rustfmt::skip]

@@ -6,8 +6,6 @@
 mod managed_fields;
 mod storage;
 
-use std::io::Write;
-
 use anyhow::{Context, ensure};
 use futures::StreamExt;
 use http::Method;
@@ -16,11 +14,12 @@ use topickeeper_convert::{Converters, Goal};
 use topickeeper_manifest::{Diagnostic, FieldPath, Step};
 
 use super::cluster::{
-    Api, Backup, ClusterFlags, Crd, Format, Owners, Verdict, find_crds, in_parallel, label,
-    with_retries,
+    Api, Backup, ClusterFlags, Crd, Owners, Verdict, find_crds, in_parallel, label, with_retries,
 };
-use super::{LogLevel, Shared, block_on, count};
+use super::{LogLevel, Shared};
 use crate::exit::Outcome;
+use crate::output::count;
+use crate::runtime::block_on;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -113,26 +112,23 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
         let ready = surveys
             .iter()
             .all(|survey| (upgrades || survey.is_done()) && !survey.has_webhook());
-        let text = match args.cluster.output {
-            Format::Text => describe(&surveys, upgrades, ready),
-            Format::Json => {
-                let crds: Vec<_> = surveys.iter().map(|survey| json!({"name": survey.crd.name(), "objects": survey.objects.len(), "remaining": survey.remaining(upgrades)})).collect();
-                format!(
-                    "{:#}\n",
-                    json!({"ready": ready, "crds": crds, "backup": job.backup.path(), "diagnostics": diagnostics})
-                )
-            }
+        let entry = |survey: &Survey| {
+            let (name, remaining) = (survey.crd.name(), survey.remaining(upgrades));
+            json!({"name": name, "objects": survey.objects.len(), "remaining": remaining})
         };
-        std::io::stdout().write_all(text.as_bytes())?;
-        Ok(if blocking > 0 || (args.check && !ready) {
-            Outcome::Findings
-        } else {
-            Outcome::Clean
-        })
+        let report = json!({
+            "ready": ready,
+            "crds": Vec::from_iter(surveys.iter().map(entry)),
+            "backup": job.backup.path(),
+            "diagnostics": diagnostics,
+        });
+        let text = || describe(&surveys, upgrades, ready, &args.shared.goal_flags());
+        args.cluster.output.print(&report, text)?;
+        Ok(Outcome::findings_if(blocking > 0 || (args.check && !ready)))
     })
 }
 
-fn describe(surveys: &[Survey], upgraded: bool, ready: bool) -> String {
+fn describe(surveys: &[Survey], upgraded: bool, ready: bool, flags: &str) -> String {
     let line = |survey: &Survey| match survey.remaining(upgraded).as_slice() {
         [] => format!(
             "{}: stored only as {}\n",
@@ -142,13 +138,18 @@ fn describe(surveys: &[Survey], upgraded: bool, ready: bool) -> String {
         remaining => format!("{}: {}\n", survey.crd.name(), remaining.join("; ")),
     };
     let verdict = if ready {
-        "Ready: CRDs without the other versions can be installed now."
+        "Ready: CRDs without the other versions can be installed now.".to_owned()
     } else if surveys.iter().any(|survey| survey.blocking > 0) {
-        "Not ready, and nothing was changed: run `convert-resource --all-namespaces`, mend what it refuses, then run `crd-upgrade`."
+        format!(
+            "Not ready, and nothing was changed: run `topickeeper convert-resource -A{flags}`, \
+             mend what it refuses, then run `topickeeper crd-upgrade{flags}`."
+        )
     } else if upgraded || surveys.iter().all(Survey::is_done) {
-        "Not ready: run `webhook disable`."
+        let hooked = surveys.iter().filter(|survey| survey.has_webhook());
+        let names = Vec::from_iter(hooked.map(|survey| survey.crd.name())).join(" ");
+        format!("Not ready: run `topickeeper webhook disable {names}`.")
     } else {
-        "Not ready: run `crd-upgrade`. No object is in its way."
+        format!("Not ready: run `topickeeper crd-upgrade{flags}`. No object is in its way.")
     };
     format!(
         "{}{verdict}\n",

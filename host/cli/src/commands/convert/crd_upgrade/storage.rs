@@ -47,7 +47,7 @@ pub(super) async fn switch(api: &Api, crd: &Crd) -> anyhow::Result<Value> {
     };
     tokio::time::timeout(PATIENCE, announced)
         .await
-        .context("the API server has not taken up the new storage version")??;
+        .context("the API server has not taken up the new storage version in 60 s")??;
     Ok(switched["metadata"]["generation"].clone())
 }
 

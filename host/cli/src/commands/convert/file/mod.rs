@@ -12,9 +12,11 @@ use topickeeper_convert::{Converters, File, FileReport, Status, convert_files};
 use topickeeper_manifest::{Diagnostic, printable};
 
 use self::replace::Replacement;
-use super::{LogLevel, Shared, block_on, count, unified_diff};
-use crate::exit::{Outcome, Usage};
+use super::{LogLevel, Shared, unified_diff};
+use crate::exit::{BadSetting, Outcome};
 use crate::inputs::{Input, Inputs, gather};
+use crate::output::count;
+use crate::runtime::block_on;
 
 const ENDINGS: &[&str] = &["yaml", "yml", "json", "tpl", "tmpl", "gotmpl", "j2"];
 
@@ -25,7 +27,7 @@ pub struct Args {
     paths: Vec<PathBuf>,
 
     /// The same as PATH
-    #[arg(short, long, value_name = "PATH")]
+    #[arg(short, long, alias = "filename", value_name = "PATH")]
     file: Vec<PathBuf>,
 
     /// Write the result here, and not to standard output
@@ -64,10 +66,10 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
     let paths = [args.file.as_slice(), &args.paths].concat();
     let report_to_stdout = args.report.as_deref().is_some_and(is_dash);
     if args.in_place && paths.iter().any(|path| is_dash(path)) {
-        return Err(Usage("--in-place cannot change standard input".into()).into());
+        return Err(BadSetting("--in-place cannot change standard input".into()).into());
     }
     if report_to_stdout && args.diff {
-        return Err(Usage(
+        return Err(BadSetting(
             "--diff and --report - both need standard output; give --report a file".into(),
         )
         .into());
@@ -143,11 +145,7 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
     }
     summarise(&args.shared, &reports, written, refused, incomplete);
     let is_clean = refused + incomplete == 0 && (changes.is_empty() || !args.check);
-    Ok(if is_clean {
-        Outcome::Clean
-    } else {
-        Outcome::Findings
-    })
+    Ok(Outcome::findings_if(!is_clean))
 }
 
 fn is_dash(path: &Path) -> bool {
