@@ -6,12 +6,22 @@ pack() {
   tar --create --directory "$1" --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner "${@:2}"
 }
 
+# The licences of what the binary holds, its embedded guests included.
+notices() { python3 scripts/notices.py host/cli/Cargo.toml guest-modules/Cargo.toml; }
+
 # make_root DIR BINARY CA_BUNDLE: the binary, the libraries that it loads, and no shell.
 make_root() {
   local root=$1 library libc
   install -D "$2" "$root/usr/local/bin/topickeeper"
   install -D -m 644 "$3" "$root/etc/ssl/certs/ca-certificates.crt"
   install -D -m 644 LICENSE "$root/licenses/LICENSE"
+  notices >"$root/licenses/THIRD-PARTY.txt"
+  cat >"$root/licenses/SYSTEM.txt" <<TEXT
+The shared libraries are unchanged copies of those of the system that built this image:
+$(sed -n 's/^PRETTY_NAME="\(.*\)"/\1/p' /etc/os-release), $(getconf GNU_LIBC_VERSION). Their sources come with that system.
+glibc is under LGPL-2.1-or-later, and GCC's libraries under GPL-3.0-or-later WITH GCC-exception-3.1.
+The CA certificates are Mozilla's, under MPL-2.0.
+TEXT
   install -d -m 1777 "$root/tmp"
   for library in $(ldd "$2" | grep -o '/[^ ]*'); do
     install -D "$library" "$root$library"

@@ -12,6 +12,7 @@ build_playground() (
   wasm_cargo build "${ENGINE[@]}" --target-dir engine/target
   node scripts/generate.ts engine/target/wasm32-unknown-unknown/release/topickeeper_playground_engine.wasm
   node_modules/.bin/vite build --logLevel warn
+  python3 ../scripts/notices.py engine/Cargo.toml ../guest-modules/Cargo.toml >>dist/licenses.txt
 )
 
 lint_playground() (

@@ -16,6 +16,8 @@ while [[ $# -gt 0 ]]; do
 done
 [[ $(uname -s) == Linux ]] || die "the image is for Linux, so build it there, or with deploy/Containerfile"
 [[ -z $binary || -x $binary ]] || misuse "$binary is not a program"
+need cargo "to gather the licence notices"
+need python3 "to gather the licence notices"
 
 size_limit=
 if [[ -z $binary ]]; then
@@ -35,8 +37,8 @@ umask 022
 name=topickeeper-$version-$(uname -m)-linux
 mkdir "$work/$name"
 install -s "$binary" "$work/$name/topickeeper"
-cp -R LICENSE crds deploy examples "$work/$name"
-[[ ! -e README.md ]] || cp -R README.md docs "$work/$name"
+cp -R LICENSE README.md CONTRIBUTING.md crds deploy docs examples "$work/$name"
+notices >"$work/$name/THIRD-PARTY.txt"
 say "Writing $out/$name.tar.gz"
 pack "$work" "$name" | gzip --no-name "-$level" >"$out/$name.tar.gz"
 

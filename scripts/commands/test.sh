@@ -2,7 +2,7 @@
 # test [FILTER...]       Run the linters and every test, or just the Rust tests that match
 
 # The tools that tests use. One that is missing here is fetched late, by the test that needs it.
-TEST_TOOLS="etcd kubernetes kafka helm kustomize promtool ca-certificates registry oras nodejs kubectl"
+TEST_TOOLS="etcd kubernetes kafka helm kustomize promtool ca-certificates registry oras nodejs kubectl jq"
 
 # shellcheck source=scripts/playground.sh
 source scripts/playground.sh
@@ -60,9 +60,10 @@ if [[ $# -gt 0 ]]; then
 fi
 
 step "rustfmt" run_cargo fmt --all --check
-build_with_tools "$TEST_TOOLS shellcheck python-lint" --all-targets
+build_with_tools "$TEST_TOOLS shellcheck python-lint cargo-deny" --all-targets
 step "shellcheck" lint_shell
 step "ruff and mypy" lint_python
+step "licences" ./dev licences
 step "clippy" run_cargo clippy --locked --workspace --all-targets -- -D warnings
 step "guest modules" check_guests
 step "OLM bundle" ./dev validate-bundle

@@ -82,6 +82,13 @@ fn the_archive_and_the_image_each_run_the_operator() {
     let manifest = read_json(&blob(&layout, &index["manifests"][0]));
     let config = read_json(&blob(&layout, &manifest["config"]))["config"].take();
     let root = unpack(&blob(&layout, &manifest["layers"][0]));
+    for folder in [&release, &root.join("licenses")] {
+        let notices = std::fs::read_to_string(folder.join("THIRD-PARTY.txt")).unwrap();
+        // A crate, a C library inside a crate, and a crate that only a guest uses.
+        for part in ["\nwasmtime ", "Magnus Edenhill", "\nregex-lite "] {
+            assert!(notices.contains(part), "the notices lack {part:?}");
+        }
+    }
     let _operator = run_as_a_pod(&rig, &root, &config, &deployment);
     reconciles(&rig, &tenant, &tenant.prefixed(""));
 }
