@@ -1,6 +1,7 @@
 //! Parsers for the values that several commands take.
 
 use topickeeper_core::scope::is_namespace_name;
+use topickeeper_core::source::ModuleSource;
 
 /// A namespace, or another name that Kubernetes wants as a DNS label.
 pub fn dns_label(text: &str) -> Result<String, &'static str> {
@@ -9,4 +10,13 @@ pub fn dns_label(text: &str) -> Result<String, &'static str> {
     is_namespace_name(text)
         .then(|| text.to_owned())
         .ok_or(problem)
+}
+
+/// Where to push a component. It gives the reference without its scheme.
+pub fn oci_reference(text: &str) -> Result<String, String> {
+    match text.parse() {
+        Ok(ModuleSource::Oci(reference)) => Ok(reference),
+        Err(cause) if text.starts_with("oci:") => Err(cause.to_string()),
+        _ => Err("it must start with oci://".into()),
+    }
 }

@@ -12,6 +12,10 @@ use walkdir::{DirEntry, WalkDir};
 /// Folders that tools fill. So is any that starts with `..`, where a mounted volume keeps its copies.
 const FOREIGN_FOLDERS: &[&str] = &[".git", ".hg", ".svn", ".terraform", ".venv", "node_modules"];
 
+/// How the default name of a backup starts. It lands in the current folder, which may be the
+/// repository, and must be neither converted nor judged with it.
+pub const BACKUP_PREFIX: &str = "topickeeper-backup-";
+
 #[derive(Default)]
 pub struct Inputs {
     pub files: Vec<Input>,
@@ -110,5 +114,6 @@ fn is_wanted(path: &Path, endings: &[&str]) -> bool {
             .iter()
             .any(|wanted| ending.eq_ignore_ascii_case(wanted))
     };
-    path.extension().is_some_and(matches) && path.is_file()
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    path.extension().is_some_and(matches) && !name.starts_with(BACKUP_PREFIX) && path.is_file()
 }

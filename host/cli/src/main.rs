@@ -26,7 +26,13 @@ struct Cli {
 
 fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&parser().get_matches_from(arguments()));
-    exit::code(cli.unwrap_or_else(|error| error.exit()).command.run())
+    let code = exit::code(cli.unwrap_or_else(|error| error.exit()).command.run());
+    if code != ExitCode::SUCCESS && std::env::args_os().len() == 1 {
+        anstream::eprintln!(
+            "note: with no command, this runs the operator; `topickeeper --help` lists the others"
+        );
+    }
+    code
 }
 
 fn parser() -> clap::Command {

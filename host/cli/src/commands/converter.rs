@@ -11,6 +11,7 @@ use topickeeper_sandbox::digest;
 
 use super::policy::{rust_component, write_project};
 use crate::exit::{BadSetting, Outcome};
+use crate::flags::oci_reference;
 use crate::runtime::block_on;
 
 const COMPONENT: &str = "converter.wasm";
@@ -54,8 +55,8 @@ pub enum Command {
     /// Push a converter to an OCI registry, and print the --module flag that uses it
     Push {
         /// Where to push, with the credentials of `docker login`
-        #[arg(value_name = "oci://REGISTRY/REPOSITORY:TAG")]
-        destination: String,
+        #[arg(value_name = "oci://REGISTRY/REPOSITORY:TAG", value_parser = oci_reference)]
+        reference: String,
 
         /// A .wasm file, or a project's folder, which is built first
         #[arg(default_value = ".")]
@@ -86,10 +87,10 @@ impl Command {
             }
             Self::Build { folder } => build(&folder)?,
             Self::Push {
-                destination,
+                reference,
                 file,
                 modules,
-            } => push(&destination, &file, &modules)?,
+            } => push(&reference, &file, &modules)?,
         };
         writeln!(anstream::stdout(), "{message}")?;
         Ok(Outcome::Clean)
@@ -115,12 +116,7 @@ fn build(folder: &Path) -> Result<String> {
     ))
 }
 
-fn push(destination: &str, file: &Path, modules: &ModuleSettings) -> Result<String> {
-    let reference = destination.strip_prefix("oci://").ok_or_else(|| {
-        BadSetting(format!(
-            "cannot push to {destination}; give an oci:// address"
-        ))
-    })?;
+fn push(reference: &str, file: &Path, modules: &ModuleSettings) -> Result<String> {
     let artifact = Artifact::new(reference, &modules.registry)
         .map_err(|error| BadSetting(format!("{error:#}")))?;
     if file.join("Cargo.toml").is_file() {
@@ -135,7 +131,7 @@ fn push(destination: &str, file: &Path, modules: &ModuleSettings) -> Result<Stri
         .map_err(|error| BadSetting(format!("the converter {error:#}")))?;
     // What could not be loaded is not worth publishing.
     describe(&bytes, modules)?;
-    let flag = format!("--module '{destination}#sha256={}'", digest(&bytes));
+    let flag = format!("--module 'oci://{reference}#sha256={}'", digest(&bytes));
     block_on(artifact.push(bytes, COMPONENT)).context("cannot push")?;
     Ok(flag)
 }

@@ -3,19 +3,19 @@
 use std::io::Write;
 
 use anyhow::{Context, Result};
-use topickeeper_core::source::ModuleSource;
 use topickeeper_operator::module_loader::ModuleSettings;
 use topickeeper_operator::module_loader::oci::Artifact;
 
 use super::{COMPONENT, Module, size};
 use crate::exit::{BadSetting, Outcome};
+use crate::flags::oci_reference;
 use crate::runtime::block_on;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Where to push, with the credentials of `docker login`
-    #[arg(value_name = "oci://REGISTRY/REPOSITORY:TAG")]
-    destination: ModuleSource,
+    #[arg(value_name = "oci://REGISTRY/REPOSITORY:TAG", value_parser = oci_reference)]
+    reference: String,
 
     /// A .wasm file or a project's folder
     #[arg(default_value = ".")]
@@ -27,17 +27,12 @@ pub struct Args {
 
 pub fn run(
     Args {
-        destination,
+        reference,
         module,
         modules,
     }: &Args,
 ) -> Result<Outcome> {
-    let ModuleSource::Oci(reference) = destination else {
-        return Err(BadSetting(format!(
-            "cannot push to {destination}; give an oci:// address"
-        ))
-        .into());
-    };
+    let destination = format!("oci://{reference}");
     let artifact = Artifact::new(reference, &modules.registry)
         .map_err(|error| BadSetting(format!("{error:#}")))?;
     let module = module.fetch(modules)?;

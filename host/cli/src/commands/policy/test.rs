@@ -130,8 +130,10 @@ impl<'a> Suite<'a> {
         let problem = |field: &str, message: String| {
             Diagnostic::error("cases", message).at(source, object.span(field))
         };
-        let cases: Cases = serde_path_to_error::deserialize(&object.value)
-            .map_err(|error| problem(&error.path().to_string(), error.inner().to_string()))?;
+        let cases: Cases = serde_path_to_error::deserialize(&object.value).map_err(|error| {
+            let problem = problem(&error.path().to_string(), error.to_string());
+            problem.with_help("counts go without quotes, and label values in them; docs/policy-tests.md lists the keys")
+        })?;
         if cases.cases.is_empty() {
             let empty = problem("cases", "the list of cases is empty".into());
             return Err(empty.with_help(EXAMPLE).into());

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use anyhow::Context;
 use http::Method;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use topickeeper_operator::kube_access::{KubeSettings, explain, status_code};
 
 const PAGE_SIZE: usize = 500;
@@ -17,6 +20,34 @@ pub struct Api(kube::Client);
 struct Refusal {
     code: Option<u16>,
     message: String,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    metadata: Value,
+    items: Vec<Box<RawValue>>,
+}
+
+/// Kubernetes stores objects that nest deeper than we read, and the error must say which one.
+fn object(item: &RawValue) -> anyhow::Result<Value> {
+    #[derive(Deserialize)]
+    struct Named {
+        kind: String,
+        metadata: Name,
+    }
+    #[derive(Deserialize)]
+    struct Name {
+        name: String,
+        #[serde(default)]
+        namespace: String,
+    }
+    serde_json::from_str(item.get()).or_else(|error| {
+        let Named { kind, metadata } = serde_json::from_str(item.get())?;
+        let Name { name, namespace } = metadata;
+        anyhow::bail!(
+            "cannot read {kind} {namespace}/{name} ({error}); mend or delete it, and run this again"
+        )
+    })
 }
 
 /// The HTTP status behind an error.
@@ -61,21 +92,13 @@ impl Api {
     pub async fn list(&self, path: &str) -> anyhow::Result<Vec<Value>> {
         let (mut all, mut token) = (Vec::new(), String::new());
         loop {
-            let page = self
-                .send(
-                    Method::GET,
-                    &format!("{path}?limit={PAGE_SIZE}&continue={token}"),
-                    None,
-                )
-                .await;
-            let mut page = page.with_context(|| format!("cannot list {path}"))?;
-            all.extend(
-                page["items"]
-                    .as_array_mut()
-                    .map(std::mem::take)
-                    .unwrap_or_default(),
-            );
-            token = escaped(page["metadata"]["continue"].as_str().unwrap_or_default());
+            let query = format!("{path}?limit={PAGE_SIZE}&continue={token}");
+            let page = self.send::<Page>(Method::GET, &query, None).await;
+            let page = page.with_context(|| format!("cannot list {path}"))?;
+            for item in &page.items {
+                all.push(object(item)?);
+            }
+            token = escaped(page.metadata["continue"].as_str().unwrap_or_default());
             if token.is_empty() {
                 return Ok(all);
             }
@@ -111,12 +134,12 @@ impl Api {
         Ok(items(&list["resources"]).iter().find(is_it).cloned())
     }
 
-    async fn send(
+    async fn send<T: DeserializeOwned>(
         &self,
         method: Method,
         path: &str,
         body: Option<&Value>,
-    ) -> anyhow::Result<Value> {
+    ) -> anyhow::Result<T> {
         let content_type = if method == Method::PATCH {
             "application/json-patch+json"
         } else {
@@ -157,5 +180,26 @@ fn prefix(api_version: &str) -> String {
     match api_version.split_once('/') {
         Some((group, version)) => format!("/apis/{}/{}", escaped(group), escaped(version)),
         None => format!("/api/{}", escaped(api_version)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_object_that_nests_too_deeply_is_named() {
+        let spec = "[".repeat(200) + &"]".repeat(200);
+        let deep = format!(
+            r#"{{"spec": {spec}, "kind": "K", "metadata": {{"name": "b", "namespace": "a"}}}}"#
+        );
+        let page = format!(r#"{{"metadata": {{}}, "items": [{{}}, {deep}]}}"#);
+        let page: Page = serde_json::from_str(&page).unwrap();
+        assert!(object(&page.items[0]).is_ok());
+        let error = object(&page.items[1]).unwrap_err().to_string();
+        assert!(
+            error.starts_with("cannot read K a/b (recursion limit"),
+            "{error}"
+        );
     }
 }

@@ -11,6 +11,8 @@ use anyhow::Context;
 use serde_json::Value;
 use topickeeper_manifest::to_yaml;
 
+use crate::inputs::BACKUP_PREFIX;
+
 #[derive(clap::Args)]
 pub struct BackupFlags {
     /// Where the originals go; a file that exists is added to [default: topickeeper-backup-TIME.yaml]
@@ -33,7 +35,7 @@ impl Backup {
     pub fn new(flags: &BackupFlags, dry_run: bool) -> Self {
         let default = || {
             format!(
-                "topickeeper-backup-{}.yaml",
+                "{BACKUP_PREFIX}{}.yaml",
                 jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ")
             )
             .into()
