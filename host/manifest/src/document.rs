@@ -77,8 +77,8 @@ impl Document {
 
     /// One field at its top, which is null when it is missing.
     pub fn field(&self, key: &str) -> Value {
-        let field = self.root.as_ref().and_then(|root| root.child(&key.into()));
-        field.map_or(Value::Null, |(_, node)| node.to_value())
+        let field = self.root.as_ref().and_then(|root| root.field(key));
+        field.map_or(Value::Null, |entry| entry.value.to_value())
     }
 
     /// Its data, with aliases and merge keys resolved. An empty document is null.

@@ -61,10 +61,23 @@ impl Node {
     /// A mapping's entries, with those it merges in. Of two with one key the later counts, even
     /// when it comes from `<<`: that is how Kubernetes reads them.
     pub fn fields(&self) -> Vec<&Entry> {
-        match &self.resolved().kind {
-            Kind::Mapping(entries) => entries.iter().flat_map(Entry::fields).collect(),
-            _ => Vec::new(),
+        let mut fields = Vec::with_capacity(self.entries().len());
+        for entry in self.entries() {
+            match entry.merges {
+                true => fields.extend(entry.merged()),
+                false => fields.push(entry),
+            }
         }
+        fields
+    }
+
+    /// The entry that counts for `key`.
+    pub fn field(&self, key: &str) -> Option<&Entry> {
+        let mut last_first = self.entries().iter().rev();
+        last_first.find_map(|entry| match entry.merges {
+            true => entry.merged().into_iter().rfind(|field| field.key == key),
+            false => (entry.key == key).then_some(entry),
+        })
     }
 
     /// The child at `step`, and where its key or the item starts.
@@ -73,20 +86,26 @@ impl Node {
             (Step::Index(index), Kind::Sequence(items)) => {
                 items.get(*index).map(|item| (item.span.start, item))
             }
-            (Step::Key(key), _) => {
-                let entry = self.fields().into_iter().rfind(|entry| entry.key == *key)?;
-                Some((entry.key_span.start, &entry.value))
-            }
+            (Step::Key(key), _) => self
+                .field(key)
+                .map(|entry| (entry.key_span.start, &entry.value)),
             _ => None,
+        }
+    }
+
+    fn entries(&self) -> &[Entry] {
+        match &self.resolved().kind {
+            Kind::Mapping(entries) => entries,
+            _ => &[],
         }
     }
 }
 
 impl Entry {
-    /// The entry itself, or those that it merges in.
-    pub fn fields(&self) -> Vec<&Entry> {
+    /// The entries that it merges in, which is none for any key but `<<`.
+    pub fn merged(&self) -> Vec<&Entry> {
         match &self.value.resolved().kind {
-            _ if !self.merges => vec![self],
+            _ if !self.merges => Vec::new(),
             Kind::Sequence(items) => items.iter().rev().flat_map(|item| item.fields()).collect(),
             _ => self.value.fields(),
         }

@@ -85,7 +85,7 @@ fn collect(node: &Arc<Node>, path: FieldPath, objects: &mut Vec<Object>) {
 
 /// The list inside a `List`, a `KafkaTopicList` or the like, or an OpenShift `Template`.
 fn contents(node: &Node) -> Option<(Step, &Arc<Node>)> {
-    let Kind::Scalar(Value::String(kind)) = &node.child(&"kind".into())?.1.resolved().kind else {
+    let Kind::Scalar(Value::String(kind)) = &node.field("kind")?.value.resolved().kind else {
         return None;
     };
     let step = match kind.as_str() {

@@ -232,16 +232,16 @@ impl Builder<'_> {
             .map(|[key, value]| self.entry(key, value))
             .collect::<Result<Vec<_>, _>>()?;
         // A key may override what `<<` brought in. The other way round, YAML readers disagree.
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::with_capacity(entries.len());
         for entry in &entries {
-            let overridden = entry
-                .fields()
-                .into_iter()
-                .filter(|field| seen.contains(&field.key));
+            let again = (!entry.merges && !seen.insert(&entry.key)).then_some(entry);
+            let merged = entry.merged().into_iter();
+            let repeated = merged
+                .filter(|field| seen.contains(&field.key))
+                .chain(again);
             self.tree
                 .repeated_keys
-                .extend(overridden.map(|field| (field.key.clone(), entry.key_span.clone())));
-            seen.extend((!entry.merges).then_some(&entry.key));
+                .extend(repeated.map(|field| (field.key.clone(), entry.key_span.clone())));
         }
         Ok(entries)
     }

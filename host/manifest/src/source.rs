@@ -5,6 +5,8 @@ use serde::Serialize;
 use crate::limits::MAX_FILE_BYTES;
 use crate::{Diagnostic, Span};
 
+const BLOCK_BYTES: usize = 1024;
+
 /// The text of one file. Line ends stay as they were; a byte order mark is not part of it.
 #[derive(Debug, Clone)]
 pub struct Source {
@@ -12,6 +14,8 @@ pub struct Source {
     text: String,
     encoding: Encoding,
     line_starts: Vec<usize>,
+    /// How many characters come before each block, so that a column far along a line is cheap.
+    block_starts: Vec<usize>,
 }
 
 /// How a file was saved, so that it can be saved the same way.
@@ -48,8 +52,13 @@ impl Source {
             bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'))
         };
         let later_lines = (0..bytes.len()).filter(ends_line).map(|at| at + 1);
+        let later_blocks = bytes.chunks(BLOCK_BYTES).scan(0, |total, block| {
+            *total += characters(block);
+            Some(*total)
+        });
         Self {
             name: name.into(),
+            block_starts: std::iter::once(0).chain(later_blocks).collect(),
             line_starts: std::iter::once(0).chain(later_lines).collect(),
             encoding: Encoding {
                 form: Form::Utf8,
@@ -98,7 +107,6 @@ impl Source {
         self.encoding
     }
 
-    /// Unlike a whole position, it costs nothing on a very long line.
     pub fn line_number(&self, offset: usize) -> usize {
         self.line_starts.partition_point(|&start| start <= offset)
     }
@@ -106,11 +114,14 @@ impl Source {
     pub fn position(&self, offset: usize) -> Position {
         let offset = self.text.floor_char_boundary(offset);
         let line = self.line_number(offset);
-        let column = self.text[self.line_starts[line - 1]..offset]
-            .chars()
-            .count()
-            + 1;
+        let column =
+            self.characters_before(offset) - self.characters_before(self.line_starts[line - 1]) + 1;
         Position { line, column }
+    }
+
+    fn characters_before(&self, offset: usize) -> usize {
+        let block = offset / BLOCK_BYTES;
+        self.block_starts[block] + characters(&self.text.as_bytes()[block * BLOCK_BYTES..offset])
     }
 
     /// The span of a line, without its line end.
@@ -134,6 +145,11 @@ impl Encoding {
             Form::Utf16Be => units.flat_map(u16::to_be_bytes).collect(),
         }
     }
+}
+
+/// Every byte of UTF-8 starts a character, but for those of the form `10xxxxxx`.
+fn characters(bytes: &[u8]) -> usize {
+    bytes.iter().filter(|&&byte| byte >> 6 != 0b10).count()
 }
 
 pub(crate) fn too_large() -> String {

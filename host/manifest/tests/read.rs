@@ -126,6 +126,17 @@ fn a_field_is_found_or_else_its_nearest_parent() {
 }
 
 #[test]
+fn a_column_counts_characters_however_long_its_line_is() {
+    let text = format!("é\n{}", "aé€😀".repeat(1024));
+    let source = Source::new("f", &text);
+    for (column, (at, _)) in text[3..].char_indices().enumerate() {
+        let position = source.position(3 + at);
+        assert_eq!((position.line, position.column), (2, column + 1));
+    }
+    assert_eq!(source.position(text.len()).column, 4097);
+}
+
+#[test]
 fn every_broken_document_is_reported_and_the_rest_are_read() {
     let text = "a: [1\n---\nb: 1\nb: 2\n---\nc: *gone\n---\nd: &d [*d]\n---\ne: .inf\n";
     assert_eq!(

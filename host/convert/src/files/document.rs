@@ -280,7 +280,7 @@ pub(crate) fn rewrite(text: &str, document: &Document, plan: &Plan) -> Result<Ed
         append.apply(&mut data)?;
         edits.push(append);
     }
-    let mut edited = edit_text(text, &edits)?;
+    let mut edited = edit_text(text, document, &edits)?;
     if !following.is_empty() {
         edited.text = with_following(&edited.text, &following);
     }

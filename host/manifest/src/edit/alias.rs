@@ -115,9 +115,7 @@ impl<'a> Aliases<'a> {
         let mut container = self.root.clone();
         for (depth, step) in path.0.iter().enumerate() {
             if let (Step::Key(key), Kind::Mapping(entries)) = (step, &container.node.kind) {
-                let supplies = |entry: &Entry| {
-                    entry.merges && entry.fields().iter().any(|field| field.key == *key)
-                };
+                let supplies = |entry: &Entry| entry.merged().iter().any(|field| field.key == *key);
                 if let Some(merge) = entries.iter().position(supplies) {
                     return Some(self.write_out(&container, &container.slot_number(merge)?));
                 }
@@ -135,14 +133,12 @@ impl<'a> Aliases<'a> {
         let Some(merge) = merge_entry(container, slot) else {
             return replace(slot, Content::New(&slot.value.to_value()), self.style);
         };
-        let all = container.node.fields();
         let counts = |field: &&Entry| {
-            all.iter()
-                .rfind(|other| other.key == field.key)
-                .is_some_and(|last| ptr::eq(*last, *field))
+            let last = container.node.field(&field.key);
+            last.is_some_and(|last| ptr::eq(last, *field))
         };
         let fields = merge
-            .fields()
+            .merged()
             .into_iter()
             .filter(counts)
             .map(|field| (field.key.as_str(), field.value.to_value()));

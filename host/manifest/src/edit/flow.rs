@@ -106,7 +106,7 @@ fn entry(key: Option<&str>, filling: Filling, margin: Option<&str>, style: &Styl
     let value = match filling {
         Content::New(value) => style.bracketed(value, margin),
         Content::CopyOf(slot) if slot.in_flow || slot.value.flow => {
-            relaid(slot, margin.unwrap_or(line_margin(slot)), style.newline)
+            relaid(slot, margin, style.newline)
         }
         Content::CopyOf(slot) => match slot
             .short_scalar()
@@ -119,12 +119,18 @@ fn entry(key: Option<&str>, filling: Filling, margin: Option<&str>, style: &Styl
     key.map_or(String::new(), |key| style.string(key, true) + ": ") + &value
 }
 
-/// A value as it is written, for a line that starts with `margin`.
-pub(super) fn relaid(slot: &Slot, margin: &str, newline: &str) -> String {
-    let old = line_margin(slot).len();
-    let lines =
-        lines(&slot.text[slot.value.span.clone()]).map(|line| &line[indentation(line).min(old)..]);
-    lines.collect::<Vec<_>>().join(&[newline, margin].concat())
+/// A value as it is written, for a line that starts with `margin` or else as its own does.
+pub(super) fn relaid(slot: &Slot, margin: Option<&str>, newline: &str) -> String {
+    let written = &slot.text[slot.value.span.clone()];
+    // In compact JSON, the start of the line is the start of the file.
+    if !written.contains(['\n', '\r']) {
+        return written.into();
+    }
+    let old = line_margin(slot);
+    let lines = lines(written).map(|line| &line[indentation(line).min(old.len())..]);
+    lines
+        .collect::<Vec<_>>()
+        .join(&[newline, margin.unwrap_or(old)].concat())
 }
 
 fn line_margin<'a>(slot: &Slot<'a>) -> &'a str {

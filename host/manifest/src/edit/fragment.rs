@@ -30,7 +30,9 @@ impl Fragment {
     pub fn of(filling: Filling, style: &Style) -> Self {
         match filling {
             Content::New(value) => Self::of_value(value, style),
-            Content::CopyOf(slot) if slot.in_flow => Self::inline(&flow::relaid(slot, "", "\n")),
+            Content::CopyOf(slot) if slot.in_flow => {
+                Self::inline(&flow::relaid(slot, Some(""), "\n"))
+            }
             Content::CopyOf(slot) => Self::of_slot(slot),
         }
     }

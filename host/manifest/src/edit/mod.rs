@@ -61,18 +61,17 @@ pub struct Edited {
     pub expanded_aliases: bool,
 }
 
-/// Makes `edits` in the text of one document.
-pub fn edit_text(text: &str, edits: &[Edit]) -> Result<Edited, EditError> {
-    let original = Document::parse(text).map_err(|_| EditError::Unfaithful)?;
+/// Makes `edits` in the text of one document. `original` is what the whole of `text` parses to.
+pub fn edit_text(text: &str, original: &Document, edits: &[Edit]) -> Result<Edited, EditError> {
     let mut expected = original.value();
     let mut operations = Vec::new();
     for edit in edits {
         operations.extend(Operation::of(edit, &expected));
         edit.apply(&mut expected)?;
     }
-    let style = Style::of(text, &original);
+    let style = Style::of(text, original);
     let attempt = |sharing| {
-        let edited = run(text, &operations, &style, sharing)?;
+        let edited = run(text, original, &operations, &style, sharing)?;
         (Document::parse(&edited.text).ok()?.value() == expected).then_some(edited)
     };
     attempt(Sharing::Keep)
@@ -146,7 +145,13 @@ fn parent(path: &FieldPath) -> &[Step] {
     path.0.split_last().map_or(&[], |(_, parent)| parent)
 }
 
-fn run(text: &str, operations: &[Operation], style: &Style, sharing: Sharing) -> Option<Edited> {
+fn run(
+    text: &str,
+    original: &Document,
+    operations: &[Operation],
+    style: &Style,
+    sharing: Sharing,
+) -> Option<Edited> {
     // With a break at its end, the last line is like any other.
     let mut lent_break = if text.ends_with(['\n', '\r']) {
         ""
@@ -156,8 +161,16 @@ fn run(text: &str, operations: &[Operation], style: &Style, sharing: Sharing) ->
     let mut text = [text, lent_break].concat();
     let mut pending = operations.to_vec();
     let mut expanded_aliases = false;
+    let mut unchanged = lent_break.is_empty().then_some(original);
     while !pending.is_empty() {
-        let document = Document::parse(&text).ok()?;
+        let reread;
+        let document = match unchanged.take() {
+            Some(original) => original,
+            None => {
+                reread = Document::parse(&text).ok()?;
+                &reread
+            }
+        };
         let root = Container::root(&text, document.root.as_deref()?);
         let aliases = Aliases::of(&root, &document.anchors, style, sharing);
         let (now, later) = independent(&pending);
