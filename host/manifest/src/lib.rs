@@ -19,6 +19,7 @@
 mod diagnostic;
 mod document;
 mod edit;
+mod encoding;
 pub mod limits;
 mod node;
 mod object;
@@ -31,9 +32,10 @@ mod text;
 pub use diagnostic::{Diagnostic, Level, printable};
 pub use document::{Document, Reader, SyntaxError, split_documents};
 pub use edit::{Edit, EditError, Edited, edit_text, to_yaml};
+pub use encoding::Encoding;
 pub use object::{Manifest, Object};
 pub use path::{FieldPath, Step};
-pub use source::{Encoding, Position, Source};
+pub use source::{Position, Source};
 
 /// A range of bytes in a [`Source`]'s text.
 pub type Span = std::ops::Range<usize>;

@@ -8,9 +8,9 @@ pub const MAX_DEPTH: usize = 100;
 
 /// How much aliases may add to a file, where a value counts as its text plus [`NODE_WEIGHT`].
 /// Each document may also grow to [`ALIAS_GROWTH`] times its own size without drawing on this.
-pub const MAX_ALIAS_BYTES: usize = 16 << 20;
+pub(crate) const MAX_ALIAS_BYTES: usize = 16 << 20;
 
-pub const ALIAS_GROWTH: usize = 10;
+pub(crate) const ALIAS_GROWTH: usize = 10;
 
 /// Roughly the memory that one value takes besides its text.
 pub const NODE_WEIGHT: usize = 32;

@@ -36,14 +36,14 @@ pub(crate) struct Entry {
 }
 
 impl Node {
-    pub fn resolved(&self) -> &Self {
+    pub(crate) fn resolved(&self) -> &Self {
         match &self.kind {
             Kind::Alias(target) => target,
             _ => self,
         }
     }
 
-    pub fn to_value(&self) -> Value {
+    pub(crate) fn to_value(&self) -> Value {
         match &self.kind {
             Kind::Scalar(value) => value.clone(),
             Kind::Alias(target) => target.to_value(),
@@ -60,7 +60,7 @@ impl Node {
 
     /// A mapping's entries, with those it merges in. Of two with one key the later counts, even
     /// when it comes from `<<`: that is how Kubernetes reads them.
-    pub fn fields(&self) -> Vec<&Entry> {
+    pub(crate) fn fields(&self) -> Vec<&Entry> {
         let mut fields = Vec::with_capacity(self.entries().len());
         for entry in self.entries() {
             match entry.merges {
@@ -72,7 +72,7 @@ impl Node {
     }
 
     /// The entry that counts for `key`.
-    pub fn field(&self, key: &str) -> Option<&Entry> {
+    pub(crate) fn field(&self, key: &str) -> Option<&Entry> {
         let mut last_first = self.entries().iter().rev();
         last_first.find_map(|entry| match entry.merges {
             true => entry.merged().into_iter().rfind(|field| field.key == key),
@@ -81,7 +81,7 @@ impl Node {
     }
 
     /// The child at `step`, and where its key or the item starts.
-    pub fn child(&self, step: &Step) -> Option<(usize, &Arc<Node>)> {
+    pub(crate) fn child(&self, step: &Step) -> Option<(usize, &Arc<Node>)> {
         match (step, &self.resolved().kind) {
             (Step::Index(index), Kind::Sequence(items)) => {
                 items.get(*index).map(|item| (item.span.start, item))
@@ -103,7 +103,7 @@ impl Node {
 
 impl Entry {
     /// The entries that it merges in, which is none for any key but `<<`.
-    pub fn merged(&self) -> Vec<&Entry> {
+    pub(crate) fn merged(&self) -> Vec<&Entry> {
         match &self.value.resolved().kind {
             _ if !self.merges => Vec::new(),
             Kind::Sequence(items) => items.iter().rev().flat_map(|item| item.fields()).collect(),

@@ -1,9 +1,9 @@
-//! Bytes to text and back, and places in that text.
+//! The text of a file, and places in it.
 
 use serde::Serialize;
 
 use crate::limits::MAX_FILE_BYTES;
-use crate::{Diagnostic, Span};
+use crate::{Diagnostic, Encoding, Span};
 
 const BLOCK_BYTES: usize = 1024;
 
@@ -18,21 +18,6 @@ pub struct Source {
     block_starts: Vec<usize>,
 }
 
-/// How a file was saved, so that it can be saved the same way.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Encoding {
-    form: Form,
-    byte_order_mark: bool,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum Form {
-    #[default]
-    Utf8,
-    Utf16Le,
-    Utf16Be,
-}
-
 /// A place in a file. Both numbers start at 1, and the column counts characters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Position {
@@ -43,10 +28,21 @@ pub struct Position {
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
         let mut text: String = text.into();
-        let byte_order_mark = text.starts_with('\u{feff}');
-        if byte_order_mark {
-            text.remove(0);
+        let encoding = Encoding::of_text(&mut text);
+        Self::saved_as(name.into(), text, encoding)
+    }
+
+    /// Reads UTF-8, and UTF-16 with a byte order mark.
+    pub fn decode(name: &str, bytes: &[u8]) -> Result<Self, Box<Diagnostic>> {
+        let refuse = |code, message| Box::new(Diagnostic::error(code, message).in_file(name));
+        if bytes.len() > MAX_FILE_BYTES {
+            return Err(refuse("limit", too_large()));
         }
+        let (text, encoding) = Encoding::decode(bytes).map_err(|why| refuse("encoding", why))?;
+        Ok(Self::saved_as(name.into(), text, encoding))
+    }
+
+    fn saved_as(name: String, text: String, encoding: Encoding) -> Self {
         let bytes = text.as_bytes();
         let ends_line = |&at: &usize| {
             bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'))
@@ -57,42 +53,12 @@ impl Source {
             Some(*total)
         });
         Self {
-            name: name.into(),
+            name,
             block_starts: std::iter::once(0).chain(later_blocks).collect(),
             line_starts: std::iter::once(0).chain(later_lines).collect(),
-            encoding: Encoding {
-                form: Form::Utf8,
-                byte_order_mark,
-            },
+            encoding,
             text,
         }
-    }
-
-    /// Reads UTF-8 or UTF-16, with or without a byte order mark.
-    pub fn decode(name: &str, bytes: &[u8]) -> Result<Self, Box<Diagnostic>> {
-        let refuse = |code, message| Box::new(Diagnostic::error(code, message).in_file(name));
-        if bytes.len() > MAX_FILE_BYTES {
-            return Err(refuse("limit", too_large()));
-        }
-        let form = match bytes {
-            [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
-                return Err(refuse(
-                    "encoding",
-                    "the file is UTF-32; save it as UTF-8".into(),
-                ));
-            }
-            [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => Form::Utf16Le,
-            [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => Form::Utf16Be,
-            _ => Form::Utf8,
-        };
-        let text = match form {
-            Form::Utf8 => utf8(bytes),
-            Form::Utf16Le => utf16(bytes, u16::from_le_bytes),
-            Form::Utf16Be => utf16(bytes, u16::from_be_bytes),
-        };
-        let mut source = Self::new(name, text.map_err(|message| refuse("encoding", message))?);
-        source.encoding.form = form;
-        Ok(source)
     }
 
     pub fn name(&self) -> &str {
@@ -135,18 +101,6 @@ impl Source {
     }
 }
 
-impl Encoding {
-    pub fn encode(self, text: &str) -> Vec<u8> {
-        let mark = if self.byte_order_mark { "\u{feff}" } else { "" };
-        let units = mark.encode_utf16().chain(text.encode_utf16());
-        match self.form {
-            Form::Utf8 => [mark, text].concat().into_bytes(),
-            Form::Utf16Le => units.flat_map(u16::to_le_bytes).collect(),
-            Form::Utf16Be => units.flat_map(u16::to_be_bytes).collect(),
-        }
-    }
-}
-
 /// Every byte of UTF-8 starts a character, but for those of the form `10xxxxxx`.
 fn characters(bytes: &[u8]) -> usize {
     bytes.iter().filter(|&&byte| byte >> 6 != 0b10).count()
@@ -157,25 +111,4 @@ pub(crate) fn too_large() -> String {
         "the file is over the limit of {} MiB; split it",
         MAX_FILE_BYTES >> 20
     )
-}
-
-fn utf8(bytes: &[u8]) -> Result<String, String> {
-    std::str::from_utf8(bytes)
-        .map(str::to_owned)
-        .map_err(|error| {
-            let (good, bad) = bytes.split_at(error.valid_up_to());
-            let line = good.split(|&byte| byte == b'\n').count();
-            format!(
-                "byte {:#04x} on line {line} is not UTF-8; save the file as UTF-8",
-                bad[0]
-            )
-        })
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
-    let (pairs, rest) = bytes.as_chunks::<2>();
-    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>();
-    text.ok()
-        .filter(|_| rest.is_empty())
-        .ok_or_else(|| "the file starts as UTF-16 but is damaged; save it as UTF-8".into())
 }

@@ -33,17 +33,31 @@ fn every_way_of_saving_reads_the_same_and_is_written_back_the_same() {
         TOPIC.replace('\n', "\r\n"),
         TOPIC.replace('\n', "\r"),
     ] {
-        for text in [format!("\u{feff}{text}"), text] {
-            let little = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-            let big = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-            for bytes in [little, big, text.into_bytes()] {
-                let source = Source::decode("f", &bytes).unwrap();
-                assert_eq!(values(&source), clean);
-                assert_eq!(source.encoding().encode(source.text()), bytes);
-                let span = source.read().objects[0].span("spec.config.retention.ms");
-                assert_eq!(source.position(span.start).line, 5);
-            }
+        let marked = format!("\u{feff}{text}");
+        let little = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in [little, big, marked.into_bytes(), text.into_bytes()] {
+            let source = Source::decode("f", &bytes).unwrap();
+            assert_eq!(values(&source), clean);
+            assert_eq!(source.encoding().encode(source.text()), bytes);
+            let span = source.read().objects[0].span("spec.config.retention.ms");
+            assert_eq!(source.position(span.start).line, 5);
         }
+    }
+}
+
+#[test]
+fn any_other_encoding_is_refused_and_never_read_as_an_empty_file() {
+    for (bytes, cause) in [
+        (&b"a\0:\0 \x001\0"[..], "without a byte order mark"),
+        (b"\xff\xfe\0\0a\0\0\0", "UTF-32"),
+        (b"\xff\xfea\0:", "damaged"),
+    ] {
+        let message = Source::decode("f", bytes).unwrap_err().message;
+        assert!(
+            message.contains(cause) && message.ends_with("as UTF-8"),
+            "{message}"
+        );
     }
 }
 

@@ -33,7 +33,7 @@ struct Use<'a> {
 }
 
 impl<'a> Aliases<'a> {
-    pub fn of(
+    pub(super) fn of(
         root: &'a Container<'a>,
         anchors: &'a [Span],
         style: &'a Style,
@@ -53,7 +53,7 @@ impl<'a> Aliases<'a> {
     }
 
     /// What has to happen before `operation` can. It is asked again until nothing is left.
-    pub fn in_the_way(&self, operation: Operation) -> Vec<Splice> {
+    pub(super) fn in_the_way(&self, operation: Operation) -> Vec<Splice> {
         let (path, source) = match operation {
             Operation::Put(path, Content::CopyOf(source)) => (path, Some(source)),
             Operation::Put(path, _)

@@ -27,7 +27,7 @@ pub(super) enum Shape {
 }
 
 impl Fragment {
-    pub fn of(filling: Filling, style: &Style) -> Self {
+    pub(super) fn of(filling: Filling, style: &Style) -> Self {
         match filling {
             Content::New(value) => Self::of_value(value, style),
             Content::CopyOf(slot) if slot.in_flow => {
@@ -37,7 +37,7 @@ impl Fragment {
         }
     }
 
-    pub fn inline(written: &str) -> Self {
+    pub(super) fn inline(written: &str) -> Self {
         let mut lines = written.lines();
         Self {
             head: format!(" {}", lines.next().unwrap_or_default()),
@@ -46,7 +46,7 @@ impl Fragment {
         }
     }
 
-    pub fn of_value(value: &Value, style: &Style) -> Self {
+    pub(super) fn of_value(value: &Value, style: &Style) -> Self {
         let entry = |key, value| Self::of_value(value, style).entry(key, style);
         match value {
             Value::Object(fields) if !fields.is_empty() => Self::block(
@@ -73,7 +73,7 @@ impl Fragment {
         }
     }
 
-    pub fn block(shape: Shape, body: Vec<String>) -> Self {
+    pub(super) fn block(shape: Shape, body: Vec<String>) -> Self {
         Self {
             body,
             shape,
@@ -108,19 +108,19 @@ impl Fragment {
         fragment
     }
 
-    pub fn is_block(&self) -> bool {
+    pub(super) fn is_block(&self) -> bool {
         self.shape != Shape::Inline
     }
 
     /// The lines of an entry with this value, or of an item when there is no key.
-    pub fn entry(&self, key: Option<&str>, style: &Style) -> Vec<String> {
+    pub(super) fn entry(&self, key: Option<&str>, style: &Style) -> Vec<String> {
         let lead = key.map_or("-".into(), |key| style.string(key, false) + ":");
         let (head, body) = self.tail(key.is_some(), style);
         [self.comments_above.clone(), vec![lead + &head], body].concat()
     }
 
     /// What follows the colon or the dash: the rest of that line, and the lines below it.
-    pub fn tail(&self, has_key: bool, style: &Style) -> (String, Vec<String>) {
+    pub(super) fn tail(&self, has_key: bool, style: &Style) -> (String, Vec<String>) {
         let indent = match self.shape {
             Shape::Inline => 0,
             _ if !has_key => 2,

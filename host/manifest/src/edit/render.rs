@@ -38,7 +38,7 @@ pub fn to_yaml(value: &Value) -> String {
 }
 
 impl Style {
-    pub fn of(text: &str, document: &Document) -> Self {
+    pub(super) fn of(text: &str, document: &Document) -> Self {
         let newline = match text.find(['\r', '\n']).map(|at| &text[at..]) {
             Some(rest) if rest.starts_with("\r\n") => "\r\n",
             Some(rest) if rest.starts_with('\r') => "\r",
@@ -65,7 +65,7 @@ impl Style {
     }
 
     /// A string in the quotes that `written` has.
-    pub fn like(&self, written: &str, text: &str) -> String {
+    pub(super) fn like(&self, written: &str, text: &str) -> String {
         match written.chars().next() {
             Some('"') => double_quoted(text),
             Some('\'') if is_printable(text) => single_quoted(text),
@@ -73,7 +73,7 @@ impl Style {
         }
     }
 
-    pub fn string(&self, text: &str, in_flow: bool) -> String {
+    pub(super) fn string(&self, text: &str, in_flow: bool) -> String {
         if self.json.is_none() && may_be_plain(text, in_flow) {
             text.into()
         } else if self.json.is_none() && text.contains('"') && is_printable(text) {
@@ -84,7 +84,7 @@ impl Style {
     }
 
     /// A value on one line.
-    pub fn flow(&self, value: &Value) -> String {
+    pub(super) fn flow(&self, value: &Value) -> String {
         match value {
             Value::String(text) => self.string(text, true),
             Value::Array(items) => format!(
@@ -106,7 +106,7 @@ impl Style {
     }
 
     /// A value among brackets, on a line that starts with `margin`. JSON runs over several lines.
-    pub fn bracketed(&self, value: &Value, margin: Option<&str>) -> String {
+    pub(super) fn bracketed(&self, value: &Value, margin: Option<&str>) -> String {
         let (Some(unit), Some(margin)) = (&self.json, margin) else {
             return self.flow(value);
         };

@@ -29,7 +29,7 @@ pub(super) struct Slot<'a> {
 }
 
 impl<'a> Container<'a> {
-    pub fn root(text: &'a str, node: &'a Node) -> Self {
+    pub(super) fn root(text: &'a str, node: &'a Node) -> Self {
         Self {
             text,
             node,
@@ -37,7 +37,7 @@ impl<'a> Container<'a> {
         }
     }
 
-    pub fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         match &self.node.kind {
             Kind::Sequence(items) => items.len(),
             Kind::Mapping(entries) => entries.len(),
@@ -45,26 +45,26 @@ impl<'a> Container<'a> {
         }
     }
 
-    pub fn leading_scalars(&self) -> usize {
+    pub(super) fn leading_scalars(&self) -> usize {
         let is_scalar = |slot: &Slot| matches!(slot.value.kind, Kind::Scalar(_) | Kind::Alias(_));
         self.slots().take_while(is_scalar).count()
     }
 
-    pub fn slots(&self) -> impl Iterator<Item = Slot<'a>> {
+    pub(super) fn slots(&self) -> impl Iterator<Item = Slot<'a>> {
         (0..self.len()).filter_map(|index| self.slot_number(index))
     }
 
-    pub fn container_at(&self, path: &[Step]) -> Option<Self> {
+    pub(super) fn container_at(&self, path: &[Step]) -> Option<Self> {
         path.iter()
             .try_fold(self.clone(), |container, step| container.slot(step)?.open())
     }
 
-    pub fn slot_at(&self, path: &[Step]) -> Option<Slot<'a>> {
+    pub(super) fn slot_at(&self, path: &[Step]) -> Option<Slot<'a>> {
         let (last, parent) = path.split_last()?;
         self.container_at(parent)?.slot(last)
     }
 
-    pub fn slot(&self, step: &Step) -> Option<Slot<'a>> {
+    pub(super) fn slot(&self, step: &Step) -> Option<Slot<'a>> {
         self.slot_number(match (step, &self.node.kind) {
             (Step::Index(index), Kind::Sequence(_)) => *index,
             (Step::Key(key), Kind::Mapping(entries)) => entries
@@ -74,7 +74,7 @@ impl<'a> Container<'a> {
         })
     }
 
-    pub fn slot_number(&self, index: usize) -> Option<Slot<'a>> {
+    pub(super) fn slot_number(&self, index: usize) -> Option<Slot<'a>> {
         let (start, key, value_from, value) = match &self.node.kind {
             Kind::Mapping(entries) => {
                 let entry = entries.get(index)?;
@@ -123,7 +123,7 @@ impl<'a> Container<'a> {
 }
 
 impl<'a> Slot<'a> {
-    pub fn open(self) -> Option<Container<'a>> {
+    pub(super) fn open(self) -> Option<Container<'a>> {
         let is_collection = matches!(self.value.kind, Kind::Mapping(_) | Kind::Sequence(_));
         is_collection.then_some(Container {
             text: self.text,
@@ -132,20 +132,20 @@ impl<'a> Slot<'a> {
         })
     }
 
-    pub fn column(&self) -> usize {
+    pub(super) fn column(&self) -> usize {
         column(self.text, self.start)
     }
 
-    pub fn holds_block(&self) -> bool {
+    pub(super) fn holds_block(&self) -> bool {
         !self.value.flow && matches!(self.value.kind, Kind::Mapping(_) | Kind::Sequence(_))
     }
 
-    pub fn value_end(&self) -> usize {
+    pub(super) fn value_end(&self) -> usize {
         self.value.span.end.max(self.value_from)
     }
 
     /// The value as it is written, when it is a scalar that ends on the line of its key.
-    pub fn short_scalar(&self) -> Option<&'a str> {
+    pub(super) fn short_scalar(&self) -> Option<&'a str> {
         let is_short = !self.text[self.value_from..self.value_end()].contains(['\n', '\r']);
         let written = &self.text[self.value.span.clone()];
         (is_short && !written.is_empty() && matches!(self.value.kind, Kind::Scalar(_)))
@@ -153,7 +153,7 @@ impl<'a> Slot<'a> {
     }
 
     /// The end of its last line. Under a block, that includes the comments that are indented like it.
-    pub fn end(&self) -> usize {
+    pub(super) fn end(&self) -> usize {
         let mut end = line_end(self.text, self.value_end());
         while self.holds_block() && end < self.text.len() {
             let start = next_line(self.text, end);
@@ -167,7 +167,7 @@ impl<'a> Slot<'a> {
     }
 
     /// The comment lines directly above it that are indented no further than it is.
-    pub fn comments_above(&self) -> Span {
+    pub(super) fn comments_above(&self) -> Span {
         let end = line_start(self.text, self.start);
         let mut start = end;
         while start > 0 && starts_line(self.text, self.start) {
