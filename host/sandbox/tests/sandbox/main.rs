@@ -2,6 +2,7 @@
 
 mod builtins;
 mod loading;
+mod released;
 mod standard;
 mod unruly;
 
