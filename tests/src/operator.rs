@@ -7,7 +7,8 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use topickeeper_install::permissions::{Access, Scope};
+use topickeeper_core::scope::Watch;
+use topickeeper_install::permissions::Access;
 
 use crate::cli::Cli;
 use crate::kafka::Gate;
@@ -44,7 +45,7 @@ impl OperatorBuilder {
             name: String::new(),
             namespace: rig.home.name.clone(),
             service_account: String::new(),
-            scope: Scope::Namespaces(BTreeSet::from([rig.home.name.clone()])),
+            watch: Watch::Only(BTreeSet::from([rig.home.name.clone()])),
             secrets: BTreeMap::new(),
             lease: None,
         };
@@ -80,7 +81,7 @@ impl OperatorBuilder {
 
     /// Gives Roles in just these namespaces, and leaves what it watches as it is.
     pub fn roles_in(mut self, namespaces: &[&Namespace]) -> Self {
-        self.access.scope = Scope::Namespaces(
+        self.access.watch = Watch::Only(
             namespaces
                 .iter()
                 .map(|namespace| namespace.name.clone())
@@ -91,7 +92,7 @@ impl OperatorBuilder {
 
     /// Gives the ClusterRole, and leaves what it watches as it is.
     pub fn cluster_role(mut self) -> Self {
-        self.access.scope = Scope::AllNamespaces;
+        self.access.watch = Watch::All;
         self
     }
 

@@ -24,7 +24,7 @@ pub fn handled_kind(kind: HandledKind) -> Result<HandledKind, String> {
         .all(is_name);
     if kind.versions.is_empty() || !is_legal {
         return Err(format!(
-            "describes the kind {:?} without a legal group, name and versions",
+            "describes the kind {:?} without a legal group, name and versions; each takes letters, digits, '.' and '-'",
             kind.kind
         ));
     }

@@ -23,7 +23,11 @@ fn main() -> Result<()> {
     let output = Path::new(target_dir).join(TARGET).join("release");
     let mut guests = guests(&metadata);
     for name in &wanted {
-        ensure!(guests.contains(name), "no guest is called {name}");
+        ensure!(
+            guests.contains(name),
+            "no guest is called {name}; the guests are {}",
+            guests.join(", ")
+        );
     }
     guests.retain(|name| wanted.is_empty() || wanted.contains(name));
 

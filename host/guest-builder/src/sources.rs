@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
 /// Hashes the files that cargo's `dep_info` lists, their manifests, the lock file and the guest.
-pub fn record(root: &Path, guest: &str, dep_info: &str) -> Result<String> {
+pub(crate) fn record(root: &Path, guest: &str, dep_info: &str) -> Result<String> {
     let mut files: BTreeSet<PathBuf> = ["Cargo.toml", "Cargo.lock", &format!("built/{guest}.wasm")]
         .iter()
         .map(|file| root.join("guest-modules").join(file))
@@ -36,7 +36,7 @@ pub fn record(root: &Path, guest: &str, dep_info: &str) -> Result<String> {
 
 /// The files that are no longer as `record` has them.
 #[cfg(test)]
-pub fn changed<'a>(root: &Path, record: &'a str) -> Vec<&'a str> {
+pub(crate) fn changed<'a>(root: &Path, record: &'a str) -> Vec<&'a str> {
     (record.lines())
         .map(|line| line.split_once("  ").unwrap_or(("", line)))
         .filter(|(recorded, path)| digest(&root.join(path)).ok().as_deref() != Some(recorded))

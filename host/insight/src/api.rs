@@ -6,22 +6,19 @@ use kube::Client;
 use serde_json::Value;
 use topickeeper_operator::kube_access::{explain, status_code};
 
+use crate::json::{items, text};
+
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-#[derive(Debug, Clone)]
-pub struct Refusal {
+pub(crate) const UNREACHABLE: &str = "cannot reach the API server; check KUBECONFIG and --context";
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub(crate) struct Refusal {
     /// Absent when the API server did not answer.
     pub code: Option<u16>,
     pub message: String,
 }
-
-impl std::fmt::Display for Refusal {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Refusal {}
 
 fn unanswered(message: impl ToString) -> Refusal {
     Refusal {
@@ -30,16 +27,17 @@ fn unanswered(message: impl ToString) -> Refusal {
     }
 }
 
-pub async fn timed<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Refusal> {
+pub(crate) async fn timed<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Refusal> {
     let answer = tokio::time::timeout(TIMEOUT, request).await;
-    let answer = answer.map_err(|_| unanswered("the API server did not answer in time"))?;
+    let answer = answer
+        .map_err(|_| unanswered(format!("the API server did not answer within {TIMEOUT:?}")))?;
     answer.map_err(|error| Refusal {
         code: status_code(&error),
         message: explain(&error),
     })
 }
 
-pub async fn get(client: &Client, path: &str) -> Result<Value, Refusal> {
+pub(crate) async fn get(client: &Client, path: &str) -> Result<Value, Refusal> {
     let request = http::Request::get(path)
         .body(Vec::new())
         .map_err(unanswered)?;
@@ -47,7 +45,7 @@ pub async fn get(client: &Client, path: &str) -> Result<Value, Refusal> {
 }
 
 /// For a review, which stores nothing.
-pub async fn ask(client: &Client, path: &str, review: &Value) -> Result<Value, Refusal> {
+pub(crate) async fn ask(client: &Client, path: &str, review: &Value) -> Result<Value, Refusal> {
     let request = http::Request::post(path).header("content-type", "application/json");
     let request = request
         .body(review.to_string().into_bytes())
@@ -56,7 +54,7 @@ pub async fn ask(client: &Client, path: &str, review: &Value) -> Result<Value, R
 }
 
 /// Every object at a path, in pages, of which `keep` takes what is needed.
-pub async fn list<T, I: IntoIterator<Item = T>>(
+pub(crate) async fn list<T, I: IntoIterator<Item = T>>(
     client: &Client,
     path: &str,
     keep: impl Fn(&Value) -> I,
@@ -73,12 +71,4 @@ pub async fn list<T, I: IntoIterator<Item = T>>(
             token => params.continue_token = Some(token.to_owned()),
         }
     }
-}
-
-pub fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

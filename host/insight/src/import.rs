@@ -194,8 +194,9 @@ impl Import {
             )
         }));
         let unused = globs.iter().filter(|(.., used)| !used);
-        self.problems
-            .extend(unused.map(|(glob, ..)| format!("no unowned topic matches {glob:?}")));
+        self.problems.extend(unused.map(|(glob, ..)| {
+            format!("no unowned topic matches {glob:?}; `topickeeper topics` lists them")
+        }));
         drafts
     }
 }

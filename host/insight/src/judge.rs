@@ -29,7 +29,7 @@ const MOST_REMEMBERED: usize = 64;
 type Loaded = Result<LoadedModule, String>;
 type Slot = Arc<tokio::sync::Mutex<Option<(Instant, Loaded)>>>;
 
-pub struct Judge {
+pub(crate) struct Judge {
     scope: Scope,
     options: Options,
     standard: Arc<dyn PolicyModule>,
@@ -39,7 +39,7 @@ pub struct Judge {
 
 /// What is put before the judge.
 #[derive(Clone, Default)]
-pub struct Case {
+pub(crate) struct Case {
     pub topics: Vec<Topic>,
     pub policies: Vec<Policy>,
     /// Other namespaces that the operator knows of, whose territories count.
@@ -48,7 +48,7 @@ pub struct Case {
     pub substitutes: BTreeMap<ModuleSource, Result<Vec<u8>, String>>,
 }
 
-pub struct Verdicts {
+pub(crate) struct Verdicts {
     pub forecast: Forecast,
     pub reports: BTreeMap<Key, Report>,
     /// The modules that could not be fetched or compiled here, and why.
@@ -56,7 +56,7 @@ pub struct Verdicts {
 }
 
 impl Judge {
-    pub fn new(operator: &Operator) -> anyhow::Result<Self> {
+    pub(crate) fn new(operator: &Operator) -> anyhow::Result<Self> {
         let (modules, scope) = (&operator.settings.modules, &operator.scope);
         let sandbox = modules.sandbox()?;
         Ok(Self {
@@ -74,7 +74,7 @@ impl Judge {
     }
 
     /// Needs a runtime with several threads, as it blocks its own while modules run.
-    pub async fn hear(&self, case: Case, kafka: &KafkaView) -> Verdicts {
+    pub(crate) async fn hear(&self, case: Case, kafka: &KafkaView) -> Verdicts {
         let options = Options {
             offline: kafka.assumed,
             ..self.options.clone()

@@ -17,7 +17,7 @@ use topickeeper_operator::kafka_access::KafkaAccess;
 use crate::operator::Operator;
 
 #[derive(Clone, Default)]
-pub struct KafkaView {
+pub(crate) struct KafkaView {
     pub snapshot: Snapshot,
     /// Topics that Kafka lists and will not describe, with its refusal.
     pub unreadable: BTreeMap<String, String>,
@@ -26,22 +26,11 @@ pub struct KafkaView {
 }
 
 /// The cluster is not the one of `--cluster-id`.
-#[derive(Debug)]
-pub struct WrongCluster(pub String);
+#[derive(Debug, thiserror::Error)]
+#[error("this Kafka cluster's id is {0:?}, which is not --cluster-id")]
+pub(crate) struct WrongCluster(pub String);
 
-impl std::fmt::Display for WrongCluster {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "this Kafka cluster's id is {:?}, which is not --cluster-id",
-            self.0
-        )
-    }
-}
-
-impl std::error::Error for WrongCluster {}
-
-pub async fn connect(operator: &Operator) -> anyhow::Result<KafkaAccess> {
+pub(crate) async fn connect(operator: &Operator) -> anyhow::Result<KafkaAccess> {
     let settings = &operator.settings;
     ensure!(
         !operator.without_kafka,
@@ -83,7 +72,7 @@ pub async fn connect(operator: &Operator) -> anyhow::Result<KafkaAccess> {
 }
 
 /// Empty wherever the operator's would be.
-pub async fn broker_defaults(
+pub(crate) async fn broker_defaults(
     operator: &Operator,
     admin: &Admin,
 ) -> Result<BrokerDefaults, KafkaError> {
@@ -121,7 +110,7 @@ fn set(value: String) -> LiveConfig {
 
 impl KafkaView {
     /// The topics that start with `prefix`, without the broker's defaults.
-    pub async fn read(admin: &Admin, prefix: &str) -> Result<Self, KafkaError> {
+    pub(crate) async fn read(admin: &Admin, prefix: &str) -> Result<Self, KafkaError> {
         let mut listed = admin.list().await?;
         listed.retain(|topic| topic.name.starts_with(prefix));
         let mut view = Self::default();
@@ -144,8 +133,16 @@ impl KafkaView {
         Ok(view)
     }
 
+    pub(crate) fn under<'a>(
+        &'a self,
+        prefix: &'a str,
+    ) -> impl Iterator<Item = (&'a String, &'a LiveTopic)> {
+        let from_start = self.snapshot.topics.range(prefix.to_owned()..);
+        from_start.take_while(move |(name, _)| name.starts_with(prefix))
+    }
+
     /// Every running topic, as its resource describes it.
-    pub fn assume<'a>(topics: impl IntoIterator<Item = &'a Topic>) -> Self {
+    pub(crate) fn assume<'a>(topics: impl IntoIterator<Item = &'a Topic>) -> Self {
         let assume = |topic: &Topic| {
             let pin = topic.pin().map(|pin| (pin.name, pin.id));
             let (name, id) = pin.or(topic.annotation(NAME_ANNOTATION).map(|name| (name, "")))?;
@@ -173,7 +170,7 @@ impl KafkaView {
     }
 
     /// Adds the defaults of their policies to assumed topics.
-    pub fn assume_defaults<'a>(&mut self, reports: impl IntoIterator<Item = &'a Report>) {
+    pub(crate) fn assume_defaults<'a>(&mut self, reports: impl IntoIterator<Item = &'a Report>) {
         for effective in reports
             .into_iter()
             .filter_map(|report| Some(&report.review.as_ref()?.effective))

@@ -8,6 +8,7 @@ mod api;
 pub mod doctor;
 pub mod import;
 pub mod inventory;
+mod json;
 mod judge;
 mod kafka;
 mod operator;

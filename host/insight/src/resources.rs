@@ -11,13 +11,15 @@ use topickeeper_core::resource::{Key, Topic};
 use topickeeper_core::scope::{Scope, Watch};
 use topickeeper_operator::api::{Collection, discover_topics, read_topic};
 
-use crate::api::{self, Refusal, text};
+use crate::api::{self, Refusal};
+use crate::json::text;
+use crate::judge::Case;
 use crate::operator::Operator;
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 #[derive(Clone)]
-pub struct Resources {
+pub(crate) struct Resources {
     pub collection: Collection,
     /// Ours or not.
     pub topics: BTreeMap<Key, Topic>,
@@ -29,7 +31,7 @@ pub struct Resources {
 }
 
 /// What to list or watch. `None` is every namespace.
-pub fn feeds(scope: &Scope) -> Vec<Option<&str>> {
+pub(crate) fn feeds(scope: &Scope) -> Vec<Option<&str>> {
     match &scope.watch {
         Watch::All => vec![None],
         Watch::Only(list) => list.iter().map(|name| Some(name.as_str())).collect(),
@@ -37,11 +39,11 @@ pub fn feeds(scope: &Scope) -> Vec<Option<&str>> {
 }
 
 /// A missing CRD means no policies, and so does a missing right for an operator without tenants.
-pub fn can_do_without_policies(scope: &Scope, code: Option<u16>) -> bool {
+pub(crate) fn can_do_without_policies(scope: &Scope, code: Option<u16>) -> bool {
     code == Some(404) || (code == Some(403) && scope.watches_only_home())
 }
 
-pub async fn list_policies(
+pub(crate) async fn list_policies(
     operator: &Operator,
     namespace: Option<&str>,
 ) -> Result<Vec<Value>, Refusal> {
@@ -53,11 +55,11 @@ pub async fn list_policies(
 
 impl Resources {
     /// A user who may not list every namespace still gets `focus`.
-    pub async fn list(operator: &Operator, focus: Option<&str>) -> anyhow::Result<Self> {
+    pub(crate) async fn list(operator: &Operator, focus: Option<&str>) -> anyhow::Result<Self> {
         let (client, scope) = (&operator.client, &operator.scope);
         let served = api::timed(discover_topics(client))
             .await
-            .context("cannot reach the API server")?;
+            .context(api::UNREACHABLE)?;
         let served = served.context("this cluster serves no KafkaTopics; install their CRD with `topickeeper install --crds-only`")?;
         let mut resources = Self {
             collection: served.topics,
@@ -71,7 +73,7 @@ impl Resources {
         resources.add(
             Kind::Policies,
             platform.with_context(|| {
-                format!("no verdict can be given without the platform's policies in {own}")
+                format!("no verdict can be given without the platform's policies in {own}, so this needs the right to list them")
             })?,
         );
 
@@ -98,7 +100,7 @@ impl Resources {
                     resources.add(Kind::Policies, policies);
                 }
                 Err(refusal) if blind && namespace.is_none() && focus.is_none() => bail!("cannot list every namespace; try -n NAMESPACE: {refusal}"),
-                Err(refusal) if namespace.is_some() && (blind || namespace == focus) => bail!("cannot list the resources: {refusal}"),
+                Err(refusal) if namespace.is_some() && (blind || namespace == focus) => bail!("cannot list the resources; this needs the right to list KafkaTopics and their policies: {refusal}"),
                 Err(refusal) => resources.gaps.push(match namespace {
                     Some(namespace) => format!("{namespace} is left out: {refusal}"),
                     None => format!("other namespaces are left out, so a rival for a name may be missed: {refusal}"),
@@ -106,6 +108,14 @@ impl Resources {
             }
         }
         Ok(resources)
+    }
+
+    pub(crate) fn case(&self) -> Case {
+        Case {
+            topics: self.topics.values().cloned().collect(),
+            policies: self.policies.values().cloned().collect(),
+            ..Case::default()
+        }
     }
 
     fn add(&mut self, kind: Kind, objects: Vec<Value>) {
@@ -132,7 +142,7 @@ impl Resources {
 }
 
 /// The Namespace objects that the operator watches, or none where the user may not list them.
-pub async fn watched_namespaces(operator: &Operator) -> BTreeSet<String> {
+pub(crate) async fn watched_namespaces(operator: &Operator) -> BTreeSet<String> {
     let name = |namespace: &Value| {
         Some(text(&namespace["metadata"]["name"]).to_owned())
             .filter(|name| operator.scope.watches(name))

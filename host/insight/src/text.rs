@@ -3,7 +3,7 @@
 use topickeeper_manifest::printable;
 
 /// Aligned columns. One that is empty in every row is left out.
-pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String {
+pub(crate) fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String {
     let used =
         Vec::from_iter((0..N).filter(|&column| rows.iter().any(|row| !row[column].is_empty())));
     let header = header.map(String::from);
@@ -32,16 +32,16 @@ pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String 
 }
 
 /// Users' text, unable to steer a terminal or to pass for another line.
-pub fn one_line(text: &str) -> String {
+pub(crate) fn one_line(text: &str) -> String {
     printable(text).replace(['\n', '\t'], " ")
 }
 
-pub fn count(number: usize, noun: &str) -> String {
+pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// The first few names, and how many more there are.
-pub fn some(names: &[impl AsRef<str>]) -> String {
+pub(crate) fn some(names: &[impl AsRef<str>]) -> String {
     const SHOWN: usize = 5;
     let shown = Vec::from_iter(names.iter().take(SHOWN).map(AsRef::as_ref)).join(", ");
     match names.len().saturating_sub(SHOWN) {
@@ -51,7 +51,7 @@ pub fn some(names: &[impl AsRef<str>]) -> String {
 }
 
 /// One argument for a POSIX shell.
-pub fn shell_word(text: &str) -> String {
+pub(crate) fn shell_word(text: &str) -> String {
     let plain = |c: char| c.is_ascii_alphanumeric() || "-_./:=,@".contains(c);
     if !text.is_empty() && text.chars().all(plain) {
         return text.to_owned();

@@ -5,7 +5,7 @@ use topickeeper_core::scope::Selection;
 use topickeeper_operator::kafka_access::KafkaAccess;
 use topickeeper_operator::variables::BadSetting;
 
-use crate::judge::{Case, Judge, Verdicts};
+use crate::judge::{Judge, Verdicts};
 use crate::kafka::{self, KafkaView, WrongCluster};
 use crate::operator::Operator;
 use crate::resources::Resources;
@@ -28,7 +28,9 @@ impl<'a> View<'a> {
         operator.must_watch(focus)?;
         let resources = Resources::list(operator, focus).await?;
         match kafka::connect(operator).await {
-            Err(error) if error.is::<WrongCluster>() => Err(BadSetting(error.to_string()).into()),
+            Err(error) if error.is::<WrongCluster>() => {
+                Err(BadSetting(format!("{error}; correct it or --bootstrap-servers")).into())
+            }
             access => {
                 Self::of(
                     operator,
@@ -103,15 +105,5 @@ impl<'a> View<'a> {
         }
         gaps.extend(verdicts.unloaded.iter().map(|(source, why)| format!("from here, the module {source} {why}. The topics under it are shown as held or refused")));
         gaps
-    }
-}
-
-impl Resources {
-    pub(crate) fn case(&self) -> Case {
-        Case {
-            topics: self.topics.values().cloned().collect(),
-            policies: self.policies.values().cloned().collect(),
-            ..Case::default()
-        }
     }
 }

@@ -5,20 +5,13 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use topickeeper_core::scope::{BadScope, Watch};
+use topickeeper_core::scope::{BadScope, Scope};
 
-use crate::permissions::{Access, Scope, role_prefix};
+use crate::permissions::Access;
 use crate::settings::Settings;
-use crate::{IMAGE, NAME};
+use crate::{IMAGE, Identity, NAME};
 
 const RECORD: &str = "topickeeper/installation";
-
-/// What tells one installation from every other in a cluster.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Identity {
-    pub namespace: String,
-    pub name: String,
-}
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Installation {
@@ -74,57 +67,6 @@ impl FromStr for Mount {
             _ => Err("it takes secret/NAME=/PATH or configmap/NAME=/PATH"),
         }
     }
-}
-
-impl Identity {
-    fn pod_labels(&self) -> Value {
-        json!({
-            "app.kubernetes.io/name": NAME,
-            "app.kubernetes.io/instance": self.name,
-            "app.kubernetes.io/component": "operator",
-        })
-    }
-
-    fn labels(&self) -> Value {
-        let mut labels = self.pod_labels();
-        labels["app.kubernetes.io/managed-by"] = json!(NAME);
-        labels["topickeeper/namespace"] = json!(self.namespace);
-        labels
-    }
-
-    /// Selects the operator's pods.
-    pub fn pod_selector(&self) -> String {
-        selector(&self.pod_labels())
-    }
-
-    /// Selects every object that `install` made for it.
-    pub fn selector(&self) -> String {
-        selector(&self.labels())
-    }
-
-    /// How the name of each of its roles and bindings starts.
-    pub fn role_prefix(&self) -> String {
-        role_prefix(&self.namespace, &self.name)
-    }
-
-    /// Whether `install` made this object for it.
-    pub fn owns(&self, object: &Value) -> bool {
-        let labels = self.labels();
-        let mut wanted = labels.as_object().into_iter().flatten();
-        wanted.all(|(key, value)| object["metadata"]["labels"][key] == *value)
-    }
-}
-
-fn selector(labels: &Value) -> String {
-    let pair =
-        |(key, value): (&String, &Value)| format!("{key}={}", value.as_str().unwrap_or_default());
-    labels
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(pair)
-        .collect::<Vec<_>>()
-        .join(",")
 }
 
 impl Installation {
@@ -188,7 +130,7 @@ impl Installation {
         }
     }
 
-    pub fn scope(&self) -> Result<topickeeper_core::scope::Scope, BadScope> {
+    pub fn scope(&self) -> Result<Scope, BadScope> {
         self.settings.scope(&self.identity.namespace)
     }
 
@@ -211,10 +153,7 @@ impl Installation {
             name: self.identity.name.clone(),
             namespace: self.identity.namespace.clone(),
             service_account: self.service_account.clone(),
-            scope: match scope.watch {
-                Watch::All => Scope::AllNamespaces,
-                Watch::Only(namespaces) => Scope::Namespaces(namespaces),
-            },
+            watch: scope.watch,
             secrets,
             lease: settings
                 .is_on("leader-elect")

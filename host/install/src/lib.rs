@@ -2,11 +2,13 @@
 
 pub mod cluster_wide;
 pub mod from_kafka;
+mod identity;
 mod installation;
 pub mod permissions;
 mod settings;
 
-pub use installation::{Identity, Installation, Mount, Record};
+pub use identity::Identity;
+pub use installation::{Installation, Mount, Record};
 pub use settings::Settings;
 
 /// The default name of an installation, and the namespace that we suggest for it.

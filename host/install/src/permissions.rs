@@ -4,16 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
+use topickeeper_core::resource::GROUP;
+use topickeeper_core::scope::Watch;
 
-const STRIMZI: &str = "kafka.strimzi.io";
 const RBAC: &str = "rbac.authorization.k8s.io";
-
-/// The namespaces whose resources an operator takes.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Scope {
-    AllNamespaces,
-    Namespaces(BTreeSet<String>),
-}
 
 /// One operator and what it needs.
 #[derive(Debug, Clone)]
@@ -23,7 +17,7 @@ pub struct Access {
     /// The operator's own namespace.
     pub namespace: String,
     pub service_account: String,
-    pub scope: Scope,
+    pub watch: Watch,
     /// The Secrets that it reads: names by namespace.
     pub secrets: BTreeMap<String, BTreeSet<String>>,
     /// The Lease that it competes for, under `--leader-elect`.
@@ -42,9 +36,9 @@ impl Access {
             Some(&self.namespace),
             own_namespace_rules(self.lease.as_deref()),
         );
-        match &self.scope {
-            Scope::AllNamespaces => grant("watch", None, watched_namespace_rules()),
-            Scope::Namespaces(namespaces) => {
+        match &self.watch {
+            Watch::All => grant("watch", None, watched_namespace_rules()),
+            Watch::Only(namespaces) => {
                 for namespace in namespaces {
                     grant("watch", Some(namespace), watched_namespace_rules());
                 }
@@ -97,12 +91,12 @@ pub(crate) fn role_prefix(namespace: &str, name: &str) -> String {
 pub fn watched_namespace_rules() -> Vec<Value> {
     let mut rules = vec![
         rule(
-            STRIMZI,
+            GROUP,
             "kafkatopics",
             &["get", "list", "watch", "patch", "update"],
         ),
-        rule(STRIMZI, "kafkatopics/status", &["get", "patch", "update"]),
-        rule(STRIMZI, "kafkatopics/finalizers", &["update"]),
+        rule(GROUP, "kafkatopics/status", &["get", "patch", "update"]),
+        rule(GROUP, "kafkatopics/finalizers", &["update"]),
     ];
     rules.extend(policy_rules());
     rules.push(rule("events.k8s.io", "events", &["create", "patch"]));
@@ -128,7 +122,7 @@ pub fn own_namespace_rules(lease: Option<&str>) -> Vec<Value> {
 /// For whoever may view a namespace.
 pub(crate) fn viewer_rules() -> Vec<Value> {
     ["kafkatopics", "kafkatopicpolicies"]
-        .map(|resource| rule(STRIMZI, resource, &["get", "list", "watch"]))
+        .map(|resource| rule(GROUP, resource, &["get", "list", "watch"]))
         .to_vec()
 }
 
@@ -136,7 +130,7 @@ pub(crate) fn viewer_rules() -> Vec<Value> {
 pub(crate) fn editor_rules() -> Vec<Value> {
     let mut rules = viewer_rules();
     rules.push(rule(
-        STRIMZI,
+        GROUP,
         "kafkatopics",
         &["create", "update", "patch", "delete", "deletecollection"],
     ));
@@ -158,8 +152,8 @@ pub(crate) fn installer_rules() -> Vec<Value> {
 
 fn policy_rules() -> [Value; 2] {
     [
-        rule(STRIMZI, "kafkatopicpolicies", &["get", "list", "watch"]),
-        rule(STRIMZI, "kafkatopicpolicies/status", &["patch"]),
+        rule(GROUP, "kafkatopicpolicies", &["get", "list", "watch"]),
+        rule(GROUP, "kafkatopicpolicies/status", &["patch"]),
     ]
 }
 

@@ -16,7 +16,7 @@ use crate::guests::{Guest, Policy};
 use crate::worker;
 
 #[derive(Deserialize)]
-pub struct Task {
+pub(crate) struct Task {
     policies: String,
     topics: String,
     /// For resources that name none.
@@ -24,7 +24,7 @@ pub struct Task {
 }
 
 impl Task {
-    pub fn perform(self) -> Result<Verdicts, String> {
+    pub(crate) fn perform(self) -> Result<Verdicts, String> {
         let sources = [
             Source::new("policies.yaml", self.policies),
             Source::new("topics.yaml", self.topics),

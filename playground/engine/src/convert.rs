@@ -13,7 +13,7 @@ use crate::guests::{Guest, GuestConverter};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Task {
+pub(crate) struct Task {
     text: String,
     /// Digests. Of several that handle a kind, the first has it.
     converters: Vec<String>,
@@ -24,7 +24,7 @@ pub struct Task {
 }
 
 #[derive(Serialize)]
-pub struct Outcome {
+pub(crate) struct Outcome {
     report: FileReport,
     text: Option<String>,
     kinds: Vec<HandledKind>,
@@ -47,7 +47,7 @@ struct Watched {
 }
 
 impl Task {
-    pub fn perform(self) -> Result<Outcome, String> {
+    pub(crate) fn perform(self) -> Result<Outcome, String> {
         let suggestions = Arc::<Mutex<Suggestions>>::default();
         let load = |digest: &String| -> Result<Arc<dyn Converter>, String> {
             let converter = GuestConverter::new(Guest::new(digest));

@@ -5,20 +5,20 @@ use serde::Deserialize;
 use topickeeper_manifest::Source;
 
 #[derive(Deserialize)]
-pub struct Decode {
+pub(crate) struct Decode {
     name: String,
     base64: String,
 }
 
 #[derive(Deserialize)]
-pub struct Encode {
+pub(crate) struct Encode {
     text: String,
     /// The file whose encoding and line ends to use.
     like: Decode,
 }
 
 impl Decode {
-    pub fn perform(&self) -> Result<String, String> {
+    pub(crate) fn perform(&self) -> Result<String, String> {
         Ok(self.source()?.text().into())
     }
 
@@ -29,7 +29,7 @@ impl Decode {
 }
 
 impl Encode {
-    pub fn perform(&self) -> Result<String, String> {
+    pub(crate) fn perform(&self) -> Result<String, String> {
         let like = self.like.source()?;
         let newline = if like.text().contains("\r\n") {
             "\r\n"

@@ -24,7 +24,7 @@ extern "C" fn run() {
     });
 }
 
-pub fn ask<T: DeserializeOwned>(message: &Value) -> Result<T, String> {
+pub(crate) fn ask<T: DeserializeOwned>(message: &Value) -> Result<T, String> {
     serde_json::from_slice(&exchange(message)).map_err(|error| error.to_string())
 }
 

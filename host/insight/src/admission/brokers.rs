@@ -32,14 +32,14 @@ enum Reach {
     Linked(Link),
 }
 
-pub struct Brokers {
+pub(super) struct Brokers {
     reach: watch::Sender<Reach>,
     /// By prefix.
     censuses: Mutex<HashMap<String, Counting>>,
 }
 
 impl Brokers {
-    pub fn follow(operator: &Arc<Operator>) -> Self {
+    pub(super) fn follow(operator: &Arc<Operator>) -> Self {
         let reach = watch::Sender::new(Reach::Untried);
         tokio::spawn(keep_linked(operator.clone(), reach.clone()));
         Self {
@@ -58,7 +58,7 @@ impl Brokers {
     }
 
     /// These topics as they are now, and the others under `metered` as they lately were.
-    pub async fn view(&self, names: &[String], metered: Option<&str>) -> Option<KafkaView> {
+    pub(super) async fn view(&self, names: &[String], metered: Option<&str>) -> Option<KafkaView> {
         let link = self.link().await?;
         let admin = link.access.admin();
         let (described, census) = tokio::join!(

@@ -16,7 +16,7 @@ use topickeeper_core::scope::{Scope, Selection};
 use topickeeper_operator::api::{Collection, discover_topics, read_topic};
 use topickeeper_operator::kube_access::{explain, status_code};
 
-use crate::api::text;
+use crate::json::text;
 use crate::operator::Operator;
 use crate::resources::{can_do_without_policies, feeds};
 
@@ -25,7 +25,7 @@ const MOST_RIVALS: usize = 8;
 
 /// Only resources that are ours.
 #[derive(Default)]
-pub struct Known {
+pub(super) struct Known {
     /// Whether each feed's last listing succeeded. Absent before the first has ended.
     feeds: BTreeMap<Feed, bool>,
     pub policies: BTreeMap<Key, Policy>,
@@ -35,7 +35,7 @@ pub struct Known {
 }
 
 /// The watches that a review in `namespace` rests on.
-pub fn feeds_for(scope: &Scope, namespace: &str) -> Vec<Feed> {
+pub(super) fn feeds_for(scope: &Scope, namespace: &str) -> Vec<Feed> {
     let relevant = |feed: &Feed| {
         let own =
             feed.kind == Kind::Policies && feed.carries(&Key::new(&scope.operator_namespace, ""));
@@ -58,13 +58,13 @@ fn all_feeds(scope: &Scope) -> BTreeSet<Feed> {
     both.chain(platform).collect()
 }
 
-pub fn our_policy(scope: &Scope, object: &Value) -> Option<Policy> {
+pub(super) fn our_policy(scope: &Scope, object: &Value) -> Option<Policy> {
     let policy = Policy::from_json(object).ok()?;
     (scope.select_policy(&policy.metadata, policy.spec.namespaces.is_some()) == Selection::Ours)
         .then_some(policy)
 }
 
-pub fn our_topic(scope: &Scope, object: Value) -> Option<Topic> {
+pub(super) fn our_topic(scope: &Scope, object: Value) -> Option<Topic> {
     let topic = read_topic(object).ok()?;
     (scope.select_topic(&topic.metadata) == Selection::Ours).then_some(topic)
 }
@@ -77,7 +77,7 @@ fn key_of(object: &Value) -> Key {
 }
 
 impl Known {
-    pub fn follow(operator: &Arc<Operator>) -> watch::Receiver<Self> {
+    pub(super) fn follow(operator: &Arc<Operator>) -> watch::Receiver<Self> {
         let (known, receiver) = watch::channel(Self::default());
         for feed in all_feeds(&operator.scope) {
             tokio::spawn(follow(operator.clone(), feed, known.clone()));
@@ -85,16 +85,16 @@ impl Known {
         receiver
     }
 
-    pub fn has_tried(&self, feeds: &[Feed]) -> bool {
+    pub(super) fn has_tried(&self, feeds: &[Feed]) -> bool {
         feeds.iter().all(|feed| self.feeds.contains_key(feed))
     }
 
-    pub fn has_listed(&self, feeds: &[Feed]) -> bool {
+    pub(super) fn has_listed(&self, feeds: &[Feed]) -> bool {
         feeds.iter().all(|feed| self.feeds.get(feed) == Some(&true))
     }
 
     /// The namespaces that hold a resource, found without a walk over the topics.
-    pub fn namespaces(&self) -> BTreeSet<String> {
+    pub(super) fn namespaces(&self) -> BTreeSet<String> {
         let mut namespaces =
             BTreeSet::from_iter(self.policies.keys().map(|key| key.namespace.clone()));
         let mut from = Key::default();
@@ -106,7 +106,7 @@ impl Known {
     }
 
     /// The other resources that have or ask for a name, those that have it first.
-    pub fn rivals(&self, name: &str, of: &Key) -> Vec<Topic> {
+    pub(super) fn rivals(&self, name: &str, of: &Key) -> Vec<Topic> {
         let claimants = self.claimants.get(&fold(name)).into_iter().flatten();
         let mut rivals = Vec::from_iter(
             claimants

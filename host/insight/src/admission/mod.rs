@@ -2,6 +2,7 @@
 
 mod brokers;
 mod known;
+mod request;
 mod reviewer;
 mod ruling;
 
@@ -13,10 +14,10 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
 use axum::routing::post;
 use axum::{Json, Router};
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
+use self::request::Request;
 use self::reviewer::Reviewer;
 use self::ruling::Ruling;
 use crate::operator::OperatorArgs;
@@ -30,24 +31,6 @@ const DEADLINE: Duration = Duration::from_secs(8);
 struct Admission {
     args: OperatorArgs,
     reviewer: OnceCell<Arc<Reviewer>>,
-}
-
-#[derive(Deserialize)]
-struct Review {
-    request: Request,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Request {
-    uid: String,
-    operation: String,
-    #[serde(default)]
-    sub_resource: Option<String>,
-    #[serde(default)]
-    object: Value,
-    #[serde(default)]
-    old_object: Value,
 }
 
 /// With flags that name an operator it starts watching at once. With none it waits for the first
@@ -70,26 +53,12 @@ async fn handle(
     State(admission): State<Arc<Admission>>,
     body: Bytes,
 ) -> Result<Json<Value>, (StatusCode, String)> {
-    let (uid, ruling) = match serde_json::from_slice::<Review>(&body) {
-        Ok(Review { request }) => {
-            let uid = request.uid.clone();
-            let ruling = tokio::time::timeout(DEADLINE, admission.rule(request)).await;
-            (
-                uid,
-                ruling.unwrap_or_else(|_| Err(anyhow::anyhow!("no verdict came in time"))),
-            )
-        }
-        // Kubernetes stores deeper nesting than we parse, and such an object must stay writable.
-        Err(error) => match serde_json::from_slice::<Envelope>(&body) {
-            Ok(envelope) => (envelope.request.uid, Err(error.into())),
-            Err(_) => {
-                return Err((
-                    StatusCode::BAD_REQUEST,
-                    format!("this is not an AdmissionReview: {error}\n"),
-                ));
-            }
-        },
-    };
+    let (uid, request) = Request::read(&body).map_err(|error| {
+        let message = format!("this is not an AdmissionReview: {error}\n");
+        (StatusCode::BAD_REQUEST, message)
+    })?;
+    let ruling = tokio::time::timeout(DEADLINE, async { admission.rule(request?).await }).await;
+    let ruling = ruling.unwrap_or_else(|_| Err(anyhow::anyhow!("no verdict came in time")));
     let ruling = ruling.unwrap_or_else(|error| {
         // The cause may name other namespaces, so it goes to the log alone.
         tracing::warn!(uid, "admitted a resource unchecked: {error:#}");
@@ -98,16 +67,6 @@ async fn handle(
     Ok(Json(
         json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": ruling.response(&uid)}),
     ))
-}
-
-#[derive(Deserialize)]
-struct Envelope {
-    request: Identified,
-}
-
-#[derive(Deserialize)]
-struct Identified {
-    uid: String,
 }
 
 impl Admission {
@@ -125,31 +84,5 @@ impl Admission {
             .await?
             .review(request.object, request.old_object)
             .await
-    }
-}
-
-impl Request {
-    /// False for a deletion, a status, and a write that changes nothing that a verdict rests on.
-    fn asks_for_something(&self) -> bool {
-        let grounds = |object: &Value| {
-            let mut annotations = object["metadata"]["annotations"]
-                .as_object()
-                .cloned()
-                .unwrap_or_default();
-            // The operator writes this one with its finalizer.
-            annotations.remove(topickeeper_core::resource::NAME_ANNOTATION);
-            (
-                object["spec"].clone(),
-                object["metadata"]["labels"].clone(),
-                annotations,
-            )
-        };
-        self.sub_resource.as_deref().is_none_or(str::is_empty)
-            && self.object["metadata"]["deletionTimestamp"].is_null()
-            && match self.operation.as_str() {
-                "CREATE" => true,
-                "UPDATE" => grounds(&self.object) != grounds(&self.old_object),
-                _ => false,
-            }
     }
 }

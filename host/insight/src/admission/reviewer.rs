@@ -17,7 +17,7 @@ use topickeeper_core::source::ModuleSource;
 use super::brokers::Brokers;
 use super::known::{Known, feeds_for, our_policy, our_topic};
 use super::ruling::Ruling;
-use crate::api::text;
+use crate::json::text;
 use crate::judge::{Case, Judge};
 use crate::kafka::KafkaView;
 use crate::operator::Operator;
@@ -26,7 +26,7 @@ use crate::resources::list_policies;
 /// A namespace that floods the webhook waits for itself.
 const REVIEWS_PER_NAMESPACE: usize = 4;
 
-pub struct Reviewer {
+pub(super) struct Reviewer {
     operator: Arc<Operator>,
     judge: Judge,
     known: watch::Receiver<Known>,
@@ -41,7 +41,7 @@ enum Subject {
 }
 
 impl Reviewer {
-    pub fn start(operator: Operator) -> anyhow::Result<Arc<Self>> {
+    pub(super) fn start(operator: Operator) -> anyhow::Result<Arc<Self>> {
         operator
             .notes
             .iter()
@@ -65,7 +65,7 @@ impl Reviewer {
         }
     }
 
-    pub async fn review(self: &Arc<Self>, new: Value, old: Value) -> anyhow::Result<Ruling> {
+    pub(super) async fn review(self: &Arc<Self>, new: Value, old: Value) -> anyhow::Result<Ruling> {
         let scope = &self.operator.scope;
         let namespace = text(&new["metadata"]["namespace"]).to_owned();
         let subject = match text(&new["kind"]) {

@@ -11,13 +11,13 @@ use crate::text::one_line;
 const WARNINGS_LIMIT: usize = 4000;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Ruling {
+pub(super) struct Ruling {
     refusals: Vec<String>,
     pub warnings: Vec<String>,
 }
 
 impl Ruling {
-    pub fn unchecked() -> Self {
+    pub(super) fn unchecked() -> Self {
         let warning = "topickeeper could not check this now, and its webhook's log says why; the status will give the verdict";
         Self {
             refusals: Vec::new(),
@@ -26,7 +26,7 @@ impl Ruling {
     }
 
     /// `standing` holds the findings on the resource as it was before this write.
-    pub fn on_topic(findings: &[Finding], standing: &[Finding]) -> Self {
+    pub(super) fn on_topic(findings: &[Finding], standing: &[Finding]) -> Self {
         // A rival is how a topic is handed over. Refused, a GitOps rename would go on to prune the
         // holder, and with nobody waiting for the topic, delete it.
         let can_wait =
@@ -43,7 +43,7 @@ impl Ruling {
         ruling
     }
 
-    pub fn on_policy(faults: &[Fault], standing: &[Fault]) -> Self {
+    pub(super) fn on_policy(faults: &[Fault], standing: &[Fault]) -> Self {
         let blocks = faults
             .iter()
             .any(|fault| !fault.transient && !standing.contains(fault));
@@ -66,11 +66,11 @@ impl Ruling {
         }
     }
 
-    pub fn refuses(&self) -> bool {
+    pub(super) fn refuses(&self) -> bool {
         !self.refusals.is_empty()
     }
 
-    pub fn response(&self, uid: &str) -> Value {
+    pub(super) fn response(&self, uid: &str) -> Value {
         let (mut warnings, mut room) = (Vec::new(), WARNINGS_LIMIT);
         for (index, warning) in self.warnings.iter().enumerate() {
             // The API server drops a warning that holds a control character.

@@ -4,10 +4,11 @@ use kube::Client;
 use serde_json::{Value, json};
 use topickeeper_core::resource::Key;
 
-use crate::api::{self, Refusal, text};
+use crate::api::{self, Refusal};
+use crate::json::text;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Subject {
+pub(super) enum Subject {
     Account(Key),
     User(String),
     Group(String),
@@ -15,7 +16,7 @@ pub enum Subject {
 
 /// An empty `namespace` is every namespace, and an empty `name` every object.
 #[derive(Debug, Clone, Copy)]
-pub struct Right<'a> {
+pub(super) struct Right<'a> {
     pub verb: &'a str,
     pub group: &'a str,
     pub resource: &'a str,
@@ -25,7 +26,7 @@ pub struct Right<'a> {
 
 impl Subject {
     /// One of a RoleBinding's subjects.
-    pub fn read(subject: &Value, binding_namespace: &str) -> Self {
+    pub(super) fn read(subject: &Value, binding_namespace: &str) -> Self {
         let name = text(&subject["name"]);
         match text(&subject["kind"]) {
             "ServiceAccount" => Self::Account(Key::new(
@@ -37,7 +38,7 @@ impl Subject {
         }
     }
 
-    pub async fn may(&self, client: &Client, right: Right<'_>) -> Result<bool, Refusal> {
+    pub(super) async fn may(&self, client: &Client, right: Right<'_>) -> Result<bool, Refusal> {
         let mut groups = vec!["system:authenticated".to_owned()];
         let user = match self {
             Self::Account(Key { namespace, name }) => {

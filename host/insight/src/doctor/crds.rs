@@ -5,16 +5,17 @@ use topickeeper_operator::api::discover_topics;
 use topickeeper_operator::crd_skew::missing_policy_fields;
 
 use super::{Check, Level, Visit};
-use crate::api::{self, items, text};
+use crate::api;
+use crate::json::{items, text};
 
 const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
-pub async fn examine(visit: &mut Visit<'_>) -> anyhow::Result<()> {
+pub(super) async fn examine(visit: &mut Visit<'_>) -> anyhow::Result<()> {
     let client = &visit.operator.client;
     let install = visit.command("topickeeper install", &["--crds-only"]);
     match api::timed(discover_topics(client))
         .await
-        .context("cannot reach the API server")?
+        .context(api::UNREACHABLE)?
     {
         None => visit.found(
             Check::Crds,

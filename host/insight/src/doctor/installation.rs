@@ -4,7 +4,7 @@ use topickeeper_core::resource::Key;
 
 use super::{Check, Level, Visit};
 
-pub fn examine(visit: &mut Visit<'_>) {
+pub(super) fn examine(visit: &mut Visit<'_>) {
     let operator = visit.operator;
     let Some(deployed) = &operator.deployment else {
         return visit.skip(

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use topickeeper_core::policy::Territory;
+use topickeeper_core::resource::Key;
 use topickeeper_operator::kafka_access::KafkaAccess;
 
 use super::{Check, Level, Visit};
@@ -20,7 +21,7 @@ const EVERY_OPERATION: [&str; 6] = [
     "AlterConfigs",
 ];
 
-pub async fn connect(visit: &mut Visit<'_>) -> Option<KafkaAccess> {
+pub(super) async fn connect(visit: &mut Visit<'_>) -> Option<KafkaAccess> {
     let operator = visit.operator;
     let error = match kafka::connect(operator).await {
         Ok(access) => {
@@ -110,7 +111,7 @@ async fn auto_creation(visit: &mut Visit<'_>, access: &KafkaAccess) {
 }
 
 /// Tries each territory with the credentials in use here.
-pub async fn acls(
+pub(super) async fn acls(
     visit: &mut Visit<'_>,
     view: &View<'_>,
     access: Option<&KafkaAccess>,
@@ -131,11 +132,8 @@ pub async fn acls(
         lands.map(|(land, namespace)| (land.prefix().to_owned(), (land, namespace))),
     ) {
         // Home may have any name, and is often kept to some, so it is judged by one that it uses.
-        let used = view
-            .now
-            .reports
-            .iter()
-            .filter(|(key, _)| key.namespace == *namespace);
+        let used = view.now.reports.range(Key::new(namespace, "")..);
+        let used = used.take_while(|(key, _)| key.namespace == *namespace);
         let used = Vec::from_iter(
             used.filter_map(|(_, report)| report.kafka_name.as_ref())
                 .filter(|name| territories.counts(&land, name)),
@@ -145,10 +143,18 @@ pub async fn acls(
             Some(name) => name.get(..200).unwrap_or(name),
             None => continue,
         };
-        let mut topics = view.kafka.snapshot.topics.keys();
-        let existing = topics.find(|name| {
-            used.contains(name) || (!prefix.is_empty() && territories.counts(&land, name))
-        });
+        let existing = match prefix.as_str() {
+            "" => used
+                .iter()
+                .copied()
+                .filter(|name| view.kafka.snapshot.topics.contains_key(*name))
+                .min(),
+            prefix => view
+                .kafka
+                .under(prefix)
+                .map(|(name, _)| name)
+                .find(|name| territories.counts(&land, name)),
+        };
         match admin
             .denied_operations(
                 &format!("{stem}topickeeper-doctor-probe"),

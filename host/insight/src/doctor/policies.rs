@@ -6,7 +6,7 @@ use topickeeper_core::status;
 use super::{Check, Level, Visit};
 use crate::view::View;
 
-pub fn examine(visit: &mut Visit<'_>, view: &View<'_>) {
+pub(super) fn examine(visit: &mut Visit<'_>, view: &View<'_>) {
     let ledger = view.now.forecast.ledger();
     let mut faults = ledger.policy_faults();
     let governing = visit

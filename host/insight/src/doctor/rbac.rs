@@ -8,11 +8,12 @@ use topickeeper_install::{Identity, Installation, NAME};
 
 use super::access::{Right, Subject};
 use super::{Check, Level, Visit};
-use crate::api::{Refusal, items, text};
+use crate::api::Refusal;
+use crate::json::{items, text};
 use crate::text::shell_word;
 
 /// Gives the namespaces in which the operator cannot release a finalizer.
-pub async fn examine(visit: &mut Visit<'_>) -> BTreeSet<String> {
+pub(super) async fn examine(visit: &mut Visit<'_>) -> BTreeSet<String> {
     let mut locked_out = BTreeSet::new();
     let (operator, Some(account)) = (visit.operator, visit.account.clone()) else {
         visit.skip(

@@ -6,7 +6,8 @@ use topickeeper_core::resource::{Key, Topic};
 use topickeeper_core::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, Watch};
 
 use super::{Check, Level, Visit};
-use crate::api::{self, items, text};
+use crate::api;
+use crate::json::{items, text};
 use crate::operator::Deployed;
 use crate::text::{count, some};
 use crate::view::View;
@@ -32,7 +33,7 @@ fn taken_elsewhere<'a>(visit: &Visit<'a>) -> impl Fn(&Topic) -> bool + use<'a> {
     move |topic| others.iter().any(|takes| takes(&topic.metadata))
 }
 
-pub fn labels(visit: &mut Visit<'_>, view: &View<'_>) {
+pub(super) fn labels(visit: &mut Visit<'_>, view: &View<'_>) {
     let ledger = view.now.forecast.ledger();
     let taken = taken_elsewhere(visit);
     let label = format!(
@@ -70,7 +71,7 @@ pub fn labels(visit: &mut Visit<'_>, view: &View<'_>) {
     }
 }
 
-pub fn other_operators(visit: &mut Visit<'_>, view: &View<'_>) {
+pub(super) fn other_operators(visit: &mut Visit<'_>, view: &View<'_>) {
     let operator = visit.operator;
     if let Some(refusal) = &operator.unseen {
         visit.skip(Check::OtherOperators, refusal.message.clone());
@@ -124,7 +125,11 @@ pub fn other_operators(visit: &mut Visit<'_>, view: &View<'_>) {
 }
 
 /// `locked_out` holds the namespaces where the operator has lost its rights, or "" for all.
-pub async fn finalizers(visit: &mut Visit<'_>, view: &View<'_>, locked_out: &BTreeSet<String>) {
+pub(super) async fn finalizers(
+    visit: &mut Visit<'_>,
+    view: &View<'_>,
+    locked_out: &BTreeSet<String>,
+) {
     let (operator, scope) = (visit.operator, &visit.operator.scope);
     // A namespace that is no longer watched is where they are mostly found.
     let mut unwatched = Vec::new();

@@ -10,10 +10,11 @@ use topickeeper_core::resource::{GROUP, Key};
 
 use super::access::{Right, Subject};
 use super::{Check, Level, Visit};
-use crate::api::{self, Refusal, items, text};
+use crate::api::{self, Refusal};
+use crate::json::{items, text};
 use crate::text::some;
 
-pub async fn examine(visit: &mut Visit<'_>, namespaces: &BTreeSet<String>) {
+pub(super) async fn examine(visit: &mut Visit<'_>, namespaces: &BTreeSet<String>) {
     if let Err(refusal) = try_examine(visit, namespaces).await {
         visit.skip(Check::Trust, refusal.message);
     }

@@ -114,7 +114,7 @@ impl Explanation {
                 ..Self::of_live(Some(unowned.live), None)
             },
             ([], None) => bail!(
-                "found no KafkaTopic {name:?} of this operator, and {}",
+                "found no KafkaTopic {name:?} of this operator, and {}; `topickeeper topics` lists them all",
                 view.outage.as_deref().unwrap_or("no such topic in Kafka")
             ),
             (several, _) => bail!(

@@ -11,7 +11,7 @@ use topickeeper_core::resource::Key;
 use crate::resources::watched_namespaces;
 use crate::view::View;
 
-pub struct Holdings {
+pub(crate) struct Holdings {
     territories: Territories,
     /// By namespace.
     lands: BTreeMap<String, Territory>,
@@ -21,7 +21,7 @@ pub struct Holdings {
     strangers: HashMap<String, Key>,
 }
 
-pub struct Unowned<'a> {
+pub(crate) struct Unowned<'a> {
     pub name: &'a String,
     pub live: &'a LiveTopic,
     /// Where a resource for it belongs.
@@ -31,7 +31,7 @@ pub struct Unowned<'a> {
 }
 
 impl Holdings {
-    pub async fn of(view: &View<'_>) -> Self {
+    pub(crate) async fn of(view: &View<'_>) -> Self {
         // A namespace with no resource yet is unknown to the operator, and is where imports go.
         let mut namespaces = watched_namespaces(view.operator).await;
         namespaces.extend(view.focus.map(String::from));
@@ -83,15 +83,15 @@ impl Holdings {
         }
     }
 
-    pub fn owner(&self, name: &str) -> Option<&Key> {
+    pub(crate) fn owner(&self, name: &str) -> Option<&Key> {
         self.owners.get(name)
     }
 
-    pub fn prefix_of(&self, namespace: &str) -> Option<&str> {
+    pub(crate) fn prefix_of(&self, namespace: &str) -> Option<&str> {
         self.lands.get(namespace).map(Territory::prefix)
     }
 
-    pub fn namespaces_of(&self, prefix: &str) -> Vec<String> {
+    pub(crate) fn namespaces_of(&self, prefix: &str) -> Vec<String> {
         let sharing = self
             .lands
             .iter()
@@ -100,7 +100,7 @@ impl Holdings {
     }
 
     /// The topics that none of our resources has, within the view's focus.
-    pub fn unowned<'a>(&'a self, view: &'a View<'_>) -> impl Iterator<Item = Unowned<'a>> {
+    pub(crate) fn unowned<'a>(&'a self, view: &'a View<'_>) -> impl Iterator<Item = Unowned<'a>> {
         let topics = view
             .kafka
             .snapshot

@@ -179,9 +179,7 @@ impl Inventory {
             // The forecast's own count includes the topics that it would create.
             let under = view
                 .kafka
-                .snapshot
-                .topics
-                .iter()
+                .under(prefix)
                 .filter(|(name, _)| ledger.territories().counts(&metered.territory, name));
             let usage =
                 under

@@ -10,12 +10,13 @@ use topickeeper_core::scope::{Scope, Selection};
 use topickeeper_install::{NAME, Settings};
 
 use super::flags;
-use crate::api::{self, Refusal, items, text};
+use crate::api::{self, Refusal};
+use crate::json::{items, text};
 
 const STRIMZI_SCRIPT: &str = "topic_operator_run.sh";
 
 #[derive(Debug, Clone)]
-pub struct Deployed {
+pub(crate) struct Deployed {
     pub key: Key,
     /// False for Strimzi's own Topic Operator.
     pub is_topickeeper: bool,
@@ -26,7 +27,7 @@ pub struct Deployed {
 }
 
 /// Looks everywhere. Where that is forbidden it looks in `likely`, and also gives the refusal.
-pub async fn find(
+pub(crate) async fn find(
     client: &Client,
     likely: &str,
 ) -> Result<(Vec<Deployed>, Option<Refusal>), Refusal> {
@@ -112,7 +113,7 @@ impl Deployed {
     }
 
     /// Its settings, with the Secrets and ConfigMaps that the user may read.
-    pub async fn settings_with_references(
+    pub(crate) async fn settings_with_references(
         &self,
         client: &Client,
         notes: &mut Vec<String>,
@@ -175,28 +176,28 @@ impl Deployed {
             .collect()
     }
 
-    pub fn scope(&self) -> Option<Scope> {
+    pub(crate) fn scope(&self) -> Option<Scope> {
         self.settings
             .scope(self.settings.get("operator-namespace")?)
             .ok()
     }
 
-    pub fn replicas(&self) -> u64 {
+    pub(crate) fn replicas(&self) -> u64 {
         self.deployment["spec"]["replicas"].as_u64().unwrap_or(1)
     }
 
     /// False when it is scaled to zero or only looks on.
-    pub fn acts(&self) -> bool {
+    pub(crate) fn acts(&self) -> bool {
         self.replicas() > 0 && !self.settings.is_on("dry-run")
     }
 
-    pub fn service_account(&self) -> Key {
+    pub(crate) fn service_account(&self) -> Key {
         let name = &self.deployment["spec"]["template"]["spec"]["serviceAccountName"];
         Key::new(&self.key.namespace, name.as_str().unwrap_or("default"))
     }
 
     /// Tells which KafkaTopics it acts on. Strimzi knows nothing of the second label.
-    pub fn takes(&self) -> impl Fn(&Metadata) -> bool {
+    pub(crate) fn takes(&self) -> impl Fn(&Metadata) -> bool {
         let scope = self.scope().filter(|_| self.acts());
         move |metadata| match &scope {
             None => false,

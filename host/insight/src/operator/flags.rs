@@ -22,7 +22,7 @@ fn flags(command: &Command) -> impl Iterator<Item = (&str, &Arg)> {
 }
 
 /// What the user set, by flag or by variable.
-pub fn given(matches: &ArgMatches) -> Settings {
+pub(super) fn given(matches: &ArgMatches) -> Settings {
     set_in(matches, &parser::<OperatorSettings>())
 }
 
@@ -46,7 +46,7 @@ fn set_in(matches: &ArgMatches, command: &Command) -> Settings {
 }
 
 /// The settings of a container, each under our own variable, however it was spelt.
-pub fn of_container(variables: &BTreeMap<String, String>, arguments: &[&str]) -> Settings {
+pub(super) fn of_container(variables: &BTreeMap<String, String>, arguments: &[&str]) -> Settings {
     let command = parser::<RunSettings>().ignore_errors(true);
     let mut settings = Settings::default();
     for (flag, arg) in flags(&command) {
@@ -67,7 +67,7 @@ pub fn of_container(variables: &BTreeMap<String, String>, arguments: &[&str]) ->
 
 /// Removes the paths and names their flags. They mean nothing here, and whoever can write a
 /// Deployment must not choose which local files are read or run.
-pub fn take_paths(settings: &mut Settings) -> Vec<String> {
+pub(super) fn take_paths(settings: &mut Settings) -> Vec<String> {
     let command = parser::<OperatorSettings>();
     let paths = flags(&command)
         .filter(|(_, arg)| arg.get_value_parser().type_id() == TypeId::of::<PathBuf>());
@@ -75,7 +75,7 @@ pub fn take_paths(settings: &mut Settings) -> Vec<String> {
     taken.map(|(flag, _)| flag.to_owned()).collect()
 }
 
-pub fn parse(settings: &Settings) -> Result<OperatorSettings, BadSetting> {
+pub(super) fn parse(settings: &Settings) -> Result<OperatorSettings, BadSetting> {
     let command = parser::<OperatorSettings>();
     let argument = |(flag, _)| {
         Some(format!(

@@ -14,7 +14,7 @@ use topickeeper_operator::settings::OperatorSettings;
 use topickeeper_operator::variables::{BadSetting, Setting};
 
 pub(crate) use self::deployments::Deployed;
-use crate::api::Refusal;
+use crate::api::{self, Refusal};
 
 /// The flags of `run` that decide a verdict, and the choice of an installation to complete them.
 #[derive(Clone)]
@@ -22,6 +22,7 @@ pub struct OperatorArgs {
     choice: Choice,
     alone: OperatorSettings,
     given: Settings,
+    client: Option<Client>,
 }
 
 #[derive(Clone, clap::Args)]
@@ -59,6 +60,7 @@ impl FromArgMatches for OperatorArgs {
             choice: Choice::from_arg_matches(matches)?,
             alone: OperatorSettings::from_arg_matches(matches)?,
             given: flags::given(matches),
+            client: None,
         })
     }
 
@@ -89,6 +91,14 @@ impl OperatorArgs {
         &self.alone.modules
     }
 
+    /// Reaches Kubernetes through this client, and reads no kubeconfig.
+    pub fn through(self, client: Client) -> Self {
+        Self {
+            client: Some(client),
+            ..self
+        }
+    }
+
     /// True when the flags say which resources or which Kafka are meant.
     pub(crate) fn name_an_operator(&self) -> bool {
         let flags = [
@@ -105,7 +115,10 @@ impl OperatorArgs {
     }
 
     pub async fn resolve(&self) -> anyhow::Result<Operator> {
-        let client = self.choice.kube.connect().await?;
+        let client = match &self.client {
+            Some(client) => client.clone(),
+            None => self.choice.kube.connect().await?,
+        };
         let named = self
             .choice
             .operator
@@ -117,7 +130,7 @@ impl OperatorArgs {
         .unwrap_or(client.default_namespace());
         let (mut others, unseen) = deployments::find(&client, likely)
             .await
-            .context("cannot reach the API server")?;
+            .context(api::UNREACHABLE)?;
         let deployment = self
             .choose(&others, client.default_namespace())?
             .map(|index| others.remove(index));

@@ -73,18 +73,23 @@ struct TopicEntry {
 impl Plan {
     /// With files, findings and names are listed where the files are the cause or hold the resource.
     pub async fn make(view: &View<'_>, overlay: Option<&Overlay>) -> Self {
-        let mut anew = names_if_made_anew(
-            view,
-            overlay.map_or_else(|| view.resources.case(), Overlay::case),
-        )
-        .await;
-        let mut overlaid = None;
-        if let Some(overlay) = overlay {
-            let before = names_if_made_anew(view, view.resources.case()).await;
-            anew.retain(|key, name| before.get(key) != Some(name));
-            overlaid = Some(view.judge.hear(overlay.case(), &view.kafka).await);
-        }
+        let overlaid = match overlay {
+            Some(overlay) => Some(view.judge.hear(overlay.case(), &view.kafka).await),
+            None => None,
+        };
         let verdicts = overlaid.as_ref().unwrap_or(&view.now);
+        let case = overlay.map_or_else(|| view.resources.case(), Overlay::case);
+        let mut anew = names_if_made_anew(view, case).await;
+        anew.retain(|key, name| {
+            let report = verdicts.reports.get(key);
+            report.is_some_and(|report| report.kafka_name.as_ref() != Some(name))
+        });
+        if overlay.is_some() && !anew.is_empty() {
+            let mut case = view.resources.case();
+            case.topics.retain(|topic| anew.contains_key(&topic.key()));
+            let before = names_if_made_anew(view, case).await;
+            anew.retain(|key, name| before.get(key) != Some(name));
+        }
         let mut plan = Self {
             gaps: view.gaps(verdicts),
             summary: Summary::default(),
@@ -111,9 +116,7 @@ impl Plan {
                 kafka_name: report.kafka_name.clone(),
                 changes: steps(report),
                 findings,
-                name_if_made_anew: anew
-                    .remove(key)
-                    .filter(|name| report.kafka_name.as_ref() != Some(name)),
+                name_if_made_anew: anew.remove(key),
                 note: match &report.state {
                     State::Kept(why) => Some(format!(
                         "the resource goes and its topic stays, because {why}"
@@ -228,6 +231,9 @@ impl Plan {
 
 /// The names that running topics would get with no pin and no annotation, as in a restore from Git.
 async fn names_if_made_anew(view: &View<'_>, mut case: Case) -> BTreeMap<Key, String> {
+    let territories = view.now.forecast.ledger().territories().clone();
+    case.namespaces
+        .extend(territories.known_namespaces().map(String::from));
     case.topics.retain(|topic| {
         topic.pin().is_some()
             && topic.written_name().is_none()

@@ -13,7 +13,7 @@ use topickeeper_core::source::ModuleSource;
 use topickeeper_manifest::{Diagnostic, Level, Object, Source};
 use topickeeper_operator::api::read_topic;
 
-use crate::api::text;
+use crate::json::text;
 use crate::judge::Case;
 use crate::resources::Resources;
 use crate::view::View;

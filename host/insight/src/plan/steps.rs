@@ -6,7 +6,7 @@ use topickeeper_core::plan::{Change, shortens_retention};
 use topickeeper_core::reconcile::{Report, State};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Step {
+pub(crate) struct Step {
     pub action: Action,
     /// `partitions`, `replicas` or `config.KEY`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -25,7 +25,7 @@ pub struct Step {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Action {
+pub(crate) enum Action {
     Create,
     /// The resource becomes the owner of an existing topic. That changes nothing in Kafka.
     Adopt,
@@ -36,7 +36,7 @@ pub enum Action {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Risk {
+pub(crate) enum Risk {
     ShortensRetention,
     DeletesTopic,
 }
@@ -65,7 +65,7 @@ impl Step {
     }
 }
 
-pub fn steps(report: &Report) -> Vec<Step> {
+pub(crate) fn steps(report: &Report) -> Vec<Step> {
     let live = report.live.as_deref();
     let mut steps = Vec::new();
     let is_taken_up = report.state == State::Ready || !report.changes.is_empty();

@@ -11,7 +11,7 @@ use topickeeper_manifest::{Edit, FieldPath, Step};
 
 use super::{Guest, pairs};
 
-pub struct GuestConverter {
+pub(crate) struct GuestConverter {
     guest: Guest,
     kinds: Vec<HandledKind>,
 }
@@ -57,7 +57,7 @@ struct WitSuggestion {
 }
 
 impl GuestConverter {
-    pub fn new(guest: Guest) -> Result<Self, String> {
+    pub(crate) fn new(guest: Guest) -> Result<Self, String> {
         let kinds = lift_all(call(&guest, "describe", json!([]))?, answers::handled_kind)?;
         Ok(Self { guest, kinds })
     }

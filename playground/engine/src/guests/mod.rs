@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use topickeeper_answers::{MAX_MESSAGE, clean};
 use topickeeper_core::module::{ModuleError, Pairs};
 
-pub use self::converter::GuestConverter;
-pub use self::policy::Policy;
+pub(crate) use self::converter::GuestConverter;
+pub(crate) use self::policy::Policy;
 use crate::worker;
 
-pub struct Guest {
+pub(crate) struct Guest {
     digest: String,
 }
 
@@ -30,7 +30,7 @@ enum Ending<T> {
 }
 
 impl Guest {
-    pub fn new(digest: &str) -> Self {
+    pub(crate) fn new(digest: &str) -> Self {
         Self {
             digest: digest.into(),
         }

@@ -10,7 +10,7 @@ use topickeeper_core::module::{
 
 use super::{Guest, pairs};
 
-pub struct Policy(pub Guest);
+pub(crate) struct Policy(pub Guest);
 
 #[derive(Deserialize)]
 #[serde(
