@@ -3,34 +3,41 @@
 mod support;
 
 use serde_json::{Value, json};
+use topickeeper_core::crd;
 use topickeeper_core::forecast::{Forecast, Snapshot};
 use topickeeper_core::options::Options;
 use topickeeper_core::policy::Policy;
-use topickeeper_core::reconcile::State;
+use topickeeper_core::reconcile::{Report, State};
 use topickeeper_core::resource::Topic;
 use topickeeper_core::scope::{Scope, ScopeSettings};
 
-fn release_0_1() -> Vec<Value> {
-    serde_saphyr::from_str_multiple(include_str!("stored/0.1.yaml")).unwrap()
+fn samples() -> Vec<Value> {
+    let files = [
+        include_str!("stored/0.1.yaml"),
+        include_str!("stored/0.1-more.yaml"),
+    ];
+    let read = |file| serde_saphyr::from_str_multiple::<Value, Vec<_>>(file).unwrap();
+    files.into_iter().flat_map(read).collect()
 }
 
-#[test]
-fn a_stored_policy_opens_with_every_field() {
-    let stored = &release_0_1()[0];
-    let policy = Policy::from_json(stored).unwrap();
-    assert_eq!(policy.problems, []);
-    assert_eq!(json!(policy.spec), stored["spec"]);
-    assert_eq!(json!(policy.status), stored["status"]);
+fn sample(name: &str) -> Value {
+    let named = |sample: &Value| sample["metadata"]["name"] == name;
+    samples().into_iter().find(named).unwrap()
 }
 
-#[test]
-fn a_stored_status_still_delays_a_deletion_whose_policy_has_gone() {
-    let stored = &release_0_1()[1];
-    let topic = Topic::from_json(stored).unwrap();
-    assert_eq!(json!(topic.status), stored["status"]);
+/// A pass over a sample whose policies have gone, while Kafka has its topic.
+fn pass(name: &str, kafka_name: &str) -> Report {
+    let stored = sample(name);
+    let topic = Topic::from_json(&stored).unwrap();
+    assert!(topic.has_finalizer());
+    let id = stored["status"]["topicId"].as_str();
+    if id.is_some() {
+        assert_eq!(json!(topic.status), stored["status"]);
+    }
 
-    let (pin, mut kafka) = (topic.pin().unwrap(), Snapshot::default());
-    (kafka.topics).insert(pin.name.into(), support::live_topic(pin.id, 6, &[].into()));
+    let mut kafka = Snapshot::default();
+    let live = support::live_topic(id.unwrap_or("unrecorded"), 6, &[].into());
+    kafka.topics.insert(kafka_name.into(), live);
     let scope = Scope::new(&ScopeSettings {
         watch: Some("*".into()),
         operator_namespace: "kafka".into(),
@@ -45,6 +52,62 @@ fn a_stored_status_still_delays_a_deletion_whose_policy_has_gone() {
         [],
     );
     let reports = forecast.run(&kafka, "2026-01-02T01:00:00Z".parse().unwrap());
+    reports[&topic.key()].clone()
+}
+
+#[test]
+fn a_stored_policy_opens_with_every_field() {
+    let stored = sample("teams");
+    let policy = Policy::from_json(&stored).unwrap();
+    assert_eq!(policy.problems, []);
+    assert_eq!(json!(policy.spec), stored["spec"]);
+    assert_eq!(json!(policy.status), stored["status"]);
+}
+
+#[test]
+fn a_stored_status_still_delays_a_deletion_whose_policy_has_gone() {
     let due = "2026-01-02T01:30:00Z".parse().unwrap();
-    assert_eq!(reports[&topic.key()].state, State::DeletionDelayed(due));
+    let report = pass("orders", "team-a.orders");
+    assert_eq!(report.state, State::DeletionDelayed(due));
+}
+
+#[test]
+fn a_stored_status_still_retains_a_topic_whose_policy_has_gone() {
+    let report = pass("retained", "team-a.retained");
+    assert!(matches!(report.state, State::Kept(why) if why.contains("Retain")));
+}
+
+#[test]
+fn a_stored_annotation_still_binds_a_restored_resource_to_its_topic() {
+    let name = "team-a.payments.restored.v1";
+    let report = pass("restored", name);
+    assert_eq!(report.kafka_name.as_deref(), Some(name));
+    assert_eq!(report.state, State::Ready);
+}
+
+/// So a release that adds a field also adds a sample.
+#[test]
+fn every_field_of_the_crds_is_in_some_sample() {
+    fn unused(schema: &Value, values: &[&Value], path: &str) -> Vec<String> {
+        if schema["items"].is_object() {
+            let items = values.iter().filter_map(|value| value.as_array()).flatten();
+            return unused(&schema["items"], &Vec::from_iter(items), path);
+        }
+        let mut found = Vec::new();
+        for (key, field) in schema["properties"].as_object().into_iter().flatten() {
+            let path = format!("{path}.{key}");
+            match Vec::from_iter(values.iter().filter_map(|value| value.get(key))) {
+                given if given.is_empty() => found.push(path),
+                given => found.extend(unused(field, &given, &path)),
+            }
+        }
+        found
+    }
+    let samples = samples();
+    for definition in [crd::kafka_topic(), crd::kafka_topic_policy()] {
+        let kind = definition["spec"]["names"]["kind"].as_str().unwrap();
+        let schema = &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+        let own = Vec::from_iter(samples.iter().filter(|sample| sample["kind"] == kind));
+        assert_eq!(unused(schema, &own, kind), [""; 0]);
+    }
 }
