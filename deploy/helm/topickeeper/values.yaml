@@ -79,6 +79,9 @@ webhook:
   enabled: false
   replicas: 1
   failurePolicy: Ignore
+  # The CIDRs that the API server calls from. A NetworkPolicy then shuts out everybody else.
+  # Empty makes none, and any pod can ask the webhook what a namespace's policies allow.
+  allowFrom: []
   certManager:
     # Otherwise Helm generates a certificate, and keeps it across upgrades.
     enabled: false

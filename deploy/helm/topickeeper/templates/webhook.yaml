@@ -34,6 +34,24 @@ spec:
     {{- include "topickeeper.podLabels" (list . "webhook") | nindent 4 }}
   ports: [{name: https, port: 443, targetPort: https}]
 ---
+{{- if .Values.webhook.allowFrom }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "topickeeper.metadata" (list . $name "webhook") | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "topickeeper.podLabels" (list . "webhook") | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: https}]
+      from:
+        {{- range .Values.webhook.allowFrom }}
+        - ipBlock: {cidr: {{ quote . }}}
+        {{- end }}
+---
+{{- end }}
 {{- if $certManager.enabled }}
 {{- if not $certManager.issuerRef }}
 apiVersion: cert-manager.io/v1
