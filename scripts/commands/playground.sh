@@ -21,7 +21,7 @@ case ${1:-serve} in
     forget_fixtures
     build_with_tools "etcd kubernetes kafka" --all-targets
     run_cargo test --locked --workspace --test check --test convert
-    run_cargo test --locked --workspace --test e2e modules::authoring
+    run_cargo test --locked --workspace --test e2e -- modules::authoring manual::a_policy
     test_playground "${@:2}"
     ;;
   *) misuse "playground takes build or test, or nothing" ;;

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use topickeeper_tests::{
-    Namespace, Object, Operator, OperatorBuilder, Rig, Seeded, Value, json, wait_until,
+    Cli, Namespace, Object, Operator, OperatorBuilder, Rig, Seeded, Value, binary, json, tool,
+    wait_until,
 };
 
 pub const FINALIZER: &str = "strimzi.io/topic-operator";
@@ -32,6 +33,18 @@ pub fn settle(operator: &Operator) {
             busy == 0.0 || read("topickeeper_passes_total") >= enough
         });
     }
+}
+
+/// A command whose PATH starts with the binary under test and these tools.
+pub fn with_tools(command: Cli, tools: &[&str]) -> Cli {
+    let own = binary().parent().unwrap().to_owned();
+    let tools = tools.iter().map(|name| tool(name).join("bin"));
+    let inherited = std::env::var_os("PATH").unwrap();
+    let path = [own]
+        .into_iter()
+        .chain(tools)
+        .chain(std::env::split_paths(&inherited));
+    command.env("PATH", std::env::join_paths(path).unwrap())
 }
 
 /// A `Ready` resource whose topic holds a record.

@@ -6,6 +6,8 @@ use std::process::Command;
 
 use topickeeper_tests::*;
 
+use crate::manual::pages::{Page, assert_printed};
+
 #[test]
 fn the_demo_shows_two_teams_and_leaves_nothing_behind_even_when_killed() {
     let mut command = Command::new(env!("CARGO_BIN_EXE_demo"));
@@ -23,17 +25,8 @@ fn the_demo_shows_two_teams_and_leaves_nothing_behind_even_when_killed() {
             .lines()
             .map(|line| Vec::from_iter(line.split_whitespace()).join(" ")),
     );
-    for row in [
-        "team-a orders team-a.orders 3 Ready",
-        "team-b orders team-b.orders 6 Ready",
-        "team-b clicks - - PolicyViolation",
-        "All topics in Kafka: team-a.orders, team-b.orders",
-    ] {
-        assert!(
-            lines.iter().any(|line| line == row),
-            "no {row:?} in:\n{output}"
-        );
-    }
+    assert_printed(&Page::read("README.md").blocks[1].text, &output);
+    assert_printed("All topics in Kafka: team-a.orders, team-b.orders", &output);
 
     let after = |start: &str| {
         lines

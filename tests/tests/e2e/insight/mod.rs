@@ -8,6 +8,8 @@ mod settings;
 
 use topickeeper_tests::*;
 
+use crate::common::with_tools;
+
 /// A command for an operator that watches these namespaces.
 fn command(rig: &Rig, watched: &[&Namespace], args: &[&str]) -> Cli {
     let names = Vec::from_iter(watched.iter().map(|namespace| namespace.name.as_str()));
@@ -21,14 +23,8 @@ fn bare(rig: &Rig, args: &[&str]) -> Cli {
 
 /// Runs a line as a user would, with `kubectl` and `topickeeper` on the path.
 fn shell(rig: &Rig, line: &str) -> Cli {
-    let path = format!(
-        "{}:{}:/usr/bin:/bin",
-        tool("kubectl").join("bin").display(),
-        binary().parent().unwrap().display()
-    );
-    bare(rig, &["-c", line])
+    with_tools(bare(rig, &["-c", line]), &["kubectl"])
         .program("sh")
-        .env("PATH", path)
         .env("KUBECACHEDIR", scratch_dir("kubectl"))
 }
 

@@ -14,10 +14,11 @@ mod webhook;
 
 use topickeeper_tests::*;
 
+use crate::common::FINALIZER;
+
 const TOPICS: &str = "kafkatopics.kafka.strimzi.io";
 const POLICIES: &str = "kafkatopicpolicies.kafka.strimzi.io";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
-const FINALIZER: &str = "strimzi.io/topic-operator";
 
 /// Installs into the rig's home. The shared API server has its CRDs already.
 fn install(rig: &Rig, args: &[&str]) -> Run {
@@ -79,7 +80,7 @@ fn with_container(command: Cli, deployment: &Value) -> Cli {
         })
 }
 
-fn as_deployed(rig: &Rig, deployment: &Value) -> Operator {
+pub fn as_deployed(rig: &Rig, deployment: &Value) -> Operator {
     let command = with_container(cli::<&str>([]), deployment);
     rig.operator()
         .account(&account_of(rig, deployment))

@@ -1,24 +1,12 @@
-//! The author's loop, outside the repository, in each language.
+//! The author's loop, outside the repository, in JavaScript and Python. The manual's tutorial covers Rust.
 
 use std::path::{Path, PathBuf};
 
 use topickeeper_tests::*;
 
-use super::registry::Registry;
-use super::{built, govern};
+use super::{built, govern, keep_for_playground};
+use crate::common::with_tools;
 use topickeeper_tests::pki::file;
-
-/// A command whose PATH starts with the binary under test and these tools.
-fn with_tools(command: Cli, tools: &[&str]) -> Cli {
-    let own = binary().parent().unwrap().to_owned();
-    let tools = tools.iter().map(|name| tool(name).join("bin"));
-    let inherited = std::env::var_os("PATH").unwrap();
-    let path = [own]
-        .into_iter()
-        .chain(tools)
-        .chain(std::env::split_paths(&inherited));
-    command.env("PATH", std::env::join_paths(path).unwrap())
-}
 
 fn new_project(language: &str) -> PathBuf {
     let folder = scratch_dir("author").join("naming");
@@ -29,67 +17,11 @@ fn new_project(language: &str) -> PathBuf {
     folder
 }
 
-/// The playground's tests run the same component in a browser.
-fn keep_for_playground(project: &Path, language: &str) {
-    let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fixtures/modules");
-    std::fs::create_dir_all(&kept).unwrap();
-    std::fs::copy(
-        project.join("policy.wasm"),
-        kept.join(format!("{language}.wasm")),
-    )
-    .unwrap();
-}
-
 fn shell(script: &str, folder: &Path) -> Cli {
     cli(["-euo", "pipefail", "-c", script])
         .program("bash")
         .limit(15 * DEADLINE)
         .dir(folder)
-}
-
-/// The tutorial's commands and edits, as one script.
-fn tutorial() -> String {
-    let page = std::fs::read_to_string(repository().join("docs/writing-a-policy.md")).unwrap();
-    let steps =
-        page.split("```")
-            .skip(1)
-            .step_by(2)
-            .filter_map(|block| match block.split_once('\n')? {
-                ("sh", commands) => Some(commands.to_owned()),
-                ("diff", edit) => Some(format!("git apply --recount <<'EDIT'\n{edit}EDIT\n")),
-                _ => None,
-            });
-    steps.collect()
-}
-
-#[test]
-fn the_tutorial_leads_from_nothing_to_a_rust_policy_in_force() {
-    let (rig, registry) = (Rig::new(), Registry::start());
-    let team = rig.tenant("team");
-    let _operator = rig.operator().watch(&[&team]).start();
-    // The cases keep their own namespace, so only the cluster's names are replaced.
-    let script = tutorial()
-        .replace("registry.example", &registry.address())
-        .replace("my-cluster", &rig.cluster)
-        .replace("namespace: kafka", &format!("namespace: {}", rig.home.name))
-        .replace("-n kafka", &format!("-n {}", rig.home.name))
-        .replace("team-pay", &team.name);
-    let folder = scratch_dir("tutorial");
-    let command = with_tools(shell(&script, &folder), &["wasm-rust", "kubectl"])
-        .env("KUBECONFIG", rig.kube.kubeconfig(&rig.home.name))
-        .env(
-            "CARGO_TARGET_DIR",
-            Path::new(env!("CARGO_TARGET_TMPDIR")).join("tutorial"),
-        );
-    let run = registry.logged_in(command).run().ok();
-    keep_for_playground(&folder.join("naming"), "rust");
-
-    let name = team.prefixed("payments.orders.v1");
-    run.stdout_has("5 passed, 0 failed")
-        .stdout_has("test result: ok. 2 passed")
-        .stdout_has(&name)
-        .stdout_has("sha256: ");
-    assert_eq!(rig.kafka.topic(&name).partitions, 3);
 }
 
 #[test]
@@ -201,6 +133,20 @@ cases:
         .exits(2)
         .stderr_has("the list of cases is empty");
     test("# nothing").exits(2).stderr_has("holds no cases");
+}
+
+#[test]
+fn the_cases_of_earlier_releases_still_pass() {
+    let stored = "tests/tests/e2e/modules/stored/0.1.yaml";
+    let report = cli(["policy", "test", stored, "-o", "json"])
+        .run()
+        .ok()
+        .json();
+    assert_eq!(
+        (&report["passed"], &report["failed"]),
+        (&json!(10), &json!(0))
+    );
+    assert_eq!(report["cases"][9]["name"], "no verdict");
 }
 
 #[test]

@@ -6,12 +6,23 @@ pub mod registry;
 mod sources;
 mod unruly;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use topickeeper_tests::*;
 
 pub fn built(guest: &str) -> PathBuf {
     repository().join(format!("guest-modules/built/{guest}.wasm"))
+}
+
+/// The playground's tests run the same component in a browser.
+pub fn keep_for_playground(project: &Path, language: &str) {
+    let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fixtures/modules");
+    std::fs::create_dir_all(&kept).unwrap();
+    std::fs::copy(
+        project.join("policy.wasm"),
+        kept.join(format!("{language}.wasm")),
+    )
+    .unwrap();
 }
 
 fn bytes_of(guest: &str) -> Vec<u8> {

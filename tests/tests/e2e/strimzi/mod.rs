@@ -11,7 +11,7 @@ mod metrics;
 mod replicas;
 mod selecting;
 mod starting;
-mod support;
+pub mod support;
 mod takeover;
 mod updating;
 mod versions;

@@ -50,9 +50,9 @@ fn it_starts_with_strimzis_argument_variables_and_role_and_stays_quiet() {
 
     operator.wait_log("auto.create.topics.enable");
     operator.wait_log("created a topic");
-    resync(&operator, &rig.home);
+    settle(&operator);
     let (log, requests) = (operator.log(), operator.requests().len());
-    (0..10).for_each(|_| resync(&operator, &rig.home));
+    (0..10).for_each(|_| settle(&operator));
     assert_eq!(operator.log(), log);
     assert!(!log.contains("ERROR"), "{log}");
     // It asks now and then for the policies that it may not read, but not at each of 20 passes.

@@ -35,7 +35,7 @@ fn the_operator_waits_for_the_crd_and_follows_it_from_0_48_to_1_2() {
             .wait_topic(&topic.name, "grow", |live| live.partitions == 2);
         topic.delete().wait_gone();
         rig.kafka.wait_gone(&topic.name);
-        resync(&operator, &home);
+        settle(&operator);
         assert_eq!(
             gate.writes(),
             writes + 3,

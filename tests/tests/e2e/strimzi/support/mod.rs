@@ -5,11 +5,11 @@ pub mod wire;
 use std::time::Duration;
 
 use topickeeper_tests::{
-    Gate, Kafka, Namespace, Object, Operator, OperatorBuilder, Rig, Value, unique, wait_until,
+    Gate, Kafka, Namespace, Object, Operator, OperatorBuilder, Rig, Value, unique,
 };
 
-pub const FINALIZER: &str = "strimzi.io/topic-operator";
-pub const MANAGED: &str = "strimzi.io/managed";
+pub use crate::common::{FINALIZER, MANAGED, settle};
+
 pub const PAUSED: &str = "strimzi.io/pause-reconciliation";
 pub const THROTTLES: [&str; 2] = [
     "leader.replication.throttled.replicas",
@@ -73,7 +73,7 @@ impl Install {
 
     #[track_caller]
     pub fn resync(&self) {
-        resync(&self.operator, &self.home);
+        settle(&self.operator);
     }
 
     /// Asserts that further passes write nothing, to Kafka or to Kubernetes.
@@ -84,18 +84,6 @@ impl Install {
         self.resync();
         assert_eq!((self.gate.writes(), self.operator.writes()), before);
     }
-}
-
-/// Waits for two passes' worth of reconciliations, after which what has not happened will not.
-#[track_caller]
-pub fn resync(operator: &Operator, namespace: &Namespace) {
-    let count = || {
-        operator
-            .metrics()
-            .sum("strimzi_reconciliations_duration_seconds_count", &[])
-    };
-    let target = count() + 2.0 * namespace.topics().len().max(1) as f64;
-    wait_until("two resyncs", || count() >= target);
 }
 
 /// Each condition as `Type=Status`.
