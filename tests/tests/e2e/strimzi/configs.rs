@@ -85,10 +85,12 @@ fn inherited_values_are_not_drift() {
     wire::set_broker_config(&install.kafka, None, "log.index.interval.bytes", "5678");
     let topic = install.ready(json!({}));
     let inherited = json!({"retention.ms": 90 * 60_000, "delete.retention.ms": 1234, "index.interval.bytes": 5678});
+    // A broker that is still starting may be asked to create it more than once.
+    let creates = install.gate.writes();
     install.resync();
     topic.patch_spec(json!({"config": inherited})).wait_ready();
     install.resync();
-    assert_eq!(install.gate.writes(), 1, "only the create");
+    assert_eq!(install.gate.writes(), creates);
     assert!(install.kafka.topic(&topic.name).config.is_empty());
 }
 
