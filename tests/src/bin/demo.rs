@@ -100,17 +100,23 @@ fn print_things_to_try(rig: &Rig, operator: &Operator) {
     let binary = binary();
     println!(
         r#"
-In another terminal:
+In another terminal, from this folder:
 
   export KUBECONFIG="{kubeconfig}"
   export PATH="{kubectl}:{ours}:$PATH"
+  # In a cluster, our commands read these from the operator's Deployment.
+  export TOPICKEEPER_BOOTSTRAP_SERVERS={bootstrap} TOPICKEEPER_CLUSTER=my-cluster
+  export TOPICKEEPER_OPERATOR_NAMESPACE=kafka TOPICKEEPER_WATCH='*'
 
   kubectl get kafkatopics -A
+  topickeeper topics
   # Ask for what the policy allows, and the refused topic is created.
   kubectl -n team-b patch kafkatopic clicks --type merge -p '{{"spec":{{"partitions":12}}}}'
   # Reach for the other team's topic, and read the answer.
   kubectl -n team-a create -f examples/try/steal.yaml
   kubectl -n team-a describe kafkatopic steal
+  # See what a stricter policy would do, and then edit the real one.
+  sed 's/maxPartitions: 12/maxPartitions: 4/' examples/10-platform-policy.yaml | topickeeper plan -f -
   kubectl -n kafka edit kafkatopicpolicy teams
 
 Kafka:    {bootstrap}

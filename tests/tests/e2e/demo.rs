@@ -28,6 +28,19 @@ fn the_demo_shows_two_teams_and_leaves_nothing_behind_even_when_killed() {
     assert_printed(&Page::read("README.md").blocks[1].text, &output);
     assert_printed("All topics in Kafka: team-a.orders, team-b.orders", &output);
 
+    let (_, things_to_try) = output.split_once("from this folder:").unwrap();
+    let (script, _) = things_to_try.split_once("\nKafka:").unwrap();
+    let shell = cli(["-euo", "pipefail", "-c", script]).program("bash");
+    let shell = shell
+        .env("HOME", scratch_dir("home"))
+        .env("KUBE_EDITOR", "true");
+    let tried = shell.run().ok().stdout;
+    assert_printed("team-b.orders ... team-b/orders ... Ready ...", &tried);
+    assert_printed(
+        "... team-b/orders: 6 partitions are over the limit of 4...",
+        &tried,
+    );
+
     let after = |start: &str| {
         lines
             .iter()

@@ -1,6 +1,7 @@
 //! The real binary against real servers. It is one test program, so that its tests share them.
 
 mod check;
+mod command_line;
 mod common;
 mod convert;
 mod demo;

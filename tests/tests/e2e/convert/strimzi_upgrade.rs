@@ -188,6 +188,10 @@ fn a_cluster_gets_from_the_old_crds_to_the_new_with_nothing_lost() {
 
     // And all the way back.
     kube.apply_path(&both);
+    command(&kube, "crd-upgrade --to v1beta2 --layout 0.48")
+        .run()
+        .exits(1)
+        .stdout_has("`topickeeper convert-resource -A --to v1beta2 --layout 0.48`");
     command(&kube, "convert-resource -A --to v1beta2 --layout 0.48")
         .run()
         .ok();
