@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::limits::{ALIAS_GROWTH, MAX_ALIAS_BYTES, MAX_DEPTH, NODE_WEIGHT};
 use crate::node::{Entry, Kind, Node};
-use crate::text::next_token;
+use crate::text::{line_start, next_token};
 use crate::{Document, Span, SyntaxError, scalar};
 
 /// Parses `text[span]`. Spans in the tree count from the start of `text`.
@@ -33,7 +33,8 @@ pub(crate) fn parse(
             anchors: Vec::new(),
         },
     };
-    let part = &text[span.clone()];
+    let tamed = tamed_json(&text[span.clone()]);
+    let part = tamed.as_deref().unwrap_or(&text[span.clone()]);
     let offset = |marker: &granit_parser::Marker| {
         let by_chars = || {
             part.char_indices()
@@ -47,20 +48,38 @@ pub(crate) fn parse(
                 .min(part.len())
     };
     for event in Parser::new_from_str_with_options(part, options) {
-        let (event, at) = event.map_err(|error| {
+        let (mut event, at) = event.map_err(|error| {
             let at = offset(error.marker());
             if error.info().contains("recursion limit") {
                 return too_deep(at..at);
             }
-            SyntaxError::new(
-                "syntax",
-                format!("this is not valid YAML: {}", error.info()),
-                at..at,
-            )
+            let (at, cause) = match paste_damage(part) {
+                Some((within, cause)) => (span.start + within, cause.into()),
+                None => (at, error.info()),
+            };
+            SyntaxError::new("syntax", format!("this is not valid YAML: {cause}"), at..at)
         })?;
-        builder.take(event, offset(&at.start)..offset(&at.end))?;
+        let at = offset(&at.start)..offset(&at.end);
+        if let (Some(_), Event::Scalar(value, ScalarStyle::DoubleQuoted, ..)) = (&tamed, &mut event)
+            && let Ok(untamed) = serde_json::from_str::<String>(&text[at.clone()])
+        {
+            *value = untamed.into();
+        }
+        builder.take(event, at)?;
     }
     Ok(builder.tree)
+}
+
+/// JSON's strings may hold characters that YAML forbids. They give way to as many bytes of `_`.
+fn tamed_json(text: &str) -> Option<String> {
+    let is_forbidden = |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}');
+    (text.trim_start().starts_with(['{', '[']) && text.contains(is_forbidden)).then_some(())?;
+    serde_json::from_str::<serde::de::IgnoredAny>(text).ok()?;
+    let tame = |c: char| match is_forbidden(c) {
+        true => std::iter::repeat_n('_', c.len_utf8()),
+        false => std::iter::repeat_n(c, 1),
+    };
+    Some(text.chars().flat_map(tame).collect())
 }
 
 struct Builder<'a> {
@@ -135,6 +154,13 @@ impl Builder<'_> {
             && matches!(text, "" | "~")
         {
             span = self.place_of_nothing();
+        }
+        let is_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
+        if is_block && text.trim_matches('\n').is_empty() {
+            // The parser places it at the next token. All there is of it is its header.
+            let header = next_token(self.text, self.place_of_nothing().end);
+            let rest = self.text[header..].trim_start_matches(|c| "|>+-123456789".contains(c));
+            span = header..self.text.len() - rest.len();
         }
         span.end = span.start + self.text[span.clone()].trim_end().len();
         let node = Node {
@@ -288,6 +314,22 @@ impl Builder<'_> {
         }
         Ok(())
     }
+}
+
+/// What copying from a web page leaves behind. The parser trips only later, and cannot say why.
+fn paste_damage(text: &str) -> Option<(usize, &'static str)> {
+    let is_layout = |&at: &usize| {
+        let before = &text[line_start(text, at)..at];
+        let is_after_key = before.ends_with(':') && !before.contains(": ");
+        !before.contains('#') && (is_after_key || before.trim_matches([' ', '-']).is_empty())
+    };
+    let first_of = |token| text.match_indices(token).map(|(at, _)| at).take(100);
+    let fence = first_of("```").find(|&at| line_start(text, at) == at);
+    let fence = fence.map(|at| (at, "this is a Markdown fence; remove it"));
+    fence.or_else(|| {
+        let space = first_of("\u{a0}").find(is_layout)?;
+        Some((space, "this is a no-break space; retype it as a plain one"))
+    })
 }
 
 fn too_deep(span: Span) -> SyntaxError {

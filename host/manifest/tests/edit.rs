@@ -104,6 +104,15 @@ fn a_removal_takes_its_block_and_leaves_its_parent_a_mapping() {
 }
 
 #[test]
+fn an_empty_block_scalar_ends_on_its_own_line() {
+    check(
+        "a: |-\nb: !!str >\nc: 1\n",
+        &[remove("a"), set("b", json!(1))],
+        "b: 1\nc: 1\n",
+    );
+}
+
+#[test]
 fn a_missing_last_break_belongs_to_its_line() {
     assert_eq!(
         edit_text("a: 1", &[set("a", json!(2))]).unwrap().text,

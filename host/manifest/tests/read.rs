@@ -169,6 +169,18 @@ fn every_broken_document_is_reported_and_the_rest_are_read() {
 }
 
 #[test]
+fn damage_from_a_web_page_is_named_where_it_is() {
+    for (text, place, cause) in [
+        ("a:\u{a0}1\nb: 2\n", "f:1:3", "no-break space"),
+        ("a: 1\n---\n```yaml\na: 1\n```\n", "f:3:1", "Markdown fence"),
+        ("a: x:\u{a0}y\nb: ]\n", "f:2:4", "not valid YAML"),
+    ] {
+        let found = &problems(text)[0];
+        assert!(found.starts_with(place) && found.contains(cause), "{found}");
+    }
+}
+
+#[test]
 fn each_limit_holds_on_both_sides() {
     let nested = |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
     assert_eq!(problems(&nested(MAX_DEPTH)), [""; 0]);

@@ -24,8 +24,10 @@ pub(super) fn remove(
     let mut splices = vec![splice(start..next_line(text, slot.end()), "")];
     let empty = if slot.key.is_some() { "{}" } else { "[]" };
     match (container.len(), starts_line(text, slot.start)) {
-        (1, false) => splices = vec![splice(slot.start..slot.end(), empty)],
-        (1, true) => {
+        (1, starts_line) if !starts_line || container.owner.is_none() => {
+            splices = vec![splice(slot.start..slot.end(), empty)];
+        }
+        (1, _) => {
             // Without this the parent would be null. It goes after an anchor and before a comment.
             let from = container.owner.as_ref()?.value_from;
             let rest = &text[from..line_end(text, from)];
