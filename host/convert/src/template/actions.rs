@@ -15,11 +15,19 @@ pub(super) struct Action {
 pub(super) enum Role {
     /// `if`, `range`, `with`, `define` and `block`.
     Open,
+    /// `else if` and `else with`, after which it may be that no branch is taken.
+    ElseIf,
     Else,
     End,
     /// A comment or an assignment.
     Silent,
     Output,
+}
+
+impl Role {
+    pub(super) fn is_control(self) -> bool {
+        !matches!(self, Self::Silent | Self::Output)
+    }
 }
 
 /// `None` when an action is never closed.
@@ -35,7 +43,8 @@ pub(super) fn find(text: &str) -> Option<Vec<Action>> {
             .collect();
         let role = match words.as_slice() {
             ["if" | "range" | "with" | "define" | "block", ..] => Role::Open,
-            ["else", ..] => Role::Else,
+            ["else"] => Role::Else,
+            ["else", ..] => Role::ElseIf,
             ["end", ..] => Role::End,
             [_, ":=" | "=", ..] | ["fail", ..] => Role::Silent,
             _ if inside.starts_with("/*") => Role::Silent,

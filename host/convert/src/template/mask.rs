@@ -8,12 +8,14 @@ use std::collections::HashMap;
 use topickeeper_manifest::Span;
 
 use super::actions::{self, Action, Role};
+use super::branches::{self, Branch};
+use super::lines::{indentation, is_content, line_at};
 
 /// Each marker is this, a number and `x`.
 pub(super) const MARKER: &str = "tkhole";
 
 pub(super) struct Masked<'a> {
-    original: &'a str,
+    pub original: &'a str,
     pub text: String,
     holes: Vec<Hole>,
     /// Each stretch of the original that was replaced, and the stretch of `text` that stands for it.
@@ -37,15 +39,11 @@ enum Form {
     Trailing,
 }
 
-/// The lines between two control lines, by the numbers of those. One may be in another document.
-#[derive(Clone, Copy)]
-pub(super) struct Branch(Option<usize>, Option<usize>);
-
 /// A marker's number, the branches around it and, if that matters, its column.
 type Placement = (usize, Vec<usize>, usize);
 
 impl<'a> Masked<'a> {
-    pub fn new(original: &'a str) -> Option<Self> {
+    pub(super) fn new(original: &'a str) -> Option<Self> {
         let actions = actions::find(original).filter(|_| !original.contains(MARKER))?;
         let mut masker = Masker {
             masked: Self {
@@ -69,7 +67,7 @@ impl<'a> Masked<'a> {
     }
 
     /// Puts the actions back into masked text.
-    pub fn unmask(&self, text: &str) -> String {
+    pub(super) fn unmask(&self, text: &str) -> String {
         let (mut result, mut done) = (String::new(), 0);
         for (span, number) in self.markers(text) {
             let hole = &self.holes[number];
@@ -87,7 +85,7 @@ impl<'a> Masked<'a> {
     }
 
     /// Puts the actions back into a message.
-    pub fn unmask_words(&self, text: &str) -> String {
+    pub(super) fn unmask_words(&self, text: &str) -> String {
         let holes = self.markers(text).collect::<Vec<_>>().into_iter().rev();
         holes.fold(text.to_owned(), |mut text, (span, number)| {
             text.replace_range(
@@ -99,13 +97,13 @@ impl<'a> Masked<'a> {
     }
 
     /// Where the actions that `text` holds markers of are in the original.
-    pub fn actions_in(&self, text: &str) -> Vec<Span> {
+    pub(super) fn actions_in(&self, text: &str) -> Vec<Span> {
         self.markers(text)
             .map(|(_, number)| self.action_span(number))
             .collect()
     }
 
-    pub fn original_span(&self, span: Span) -> Span {
+    pub(super) fn original_span(&self, span: Span) -> Span {
         let back = |at: usize| match self.replaced
             [..self.replaced.partition_point(|(_, mask)| mask.start <= at)]
             .last()
@@ -118,31 +116,29 @@ impl<'a> Masked<'a> {
     }
 
     /// Every branch of every `if`, `range` and `with`.
-    pub fn branches(&self) -> Vec<Branch> {
-        let (mut open, mut branches) = (Vec::new(), Vec::new());
-        for (number, hole) in self.holes.iter().enumerate() {
-            for &control in &hole.controls {
-                if control != Role::Open {
-                    branches.push(Branch(open.pop(), Some(number)));
-                }
-                if control != Role::End {
-                    open.push(number);
-                }
-            }
-        }
-        branches.extend(open.into_iter().map(|number| Branch(Some(number), None)));
-        branches
+    pub(super) fn branches(&self) -> Vec<Branch> {
+        let holes = self.holes.iter().enumerate();
+        branches::between(
+            holes.flat_map(|(number, hole)| hole.controls.iter().map(move |&role| (number, role))),
+        )
     }
 
-    /// Masked text as it is when `branch` is not taken.
-    pub fn without(&self, text: &str, branch: Branch) -> String {
+    /// Masked text as it is when these branches, in the order in which they end, are not taken.
+    pub(super) fn without(&self, text: &str, branches: &[Branch]) -> String {
+        let all = branches.iter();
+        all.fold(text.to_owned(), |text, &branch| {
+            self.without_one(&text, branch)
+        })
+    }
+
+    fn without_one(&self, text: &str, branch: Branch) -> String {
         let (mut result, mut done) = (String::new(), 0);
-        let mut start = branch.0.is_none().then_some(0);
+        let mut start = branch.opener.is_none().then_some(0);
         for (span, number) in self.markers(text) {
-            if let Some(start) = start.take_if(|_| branch.1 == Some(number)) {
+            if let Some(start) = start.take_if(|_| branch.closer == Some(number)) {
                 result += &text[done..start];
                 done = line_at(text, span.start).start;
-            } else if branch.0 == Some(number) && branch.1 != Some(number) {
+            } else if branch.opener == Some(number) && branch.closer != Some(number) {
                 start = Some(line_at(text, span.start).start);
             }
         }
@@ -150,12 +146,12 @@ impl<'a> Masked<'a> {
     }
 
     /// Where a branch starts in the original.
-    pub fn branch_span(&self, branch: Branch) -> Span {
-        self.action_span(branch.0.or(branch.1).unwrap_or_default())
+    pub(super) fn branch_span(&self, branch: Branch) -> Span {
+        self.action_span(branch.opener.or(branch.closer).unwrap_or_default())
     }
 
     /// An action that `edited` has in another branch or column, or has parted from its `end`.
-    pub fn displaced_action(&self, edited: &str) -> Option<Span> {
+    pub(super) fn displaced_action(&self, edited: &str) -> Option<Span> {
         let (before, unpaired) = self.placements(&self.text);
         let (after, now_unpaired) = self.placements(edited);
         let moved = after
@@ -270,7 +266,7 @@ impl Masker<'_> {
             hole.controls = run
                 .iter()
                 .map(|action| action.role)
-                .filter(|role| matches!(role, Role::Open | Role::Else | Role::End))
+                .filter(|role| role.is_control())
                 .collect();
             let opened_at = self.follow(&hole.controls, number, indentation(next));
             let mask = if writes {
@@ -382,22 +378,4 @@ impl Masker<'_> {
         masked.holes.push(hole);
         self.done = span.end;
     }
-}
-
-fn line_at(text: &str, at: usize) -> Span {
-    let start = text[..at].rfind(['\n', '\r']).map_or(0, |end| end + 1);
-    start
-        ..text[at..]
-            .find(['\n', '\r'])
-            .map_or(text.len(), |end| at + end)
-}
-
-fn indentation(line: &str) -> usize {
-    line.len() - line.trim_start_matches(' ').len()
-}
-
-fn is_content(line: &str) -> bool {
-    let line = line.trim();
-    let is_action = line.starts_with("{{") && line.ends_with("}}");
-    !line.is_empty() && !line.starts_with('#') && !is_action
 }

@@ -2,12 +2,15 @@
 //! wrong. Otherwise it stays as it is, and what remains to do is listed by line.
 
 mod actions;
+mod branches;
+mod lines;
 mod mask;
 
 use serde_json::Value;
 use topickeeper_manifest::{Diagnostic, Document, Edit, Reader, Span};
 
-use self::mask::{Branch, MARKER, Masked};
+use self::branches::{Branch, omissions};
+use self::mask::{MARKER, Masked};
 use crate::files::document::{self, Outcome, Plan, plan, rewrite};
 use crate::files::{Context, kind_lines, old_versions};
 
@@ -56,7 +59,7 @@ pub(crate) fn convert(text: &str, reader: &mut Reader, context: Context) -> Outc
     let mut edited = None;
     if doubts.is_empty() && !plan.outcome.refused && !plan.is_empty() {
         match verified(&masked, &document, &plan, context) {
-            Ok(text) => edited = Some(masked.unmask(&text)),
+            Ok(text) => edited = Some(text),
             Err(doubt) => doubts.push(doubt),
         }
     }
@@ -94,7 +97,7 @@ pub(crate) fn convert(text: &str, reader: &mut Reader, context: Context) -> Outc
     outcome
 }
 
-/// The edited text, if it is right whichever branches are taken.
+/// The edited template, if it is right whichever branches are taken.
 fn verified(
     masked: &Masked,
     document: &Document,
@@ -102,6 +105,15 @@ fn verified(
     context: Context,
 ) -> Result<String, (Span, &'static str)> {
     let first_edit = masked.original_span(plan.edit_spans.first().cloned().unwrap_or_default());
+    if let Some(span) = lines::stray_control(masked.original) {
+        return Err((
+            span,
+            "this shares its line with text, and its branch runs over several",
+        ));
+    }
+    if let Some(span) = lines::pulling_trim(masked.original) {
+        return Err((span, "the `-}}` of this moves the next line"));
+    }
     let branches = masked.branches();
     if branches.len() > MAX_BRANCHES {
         return Err((
@@ -120,7 +132,7 @@ fn verified(
         .filter(|edited| !edited.expanded_aliases);
     let edited = edited
         .ok_or((
-            first_edit,
+            first_edit.clone(),
             "an alias or a repeated key is in the way of the changes",
         ))?
         .text;
@@ -130,24 +142,29 @@ fn verified(
             "the changes would remove this, or move it to another branch or indentation",
         ));
     }
-    match branches
-        .into_iter()
-        .find(|&branch| !agrees(masked, &edited, branch, context))
-    {
-        Some(branch) => Err((
-            masked.branch_span(branch),
-            "the conversion depends on whether this holds",
+    let mut omissions = omissions(&branches).into_iter();
+    if let Some(omitted) = omissions.find(|omitted| !agrees(masked, &edited, omitted, context)) {
+        let span = omitted
+            .first()
+            .map_or(first_edit, |&branch| masked.branch_span(branch));
+        return Err((span, "the conversion depends on whether this holds"));
+    }
+    let template = masked.unmask(&edited);
+    match lines::pulling_trim(&template) {
+        Some(_) => Err((
+            first_edit,
+            "after the changes, a `-}}` would move the next line",
         )),
-        None => Ok(edited),
+        None => Ok(template),
     }
 }
 
-/// True when converting without the branch gives what the edited text gives without it.
-fn agrees(masked: &Masked, edited: &str, branch: Branch, context: Context) -> bool {
-    let before = masked.without(&masked.text, branch);
+/// True when converting without the branches gives what the edited text gives without them.
+fn agrees(masked: &Masked, edited: &str, omitted: &[Branch], context: Context) -> bool {
+    let before = masked.without(&masked.text, omitted);
     let (Ok(document), Ok(after)) = (
         Document::parse(&before),
-        Document::parse(&masked.without(edited, branch)),
+        Document::parse(&masked.without(edited, omitted)),
     ) else {
         return false;
     };

@@ -79,6 +79,9 @@ fn a_document_that_a_value_could_make_wrong_is_listed_by_line() {
         ("KafkaBridge", "  bootstrapServers: b\n  authentication:\n    type: \"{{ .Values.auth }}\"\n    clientId: c", 6),
         ("KafkaMirrorMaker2", "  connectCluster: t\n  clusters:\n  - alias: t\n    tls:\n      {{- toYaml .Values.tls | nindent 6 }}\n  mirrors:\n  - sourceCluster: t", 8),
         ("Kafka", "  jmxTrans:\n    {{- $n := 3 }}\n    a: b\n  kafka: {version: {{ $n }} }", 5),
+        ("KafkaBridge", "  bootstrapServers: b\n  {{- if .a }}\n  replicas: 2\n  {{- else if .b }}\n  replicas: 3\n  {{- end }}", 5),
+        ("KafkaBridge", "  bootstrapServers: b{{ if .a }}\n  replicas: 2{{ end }}", 4),
+        ("KafkaBridge", "  bootstrapServers: b\n  http:\n    port: 1\n  {{ $a := 1 -}}\n    replicas: 2", 7),
         ("KafkaTopic", "  a: {{ if }\n   b: [", 1),
     ] {
         let report = convert_text(&format!("apiVersion: kafka.strimzi.io/v1beta2\nkind: {kind}\nspec:\n{spec}\n"));
