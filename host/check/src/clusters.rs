@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use topickeeper_core::resource::Key;
 use topickeeper_core::scope::{
     BadScope, CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, Scope, ScopeSettings, Selection,
-    is_namespace_name,
+    is_label_value, is_namespace_name,
 };
 use topickeeper_manifest::{Diagnostic, Level};
 
@@ -93,7 +93,7 @@ fn scopes(
             .iter()
             .filter_map(|resource| resource.label(CLUSTER_LABEL));
         labelled
-            .filter(|name| labels::is_value(name))
+            .filter(|name| is_label_value(name))
             .map(Some)
             .collect()
     } else {
@@ -226,7 +226,7 @@ fn why_ignored(resource: &Resource, clusters: &[Cluster]) -> Option<Diagnostic> 
             return Some(labels::no_cluster(resource, only.map(|name| name.as_str())));
         }
         // That has its own diagnostic.
-        Some(name) if !labels::is_value(name) => return None,
+        Some(name) if !is_label_value(name) => return None,
         _ if !scopes().any(|scope| scope.watches(&resource.key.namespace)) => {
             ("metadata.namespace", "its namespace is not watched")
         }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use topickeeper_core::crd;
-use topickeeper_core::scope::is_namespace_name;
+use topickeeper_core::scope::{is_namespace_name, is_subdomain};
 use topickeeper_manifest::{Diagnostic, FieldPath, Level};
 
 use crate::documents::{Kind, Written};
@@ -131,15 +131,6 @@ fn illegal_names(written: &Written) -> impl Iterator<Item = Diagnostic> {
         written.error("illegal-name", "metadata.namespace", message)
     });
     name.into_iter().chain(namespace)
-}
-
-/// An RFC 1123 subdomain, as Kubernetes checks one: it does not limit the length of a part.
-pub fn is_subdomain(name: &str) -> bool {
-    let is_part = |part: &str| {
-        let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-        !part.is_empty() && part.chars().all(is_allowed) && part.trim_matches('-') == part
-    };
-    name.len() <= 253 && name.split('.').all(is_part)
 }
 
 fn unknown_configs(written: &Written, kind: Kind) -> Vec<Diagnostic> {

@@ -1,51 +1,33 @@
 //! The labels that Kubernetes would refuse, and the ones that an operator needs.
 
-use topickeeper_core::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, Scope};
+use topickeeper_core::scope::{
+    CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, LABEL_FORM, Scope, is_label_key, is_label_value,
+};
 use topickeeper_manifest::Diagnostic;
 
 use crate::documents::{Kind, Resource, Written};
-use crate::fields::is_subdomain;
 use crate::spelling::nearest;
-
-const FORM: &str =
-    "up to 63 letters, digits, '-', '_' and '.', with a letter or digit at both ends";
 
 pub fn illegal(written: &Written) -> Vec<Diagnostic> {
     let labels = written.object.value["metadata"]["labels"].as_object();
     let diagnose = |(key, value): (&String, &serde_json::Value)| {
         let refuse = |message: String| written.error("illegal-label", &field(key), message);
         let value = value.as_str().unwrap_or_default();
-        if !is_key(key) {
+        if !is_label_key(key) {
             return Some(refuse(format!(
-                "Kubernetes refuses the label key {key:?}: it takes an optional domain and '/', then {FORM}"
+                "Kubernetes refuses the label key {key:?}: it takes an optional domain and '/', then {LABEL_FORM}"
             )));
         }
-        if value.is_empty() || is_value(value) {
+        if value.is_empty() || is_label_value(value) {
             return None;
         }
         Some(match value.split_once('/').filter(|_| key == CLUSTER_LABEL) {
             Some((namespace, name)) => refuse("Kubernetes refuses a '/' in a label's value".into())
                 .with_help(format!("use these two labels:\n{CLUSTER_LABEL}: {name}\n{CLUSTER_NAMESPACE_LABEL}: {namespace}")),
-            None => refuse(format!("Kubernetes refuses the label value {value:?}: it takes {FORM}")),
+            None => refuse(format!("Kubernetes refuses the label value {value:?}: it takes {LABEL_FORM}")),
         })
     };
     labels.into_iter().flatten().filter_map(diagnose).collect()
-}
-
-pub fn is_value(text: &str) -> bool {
-    let is_alphanumeric = |c: char| c.is_ascii_alphanumeric();
-    text.len() <= 63
-        && text.starts_with(is_alphanumeric)
-        && text.ends_with(is_alphanumeric)
-        && text
-            .chars()
-            .all(|c| is_alphanumeric(c) || "-_.".contains(c))
-}
-
-fn is_key(key: &str) -> bool {
-    key.split_once('/').map_or(is_value(key), |(domain, name)| {
-        is_subdomain(domain) && is_value(name)
-    })
 }
 
 fn field(key: &str) -> String {

@@ -1,9 +1,13 @@
 //! Which resources an operator takes: the namespaces that it watches and the labels that it needs.
 
+mod names;
+
 use std::collections::BTreeSet;
 
 use wildmatch::WildMatch;
 
+pub(crate) use self::names::is_namespace_glob;
+pub use self::names::{LABEL_FORM, is_label_key, is_label_value, is_namespace_name, is_subdomain};
 use crate::module::Pairs;
 use crate::resource::Metadata;
 
@@ -178,20 +182,6 @@ impl Scope {
     }
 }
 
-/// True for an RFC 1123 label, which is what Kubernetes asks of a namespace's name.
-pub fn is_namespace_name(name: &str) -> bool {
-    let allowed = |b: u8| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-';
-    (1..=63).contains(&name.len())
-        && name.bytes().all(allowed)
-        && !name.starts_with('-')
-        && !name.ends_with('-')
-}
-
-/// True for a namespace's name, in which `*` and `?` may stand for characters.
-pub fn is_namespace_glob(glob: &str) -> bool {
-    is_namespace_name(&glob.replace(['*', '?'], "a"))
-}
-
 fn given(setting: &Option<String>) -> Option<&str> {
     setting.as_deref().map(str::trim).filter(|s| !s.is_empty())
 }
@@ -254,12 +244,23 @@ fn selector(settings: &ScopeSettings) -> Result<Pairs, BadScope> {
             "--cluster is {cluster:?}, but the selector asks for {CLUSTER_LABEL}={other}"
         ));
     }
-    match selector.get(CLUSTER_LABEL).and_then(|c| c.split_once('/')) {
-        Some((namespace, name)) => bad(format!(
-            "a label value cannot hold '/'; use --cluster {name} --cluster-namespace {namespace}"
-        )),
-        None => Ok(selector),
+    for (key, value) in &selector {
+        if let Some((namespace, name)) = value.split_once('/').filter(|_| key == CLUSTER_LABEL) {
+            return bad(format!(
+                "a label value cannot hold '/'; use --cluster {name} --cluster-namespace {namespace}"
+            ));
+        }
+        // Such a selector, `a!=b` among them, would match nothing.
+        if !is_label_key(key) || !is_label_value(value) {
+            let pair = format!("{key}={value}");
+            return bad(format!(
+                "--cluster or --selector (STRIMZI_RESOURCE_LABELS): {pair:?} is not a label that a \
+                 resource can have; give key=value, each {LABEL_FORM}, with an optional domain and \
+                 '/' before the key"
+            ));
+        }
     }
+    Ok(selector)
 }
 
 #[cfg(test)]

@@ -50,7 +50,7 @@ impl FromStr for ModuleSource {
                 rest.strip_prefix("//")
                     .filter(|reference| is_reference(reference))
                     .map(|reference| Self::Oci(reference.into())),
-                "must have the form oci://REGISTRY/REPOSITORY:TAG",
+                "must have the form oci://REGISTRY/REPOSITORY:TAG, where REGISTRY is a host name",
             ),
             _ => (
                 None,
@@ -81,10 +81,15 @@ fn is_plain_name(name: &str) -> bool {
     !name.is_empty() && !name.starts_with('.') && name.chars().all(allowed)
 }
 
+/// The client that pulls checks the rest. It would take `policies/naming` to Docker Hub.
 fn is_reference(reference: &str) -> bool {
-    let allowed = |c: char| c.is_ascii_alphanumeric() || "._-/:@[]".contains(c);
-    let parts = reference.split_once('/');
-    parts.is_some_and(|(registry, rest)| !registry.is_empty() && !rest.is_empty())
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "._-/:@".contains(c);
+    let is_host = |name: &str| name.contains(['.', ':']) || name == "localhost";
+    let is_segment = |name: &str| name.starts_with(|c: char| c.is_ascii_alphanumeric());
+    reference
+        .split_once('/')
+        .is_some_and(|(registry, _)| is_host(registry))
+        && reference.split('/').all(is_segment)
         && reference.chars().all(allowed)
 }
 
@@ -116,6 +121,8 @@ mod tests {
             ("file:/naming.wasm", "no path"),
             ("oci:registry.example/naming", "oci://REGISTRY"),
             ("oci://naming", "oci://REGISTRY"),
+            ("oci://policies/naming:1", "a host name"),
+            ("oci://registry.example/../naming", "oci://REGISTRY"),
         ] {
             let error = text.parse::<ModuleSource>().unwrap_err().to_string();
             assert!(error.contains(form), "{text}: {error}");

@@ -36,9 +36,13 @@ impl Bytes {
         let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
         let (_, unit) = UNITS.iter().find(|(s, _)| *s == &text[number.len()..])?;
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        let digits: u128 = format!("{whole}{fraction}").parse().ok()?;
-        let scale = 10_u128.checked_pow(fraction.len().try_into().ok()?)?;
-        let bytes = digits.checked_mul(u128::from(*unit))? / scale;
+        let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
+        number.splitn(2, '.').all(is_digits).then_some(())?;
+        // From its last digit to its first, so that no fraction is too long.
+        let unit = u128::from(*unit);
+        let digits = fraction.bytes().rev().map(|digit| u128::from(digit - b'0'));
+        let part = digits.fold(0, |rest, digit| (digit * unit + rest) / 10);
+        let bytes = u128::from(whole.parse::<u64>().ok()?) * unit + part;
         i64::try_from(bytes).ok().map(|n| Self(n.unsigned_abs()))
     }
 }
@@ -47,10 +51,14 @@ impl TryFrom<Value> for Bytes {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {
-        let text = value.as_str().map_or(value.to_string(), str::to_owned);
-        Self::parse(&text).ok_or(format!(
-            "{value} is not a size under 8Ei, such as 500Gi or 2T"
-        ))
+        // The API server takes a string or an integer.
+        let size = match &value {
+            Value::String(text) => Self::parse(text),
+            other => other
+                .as_u64()
+                .and_then(|bytes| Self::parse(&bytes.to_string())),
+        };
+        size.ok_or_else(|| format!("{value} is not a size under 8Ei, such as 500Gi or 2T"))
     }
 }
 
@@ -86,13 +94,16 @@ impl JsonSchema for Bytes {
 pub struct Delay(pub Duration);
 
 const DAY: u64 = 86_400;
+const LONGEST_DELAY_TEXT: usize = 32;
 
 impl FromStr for Delay {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         // Fewer units than the parser knows, so that the CRD's pattern can say the same.
-        let plain = text.chars().all(|c| "0123456789dhms".contains(c)) && !text.contains("ms");
+        let plain = text.chars().all(|c| "0123456789dhms".contains(c))
+            && !text.contains("ms")
+            && text.len() <= LONGEST_DELAY_TEXT;
         match humantime::parse_duration(text) {
             Ok(delay) if plain && delay.as_secs() <= 365 * DAY => Ok(Self(delay)),
             _ => Err(format!(
@@ -138,7 +149,7 @@ impl JsonSchema for Delay {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "string", "maxLength": 32, "pattern": "^(0|([0-9]+[dhms])+)$"})
+        json_schema!({"type": "string", "maxLength": LONGEST_DELAY_TEXT, "pattern": "^(0|([0-9]+[dhms])+)$"})
     }
 }
 
@@ -160,6 +171,14 @@ mod tests {
             (json!("2TB"), None),
             (json!("Gi"), None),
             (json!(-1), None),
+            (json!(1.5), None),
+            (json!("+1"), None),
+            (json!(".5Gi"), None),
+            (json!("1.Gi"), None),
+            (
+                json!("0.999999999999999999999999999999999999999999Ki"),
+                Some("1023"),
+            ),
         ] {
             let printed = Bytes::try_from(value.clone()).ok().map(String::from);
             assert_eq!(printed.as_deref(), expected, "{value}");

@@ -12,6 +12,7 @@ use topickeeper_core::policy::Policy;
 use topickeeper_core::resource::{
     GROUP, Key, MANAGED_ANNOTATION, NAME_ANNOTATION, PAUSE_ANNOTATION, Topic,
 };
+use topickeeper_core::scope::is_namespace_name;
 use topickeeper_core::source::ModuleSource;
 
 use super::brokers::Brokers;
@@ -69,6 +70,8 @@ impl Reviewer {
         let scope = &self.operator.scope;
         let namespace = text(&new["metadata"]["namespace"]).to_owned();
         let subject = match text(&new["kind"]) {
+            // Whoever can reach this server can send a review, and we would ask the API about it.
+            _ if !is_namespace_name(&namespace) => None,
             _ if text(&new["apiVersion"]).split('/').next() != Some(GROUP) => None,
             "KafkaTopic" => our_topic(scope, new)
                 .map(|new| Subject::Topic(Box::new((new, our_topic(scope, old))))),

@@ -8,7 +8,7 @@ use topickeeper_core::crd;
 use topickeeper_core::ledger::Kind;
 use topickeeper_core::policy::Policy;
 use topickeeper_core::resource::{GROUP, Key, Metadata, Problem};
-use topickeeper_core::scope::{CLUSTER_NAMESPACE_LABEL, Selection};
+use topickeeper_core::scope::{CLUSTER_NAMESPACE_LABEL, Selection, is_subdomain};
 use topickeeper_core::source::ModuleSource;
 use topickeeper_manifest::{Diagnostic, Level, Object, Source};
 use topickeeper_operator::api::read_topic;
@@ -192,15 +192,7 @@ fn as_stored(object: &Value, key: &Key) -> Result<Value, Problem> {
             "it is missing, or is not a string",
         ));
     }
-    // Unlike a namespace's name, a part of this one may pass 63 characters.
-    let is_part = |part: &str| {
-        !part.is_empty()
-            && part.trim_matches('-') == part
-            && part
-                .chars()
-                .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'))
-    };
-    if key.name.len() > 253 || !key.name.split('.').all(is_part) {
+    if !is_subdomain(&key.name) {
         return Err(Problem::new(
             "metadata.name",
             "Kubernetes takes up to 253 lower-case letters, digits, '-' and '.'; any other Kafka name goes in spec.topicName",
