@@ -64,7 +64,7 @@ build_with_tools "$TEST_TOOLS shellcheck python-lint cargo-deny" --all-targets
 step "shellcheck" lint_shell
 step "ruff and mypy" lint_python
 step "licences" ./dev licences
-step "clippy" run_cargo clippy --locked --workspace --all-targets -- -D warnings
+step "clippy" run_cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 step "guest modules" check_guests
 step "OLM bundle" ./dev validate-bundle
 forget_fixtures
