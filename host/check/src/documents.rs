@@ -172,6 +172,11 @@ impl<'a> Documents<'a> {
     }
 }
 
+/// `KafkaTopic` or `KafkaTopicPolicy`, for an object that is one or was meant to be.
+pub fn intended_kind_name(object: &Object) -> Option<&'static str> {
+    intended_kind(object).map(Kind::name)
+}
+
 /// The kind that an object is meant to be. A slip in `kind` or `apiVersion` must not hide it.
 fn intended_kind(object: &Object) -> Option<Kind> {
     let kinds = [Kind::Topic, Kind::Policy];

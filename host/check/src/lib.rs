@@ -26,6 +26,7 @@ use topickeeper_manifest::{Diagnostic, Source};
 
 use crate::clusters::Cluster;
 use crate::documents::Documents;
+pub use crate::documents::intended_kind_name;
 pub use crate::quota::QuotaUse;
 pub use crate::verdicts::{TopicVerdict, Verdict, Verdicts};
 

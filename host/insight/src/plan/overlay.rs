@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use topickeeper_check::intended_kind_name;
 use topickeeper_core::crd;
 use topickeeper_core::ledger::Kind;
 use topickeeper_core::policy::Policy;
@@ -85,19 +86,17 @@ impl Overlay {
             .or(view.focus)
             .unwrap_or(view.operator.client.default_namespace());
         let key = Key::new(namespace, object.name().unwrap_or_default());
-        let in_our_group = object
-            .api_version()
-            .is_none_or(|version| version.contains("strimzi"));
-        let kind = match object
-            .kind()
-            .filter(|_| object.value["metadata"].is_object())
-        {
-            Some("ConfigMap") if namespace == scope.operator_namespace => {
-                return self.lay_modules(&key.name, &object.value).map(|()| None);
+        if object.kind() == Some("ConfigMap") && namespace == scope.operator_namespace {
+            return self.lay_modules(&key.name, &object.value).map(|()| None);
+        }
+        let kind = match intended_kind_name(object) {
+            None => return Ok(None),
+            Some(meant) if object.kind() != Some(meant) => {
+                let message = format!("there is no such kind; did you mean {meant}?");
+                return Err(Problem::new("kind", message));
             }
-            Some("KafkaTopic") if in_our_group => Kind::Topics,
-            Some("KafkaTopicPolicy") if in_our_group => Kind::Policies,
-            _ => return Ok(None),
+            Some("KafkaTopic") => Kind::Topics,
+            Some(_) => Kind::Policies,
         };
         let stored = as_stored(&object.value, &key)?;
         let applied = self.resources.last_applied.get(&(kind, key.clone()));

@@ -243,6 +243,16 @@ fn a_module_in_the_files_is_tried_and_without_kafka_the_resources_stand_in_for_i
         .exits(1)
         .stderr_has("spec.partition: a KafkaTopic has no such field")
         .stderr_has("<stdin>:1");
+    let mut misspelt = team.topic_manifest("other", json!({}));
+    misspelt["kind"] = json!("Kafkatopic");
+    plan.clone()
+        .stdin(stream(&[
+            team.topic_manifest("orders", json!({})),
+            misspelt,
+        ]))
+        .run()
+        .exits(1)
+        .stderr_has("did you mean KafkaTopic?");
     plan.clone()
         .stdin(stream(&[team.topic_manifest("Orders", json!({}))]))
         .run()
