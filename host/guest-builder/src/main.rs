@@ -12,6 +12,11 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 const TARGET: &str = "wasm32-unknown-unknown";
+/// The sandbox resets a small memory that never grows with no system call.
+const SMALL_MEMORY: [&str; 2] = [
+    "-Clink-arg=-zstack-size=131072",
+    "-Clink-arg=--initial-heap=65536",
+];
 
 fn main() -> Result<()> {
     let root = repository()?;
@@ -30,6 +35,8 @@ fn main() -> Result<()> {
         );
     }
     guests.retain(|name| wanted.is_empty() || wanted.contains(name));
+    let flags = SMALL_MEMORY.map(String::from).into_iter();
+    let flags = Vec::from_iter(flags.chain(path_remapping(&root, &metadata))).join("\x1f");
 
     for name in guests {
         // One at a time, so that no guest gets the features that another one asks for.
@@ -43,7 +50,7 @@ fn main() -> Result<()> {
                 "--package",
                 &name,
             ])
-            .env("CARGO_ENCODED_RUSTFLAGS", path_remapping(&root, &metadata))
+            .env("CARGO_ENCODED_RUSTFLAGS", &flags)
             .status()?;
         ensure!(status.success(), "{name} did not build");
 
@@ -111,7 +118,7 @@ fn guests(metadata: &Value) -> Vec<String> {
 }
 
 /// Panic messages name source files. These flags keep the builder's folders out of them.
-fn path_remapping(root: &Path, metadata: &Value) -> String {
+fn path_remapping(root: &Path, metadata: &Value) -> Vec<String> {
     let mut folders: Vec<&Path> = items(&metadata["packages"])
         .filter(|package| !package["source"].is_null())
         .filter_map(|package| {
@@ -124,7 +131,7 @@ fn path_remapping(root: &Path, metadata: &Value) -> String {
     folders.dedup();
     let flags = [root].into_iter().chain(folders);
     let flags = flags.map(|folder| format!("--remap-path-prefix={}=", folder.display()));
-    flags.collect::<Vec<_>>().join("\x1f")
+    flags.collect()
 }
 
 #[cfg(test)]

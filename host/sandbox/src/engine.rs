@@ -21,6 +21,9 @@ const MEMORIES_PER_CALL: u32 = 4;
 const TABLES_PER_CALL: u32 = 16;
 /// A Python guest links a core instance for each native library.
 const INSTANCES_PER_CALL: u32 = 200;
+/// This much of a used memory is overwritten, and the rest goes back to the kernel. Faulting pages
+/// in again would be most of a small call. The built-ins are linked to fit.
+const WIPED_IN_PLACE: usize = 256 << 10;
 
 pub(crate) struct Runtime {
     pub(crate) engine: Engine,
@@ -102,7 +105,8 @@ fn pool() -> PoolingAllocationConfig {
         .max_tables_per_module(TABLES_PER_CALL)
         .total_tables(CONCURRENT_CALLS * TABLES_PER_CALL)
         .table_elements(MAX_TABLE_ELEMENTS)
-        .table_keep_resident(4096);
+        .table_keep_resident(4096)
+        .linear_memory_keep_resident(WIPED_IN_PLACE);
     pool
 }
 

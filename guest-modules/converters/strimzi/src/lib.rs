@@ -14,6 +14,7 @@ mod suggest;
 mod upgrade;
 mod user;
 
+use built_in_heap as _;
 use topickeeper_convert_sdk::{Converter, Draft, HandledKind, export_converter};
 
 const GROUP: &str = "kafka.strimzi.io";

@@ -2,6 +2,7 @@
 
 mod amount;
 
+use built_in_heap as _;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;

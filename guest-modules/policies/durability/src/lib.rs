@@ -1,5 +1,6 @@
 //! Demands enough replicas, and a `min.insync.replicas` that suits them.
 
+use built_in_heap as _;
 use serde::Deserialize;
 use topickeeper_policy::{Finding, Policy, Result, Review, field};
 

@@ -2,6 +2,7 @@
 
 mod template;
 
+use built_in_heap as _;
 use regex_lite::Regex;
 use serde::Deserialize;
 use topickeeper_policy::{Finding, Naming, Pairs, Policy, Request, Result, Review, field};

@@ -1,5 +1,6 @@
 //! Demands labels, and holds their values to a list or a pattern.
 
+use built_in_heap as _;
 use std::collections::BTreeMap;
 
 use regex_lite::Regex;

@@ -1,5 +1,6 @@
 //! Carries out the fields of a KafkaTopicPolicy, and gives the default name.
 
+use built_in_heap as _;
 use serde::Deserialize;
 use topickeeper_policy::{Finding, Naming, Origin, Pairs, Policy, Request, Result, Review, field};
 
