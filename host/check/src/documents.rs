@@ -1,6 +1,9 @@
 //! Picks the KafkaTopics and policies out of the files, as the API server would store them.
 
+use std::sync::Arc;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
+use rayon::prelude::*;
 use serde_json::{Value, json};
 use topickeeper_core::policy::Policy;
 use topickeeper_core::resource::{GROUP, Key, Metadata, Topic};
@@ -52,9 +55,7 @@ impl Written<'_> {
     }
 
     pub fn line(&self) -> usize {
-        self.source
-            .position(self.object.span("metadata.name").start)
-            .line
+        (self.source).line_number(self.object.span("metadata.name").start)
     }
 
     /// `FILE:LINE`.
@@ -74,12 +75,12 @@ pub struct Resource<'a> {
 }
 
 enum Stored {
-    Topic(Box<Topic>),
+    Topic(Arc<Topic>),
     Policy(Box<Policy>),
 }
 
 impl Resource<'_> {
-    pub fn topic(&self) -> Option<&Topic> {
+    pub fn topic(&self) -> Option<&Arc<Topic>> {
         match self.stored.as_ref()? {
             Stored::Topic(topic) => Some(topic),
             Stored::Policy(_) => None,
@@ -127,8 +128,9 @@ impl<'a> Documents<'a> {
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Self {
         let mut documents = Self::default();
-        for source in sources {
-            let manifest = source.read();
+        let mut resources = Vec::new();
+        let manifests: Vec<_> = sources.par_iter().map(Source::read).collect();
+        for (source, manifest) in sources.iter().zip(manifests) {
             diagnostics.extend(manifest.diagnostics);
             for object in manifest.objects {
                 let written_namespace = object.namespace().filter(|written| !written.is_empty());
@@ -136,23 +138,20 @@ impl<'a> Documents<'a> {
                     written_namespace.or(namespace).unwrap_or_default(),
                     object.name().unwrap_or_default(),
                 );
-                let written = Written { source, object };
-                match written.object.kind() {
-                    Some("ConfigMap") => documents.config_maps.push(written.object),
+                match object.kind() {
+                    Some("ConfigMap") => documents.config_maps.push(object),
                     Some("Kafka") if !key.namespace.is_empty() => documents.kafkas.push(key),
-                    _ => {
-                        if let Some(kind) = intended_kind(&written.object) {
-                            documents.resources.push(read_resource(
-                                written,
-                                kind,
-                                key,
-                                diagnostics,
-                            ));
-                        }
-                    }
+                    _ => resources.push((Written { source, object }, key)),
                 }
             }
         }
+        let read = resources.into_par_iter().filter_map(|(written, key)| {
+            let kind = intended_kind(&written.object)?;
+            Some(read_resource(written, kind, key))
+        });
+        let found: Vec<_>;
+        (documents.resources, found) = read.unzip();
+        diagnostics.extend(found.into_iter().flatten());
         documents
     }
 
@@ -180,7 +179,9 @@ pub fn intended_kind_name(object: &Object) -> Option<&'static str> {
 /// The kind that an object is meant to be. A slip in `kind` or `apiVersion` must not hide it.
 fn intended_kind(object: &Object) -> Option<Kind> {
     let kinds = [Kind::Topic, Kind::Policy];
-    let meant = spelling::nearest(object.kind()?, kinds.map(Kind::name))?;
+    let (written, names) = (object.kind()?, kinds.map(Kind::name));
+    let exact = names.contains(&written).then_some(written);
+    let meant = exact.or_else(|| spelling::nearest(written, names))?;
     // Other operators have a KafkaTopic too, in groups of their own.
     let group = object
         .api_version()
@@ -201,22 +202,21 @@ fn read_resource<'a>(
     written: Written<'a>,
     kind: Kind,
     key: Key,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Resource<'a> {
+) -> (Resource<'a>, Vec<Diagnostic>) {
     let mut found = Vec::from_iter(wrong_type(&written, kind));
     found.extend(fields::lint(&written, kind));
     let stored = store(&written, kind, &key)
         .map_err(|problem| found.push(*problem))
         .ok();
     let is_sound = !found.iter().any(Diagnostic::is_error);
-    diagnostics.extend(found);
-    Resource {
+    let resource = Resource {
         written,
         kind,
         key,
         is_sound,
         stored,
-    }
+    };
+    (resource, found)
 }
 
 fn wrong_type(written: &Written, kind: Kind) -> Option<Diagnostic> {
@@ -224,20 +224,21 @@ fn wrong_type(written: &Written, kind: Kind) -> Option<Diagnostic> {
         let message = format!("there is no such kind; did you mean {}?", kind.name());
         return Some(written.error("unknown-kind", "kind", message));
     }
-    let served: Vec<_> = kind
+    let (group, version) = (written
+        .object
+        .api_version()
+        .and_then(|text| text.split_once('/')))
+    .unwrap_or_default();
+    if group == GROUP && kind.versions().contains(&version) {
+        return None;
+    }
+    let served = kind
         .versions()
         .iter()
-        .map(|version| format!("{GROUP}/{version}"))
-        .collect();
-    let is_served = served
-        .iter()
-        .any(|version| written.object.api_version() == Some(version));
-    let message = format!(
-        "the apiVersion of a {} is {}",
-        kind.name(),
-        served.join(" or ")
-    );
-    (!is_served).then(|| written.error("api-version", "apiVersion", message))
+        .map(|version| format!("{GROUP}/{version}"));
+    let served = Vec::from_iter(served).join(" or ");
+    let message = format!("the apiVersion of a {} is {served}", kind.name());
+    Some(written.error("api-version", "apiVersion", message))
 }
 
 /// The two served versions of a KafkaTopic have the same fields, so one reader takes both.

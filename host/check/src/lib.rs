@@ -125,7 +125,8 @@ impl<'a> Check<'a> {
         }
     }
 
-    pub fn finish(self) -> Verdicts {
+    /// Call it once.
+    pub fn finish(&self) -> Verdicts {
         verdicts::of(self)
     }
 }

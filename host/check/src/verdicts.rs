@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
+use rayon::prelude::*;
 use serde::Serialize;
 use topickeeper_core::finding::Finding;
 use topickeeper_core::forecast::Snapshot;
@@ -84,19 +85,20 @@ impl Verdicts {
     }
 }
 
-pub fn of(check: Check) -> Verdicts {
+pub fn of(check: &Check) -> Verdicts {
     let Check {
         documents,
         forecasts,
-        mut diagnostics,
-        mut assumptions,
+        diagnostics,
+        assumptions,
         allow_empty,
     } = check;
+    let (mut diagnostics, mut assumptions) = (diagnostics.clone(), assumptions.clone());
     let resources = &documents.resources;
     let mut reports = HashMap::new();
     let mut quotas = HashMap::new();
     let mut policies = 0;
-    for (cluster, forecast) in &forecasts {
+    for (cluster, forecast) in forecasts {
         let index = |kind, key: &Key| cluster.members.get(&(kind, key.clone())).copied();
         let policy = |key: &Key| Some(&resources[index(Kind::Policy, key)?]);
         for (key, report) in forecast.run(&Snapshot::default(), Timestamp::UNIX_EPOCH) {
@@ -113,7 +115,7 @@ pub fn of(check: Check) -> Verdicts {
             reports.insert(index, report);
         }
         let metered = forecast.ledger().metered();
-        for ((_, key), &index) in &cluster.members {
+        for ((_, key), &index) in cluster.members.iter().filter(|_| !metered.is_empty()) {
             let territory = forecast.ledger().territories().of(&key.namespace);
             let tenant = metered.get(territory.prefix());
             let tenant = tenant.filter(|tenant| tenant.territory == territory);
@@ -159,13 +161,15 @@ pub fn of(check: Check) -> Verdicts {
         .iter()
         .enumerate()
         .filter(|(_, resource)| resource.kind == Kind::Topic);
-    let topics: Vec<_> = numbered
-        .map(|(index, topic)| verdict(topic, reports.remove(&index), quotas.remove(&index)))
+    let parts =
+        numbered.map(|(index, topic)| (topic, reports.remove(&index), quotas.remove(&index)));
+    let topics: Vec<_> = (Vec::from_iter(parts).into_par_iter())
+        .map(|(topic, report, quota)| verdict(topic, report, quota))
         .collect();
     if topics.iter().all(|topic| topic.verdict == Verdict::Ignored)
         && (topics.is_empty() || !diagnostics.iter().any(Diagnostic::is_error))
     {
-        diagnostics.push(nothing_checked(topics.len(), allow_empty));
+        diagnostics.push(nothing_checked(topics.len(), *allow_empty));
     } else if policies == 0 && !forecasts.is_empty() {
         assumptions.push("no KafkaTopicPolicy applies, since the files hold none".into());
     }

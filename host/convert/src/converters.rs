@@ -44,7 +44,7 @@ pub struct Converted {
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum ConvertError {
-    #[error("no converter handles {0}")]
+    #[error("no converter handles {0}; give one with --module")]
     UnknownKind(String),
     #[error("{kind} has no version {version}; it has {known}")]
     UnknownVersion {

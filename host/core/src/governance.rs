@@ -58,8 +58,8 @@ impl Governance {
             topic: TopicView {
                 namespace: topic.metadata.namespace.clone(),
                 name: topic.metadata.name.clone(),
-                labels: topic.metadata.labels.clone(),
-                annotations: topic.metadata.annotations.clone(),
+                labels: topic.metadata.labels.clone().into(),
+                annotations: topic.metadata.annotations.clone().into(),
                 topic_name: spec.topic_name.clone(),
                 partitions: spec.partitions,
                 replicas: spec.replicas,

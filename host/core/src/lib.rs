@@ -23,5 +23,6 @@ pub mod replicas;
 pub mod resource;
 pub mod review;
 pub mod scope;
+pub mod small_map;
 pub mod source;
 pub mod status;

@@ -1,6 +1,5 @@
 //! A KafkaTopic, read from its JSON.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
@@ -10,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::finding::Reason;
-use crate::module::Pairs;
+use crate::small_map::SmallMap;
 use crate::status::Status;
 
 pub const GROUP: &str = "kafka.strimzi.io";
@@ -59,9 +58,9 @@ pub struct Metadata {
     pub creation_timestamp: Option<Timestamp>,
     pub deletion_timestamp: Option<Timestamp>,
     #[serde(deserialize_with = "null_as_default")]
-    pub labels: Pairs,
+    pub labels: SmallMap<String>,
     #[serde(deserialize_with = "null_as_default")]
-    pub annotations: Pairs,
+    pub annotations: SmallMap<String>,
     #[serde(deserialize_with = "null_as_default")]
     pub finalizers: Vec<String>,
 }
@@ -70,6 +69,7 @@ impl Metadata {
     pub(crate) fn from_object(object: &Value) -> Result<Self, Problem> {
         let mut metadata: Self = read_field(&object["metadata"], "metadata")?;
         metadata.annotations.remove(LAST_APPLIED_ANNOTATION);
+        metadata.finalizers.shrink_to_fit();
         Ok(metadata)
     }
 
@@ -126,7 +126,7 @@ pub struct TopicSpec {
     /// Kafka's topic configs, such as retention.ms. Overrides that are not listed are removed.
     #[schemars(schema_with = "free_form")]
     #[serde(deserialize_with = "null_as_default")]
-    pub config: BTreeMap<String, Value>,
+    pub config: SmallMap<Value>,
 }
 
 /// The topic that a resource is bound to.
@@ -142,13 +142,17 @@ pub(crate) type Rank = (Timestamp, Key);
 impl Topic {
     /// Reads a `v1` KafkaTopic. Only unusable metadata or status is an error.
     pub fn from_json(object: &Value) -> Result<Self, Problem> {
+        let metadata = Metadata::from_object(object)?;
+        let mut status =
+            read_field::<Option<Status>>(&object["status"], "status")?.unwrap_or_default();
+        status.conditions.shrink_to_fit();
         Ok(Self {
-            metadata: Metadata::from_object(object)?,
+            metadata,
             spec: match &object["spec"] {
                 Value::Null => Spec::Missing,
                 spec => TopicSpec::read(spec).map_or_else(Spec::Unreadable, Spec::Given),
             },
-            status: read_field::<Option<Status>>(&object["status"], "status")?.unwrap_or_default(),
+            status,
         })
     }
 
@@ -250,8 +254,25 @@ pub(crate) fn read_field<T: DeserializeOwned>(value: &Value, field: &str) -> Res
             Some(_) => format!("{field}.{}", error.path()),
             None => field.to_owned(),
         };
-        Problem::new(field, error.into_inner().to_string())
+        Problem::new(field, in_users_words(error.into_inner().to_string()))
     })
+}
+
+/// serde names Rust's types.
+fn in_users_words(message: String) -> String {
+    let Some(found) = ["u32", "u64", "i64"]
+        .iter()
+        .find_map(|number| message.strip_suffix(number))
+    else {
+        return message;
+    };
+    let is_quoted = found.starts_with("invalid type: string");
+    let advice = if is_quoted {
+        ", written without quotes"
+    } else {
+        ""
+    };
+    format!("{found}a whole number{advice}")
 }
 
 fn null_as_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
@@ -262,4 +283,25 @@ fn null_as_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
 
 pub(crate) fn free_form(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
     schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_bad_count_is_explained_without_rusts_types() {
+        for (partitions, ending) in [
+            (
+                json!("3"),
+                "expected a whole number, written without quotes",
+            ),
+            (json!(1.5), "expected a whole number"),
+        ] {
+            let problem = TopicSpec::read(&json!({"partitions": partitions})).unwrap_err();
+            assert!(problem.message.ends_with(ending), "{problem}");
+        }
+    }
 }

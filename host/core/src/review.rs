@@ -78,7 +78,7 @@ impl Review {
     /// A namespace's defaults beat the platform's, and a policy's own beat its modules'.
     /// Returns the steps that failed, which there is no point in calling again.
     fn fill_defaults<'a>(&mut self, request: &mut Request, gov: &'a Governance) -> Vec<&'a Step> {
-        let mut calls = Vec::from_iter(gov.calls());
+        let mut calls = Vec::from_iter(gov.calls().filter(|(step, _)| step.may_give_defaults));
         calls.sort_by_key(|(step, _)| (step.from_platform, step.name.is_some()));
         let mut failed = Vec::new();
         for (step, module) in calls {

@@ -148,11 +148,10 @@ impl KafkaView {
             let (name, id) = pin.or(topic.annotation(NAME_ANNOTATION).map(|name| (name, "")))?;
             let spec = topic.given_spec().cloned().unwrap_or_default();
             let mut live = bare(id, spec.partitions.unwrap_or(1), spec.replicas.unwrap_or(1));
-            live.config.extend(
-                spec.config
-                    .into_iter()
-                    .filter_map(|(key, value)| Some((key, set(config_value::text(&value).ok()?)))),
-            );
+            live.config
+                .extend(spec.config.iter().filter_map(|(key, value)| {
+                    Some((key.clone(), set(config_value::text(value).ok()?)))
+                }));
             Some((name.to_owned(), live))
         };
         let mut topics = Vec::from_iter(topics);

@@ -79,6 +79,16 @@ impl Admin {
         answers.collect()
     }
 
+    /// Like [`Self::describe`], for the ids alone.
+    pub async fn identify(&self, names: &[String]) -> Vec<Result<Option<String>, KafkaError>> {
+        let layouts = self.each("describe_topics", names, ffi::describe_topics);
+        let ids = layouts.await.into_iter().map(|layout| match layout {
+            Err(error) if error.kind == KafkaErrorKind::UnknownTopic => Ok(None),
+            layout => layout.map(|layout| Some(layout.id)),
+        });
+        ids.collect()
+    }
+
     /// Every topic that this client may describe, internal ones too, sorted by name.
     pub async fn list(&self) -> Result<Vec<ListedTopic>, KafkaError> {
         let listed = self.connection.request(|client| {

@@ -23,6 +23,7 @@ mod encoding;
 pub mod limits;
 mod node;
 mod object;
+mod parallel;
 mod parse;
 mod path;
 mod scalar;
@@ -34,6 +35,7 @@ pub use document::{Document, Reader, SyntaxError, split_documents};
 pub use edit::{Edit, EditError, Edited, edit_text, to_yaml};
 pub use encoding::Encoding;
 pub use object::{Manifest, Object};
+pub use parallel::map_documents;
 pub use path::{FieldPath, Step};
 pub use source::{Position, Source};
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::limits::MAX_FILE_BYTES;
 use crate::node::{Kind, Node};
-use crate::{Diagnostic, Document, FieldPath, Reader, Source, Span, Step, source, split_documents};
+use crate::{Diagnostic, Document, FieldPath, Source, Span, Step, map_documents, source};
 
 /// What a file holds, and what is wrong with it. A broken document does not hide the others.
 #[derive(Debug, Default)]
@@ -35,11 +35,14 @@ impl Source {
                 .push(Diagnostic::error("limit", source::too_large()).in_file(self.name()));
             return manifest;
         }
-        let mut reader = Reader::default();
-        for span in split_documents(self.text()) {
-            match reader.parse(self.text(), span) {
-                Ok(document) => {
-                    manifest.objects.extend(document.objects());
+        let documents = map_documents(self.text(), |span, reader| {
+            let document = reader.parse(self.text(), span);
+            document.map(|document| (document.objects(), document))
+        });
+        for read in documents {
+            match read {
+                Ok((objects, document)) => {
+                    manifest.objects.extend(objects);
                     manifest
                         .diagnostics
                         .extend(document.repeated_keys.into_iter().map(|(key, span)| {

@@ -1,5 +1,7 @@
 //! Reaching the Kubernetes API server the way kubectl does, or as a pod does.
 
+use std::error::Error;
+
 use anyhow::Context;
 use kube::config::KubeConfigOptions;
 use kube::{Client, Config};
@@ -26,7 +28,10 @@ impl KubeSettings {
                     .with_context(|| format!("cannot use the kubeconfig context {name:?}"))?
             }
             None => Config::infer().await.map_err(|error| {
-                anyhow::anyhow!("found no Kubernetes cluster; set KUBECONFIG ({error})")
+                // Its source is the kubeconfig's failure. The rest is of use only in a pod.
+                let in_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
+                let cause = error.source().filter(|_| !in_pod).unwrap_or(&error);
+                anyhow::anyhow!("found no Kubernetes cluster; set KUBECONFIG ({cause})")
             })?,
         };
         Client::try_from(config).context("cannot set up the Kubernetes client")
@@ -45,6 +50,12 @@ pub fn status_code(error: &kube::Error) -> Option<u16> {
 pub fn explain(error: &kube::Error) -> String {
     match error {
         kube::Error::Api(status) => format!("{} ({})", status.message.trim(), status.code),
+        // The outer errors say only which layer of the client gave up.
+        kube::Error::Service(_) | kube::Error::HyperError(_) => {
+            let chain = std::iter::successors(Some(error as &dyn Error), |error| (*error).source());
+            let cause = chain.last().unwrap_or(error);
+            format!("the API server cannot be reached: {cause}; check KUBECONFIG and --context")
+        }
         other => other.to_string(),
     }
 }

@@ -177,6 +177,7 @@ impl Plan {
             goal,
             purpose,
             neighbours,
+            ..
         } = context;
         let header = object.span("apiVersion");
         self.covered.extend([object.span(""), header.clone()]);

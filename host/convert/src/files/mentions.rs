@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use topickeeper_manifest::Span;
 
 use super::Context;
+use crate::{Converters, Goal};
 
 /// Where `word` stands alone, outside comment lines.
 pub(super) fn words<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = Span> + 'a {
@@ -30,26 +31,21 @@ pub(crate) fn kind_lines<'a>(text: &'a str, kind: &'a str) -> impl Iterator<Item
 
 /// Where the text names an API version that this run leaves behind.
 pub(crate) fn old_versions(text: &str, context: Context) -> Vec<Span> {
-    let kinds = || {
-        context
-            .converters
-            .kinds()
-            .filter(|kind| !kind.group.is_empty() && text.contains(&kind.group))
-    };
-    let wanted: BTreeSet<_> = kinds()
-        .map(|kind| kind.api_version(context.goal.version_for(kind)))
-        .collect();
-    let known: BTreeSet<_> = kinds()
-        .flat_map(|kind| {
+    let named = context.left_behind.iter().filter(|old| text.contains(*old));
+    named.flat_map(|old| words(text, old)).collect()
+}
+
+pub(super) fn left_behind(converters: &Converters, goal: &Goal) -> Vec<String> {
+    let (mut known, mut wanted) = (BTreeSet::new(), BTreeSet::new());
+    for kind in converters.kinds().filter(|kind| !kind.group.is_empty()) {
+        known.extend(
             kind.versions
                 .iter()
-                .map(|version| kind.api_version(version))
-        })
-        .collect();
-    known
-        .difference(&wanted)
-        .flat_map(|old| words(text, old))
-        .collect()
+                .map(|version| kind.api_version(version)),
+        );
+        wanted.insert(kind.api_version(goal.version_for(kind)));
+    }
+    known.difference(&wanted).cloned().collect()
 }
 
 /// The start of the line at `at`, trimmed. A very long line, as in compact JSON, is cut.

@@ -6,9 +6,10 @@ mod mentions;
 
 use std::collections::HashSet;
 
+use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
-use topickeeper_manifest::{Diagnostic, Reader, Source, Span, split_documents};
+use topickeeper_manifest::{Diagnostic, Reader, Source, Span, map_documents, split_documents};
 
 pub use self::kustomize::patch_files;
 pub(crate) use self::mentions::{kind_lines, old_versions};
@@ -62,6 +63,8 @@ pub(crate) struct Context<'a> {
     pub converters: &'a Converters,
     pub goal: &'a Goal,
     pub purpose: Purpose,
+    /// The API versions that this run leaves behind.
+    pub left_behind: &'a [String],
     /// The objects of this run that some converter wants to see beside another.
     pub neighbours: Option<&'a [&'a Value]>,
 }
@@ -74,11 +77,12 @@ pub fn convert_files(files: &[File], converters: &Converters, goal: &Goal) -> Ve
         .map(String::as_str)
         .collect();
     let neighbours: Vec<_> = files
-        .iter()
+        .par_iter()
         .map(|file| neighbours_in(file, &wanted))
         .collect();
     let all: Vec<_> = neighbours.iter().flatten().collect();
-    let convert = |file: &File, goal| {
+    let left_behind = &mentions::left_behind(converters, goal);
+    let convert = |file: &File, goal: &Goal| {
         let purpose = if file.is_patch {
             Purpose::Patch
         } else {
@@ -90,11 +94,12 @@ pub fn convert_files(files: &[File], converters: &Converters, goal: &Goal) -> Ve
                 converters,
                 goal,
                 purpose,
+                left_behind,
                 neighbours: Some(&all),
             },
         )
     };
-    let mut reports: Vec<_> = files.iter().map(|file| convert(file, goal)).collect();
+    let mut reports: Vec<_> = files.par_iter().map(|file| convert(file, goal)).collect();
     if !goal.apply_suggestions {
         return reports;
     }
@@ -168,16 +173,18 @@ pub(crate) fn convert_file(source: &Source, context: Context) -> FileReport {
         objects: Vec::new(),
         diagnostics: Vec::new(),
     };
-    let (mut text, mut reader) = (String::new(), Reader::default());
+    let mut text = String::new();
     let (mut refused, mut incomplete) = (false, false);
-    let documents = split_documents(source.text());
-    for span in &documents {
+    let outcomes = map_documents(source.text(), |span, reader| {
         let original = &source.text()[span.clone()];
         let outcome = if template::is_template(original) {
-            template::convert(original, &mut reader, context)
+            template::convert(original, reader, context)
         } else {
-            document::convert(original, &mut reader, context)
+            document::convert(original, reader, context)
         };
+        (span, original, outcome)
+    });
+    for (span, original, outcome) in outcomes {
         refused |= outcome.refused;
         incomplete |= outcome.uncertain;
         text += outcome.text.as_deref().unwrap_or(original);

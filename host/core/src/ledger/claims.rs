@@ -73,7 +73,9 @@ impl Ledger {
                 )
             };
             let unsettled = before.is_some_and(|before| standing(before) != standing(&topic));
-            self.wake_claimants(&name, key, |other| unsettled || other.is_deleting());
+            self.wake_claimants(&name, key, unsettled, |other| {
+                unsettled || other.is_deleting()
+            });
         }
     }
 
@@ -103,31 +105,56 @@ impl Ledger {
             (None, _) => {}
         }
         let waits_for_modules = wish.is_none();
-        let (is_pinned, rank) = (entry.topic.pin().is_some(), entry.topic.rank());
+        let topic = Arc::clone(&entry.topic);
         entry.wish = wish;
         // The old claim stands until the modules answer, which mostly repeats it. Dropping it now
         // would wake the rivals for nothing, and their passes would wake this one in turn.
         if waits_for_modules || entry.claimed == new {
+            if let Some(name) = &entry.claimed {
+                self.claimants.enter(name, &topic);
+            }
             return;
         }
         if let Some(old) = std::mem::replace(&mut entry.claimed, new.clone()) {
-            if let Some(claimants) = self.claimants.get_mut(&fold(&old)) {
-                claimants.remove(key);
-                if claimants.is_empty() {
-                    self.claimants.remove(&fold(&old));
-                }
-            }
-            self.wake_claimants(&old, key, |_| true);
+            let mattered = self.claimants.leave(&old, &topic) || self.could_lead(&old, &topic);
+            self.wake_claimants(&old, key, mattered, |_| true);
         }
         if let Some(new) = new {
-            (self.claimants.entry(fold(&new)).or_default()).insert(key.clone());
+            self.claimants.enter(&new, &topic);
+            let (is_pinned, rank) = (topic.pin().is_some(), topic.rank());
             let may_lose = |other: &Topic| is_pinned || other.rank() > rank;
-            self.wake_claimants(&new, key, |other| other.is_deleting() || may_lose(other));
+            let matters = self.could_lead(&new, &topic);
+            self.wake_claimants(&new, key, matters, |other| {
+                other.is_deleting() || may_lose(other)
+            });
         }
     }
 
-    fn wake_claimants(&mut self, name: &str, except: &Key, concerned: impl Fn(&Topic) -> bool) {
+    /// False for a resource that stands behind another, or may not have the name. Its coming and
+    /// going then changes no loser's verdict, and of losers there can be thousands.
+    fn could_lead(&self, name: &str, topic: &Topic) -> bool {
+        if topic.pin().is_some() {
+            return true;
+        }
+        let is_ahead =
+            |other: &Entry| other.topic.pin().is_some() || other.topic.rank() < topic.rank();
+        let mut ahead = self
+            .claimants_of(name)
+            .take_while(|(_, other)| is_ahead(other));
+        naming::check(&self.territories, &topic.metadata.namespace, name, false).is_ok()
+            && !ahead.any(|(_, other)| self.has_valid_claim(other, None))
+    }
+
+    /// Of those with no pin, none is woken unless `all` is set.
+    fn wake_claimants(
+        &mut self,
+        name: &str,
+        except: &Key,
+        all: bool,
+        concerned: impl Fn(&Topic) -> bool,
+    ) {
         let others = self.claimants_of(name).filter(|(key, _)| *key != except);
+        let others = others.take_while(|(_, entry)| all || entry.topic.pin().is_some());
         let concerned = others.filter(|(_, entry)| concerned(&entry.topic));
         let keys = Vec::from_iter(concerned.map(|(key, _)| key.clone()));
         for key in keys {
@@ -139,8 +166,7 @@ impl Ledger {
     }
 
     fn claimants_of(&self, name: &str) -> impl Iterator<Item = (&Key, &Entry)> {
-        let keys = self.claimants.get(&fold(name)).into_iter().flatten();
-        keys.filter_map(|key| self.entries.get_key_value(key))
+        (self.claimants.of(name)).filter_map(|key| self.entries.get_key_value(key))
     }
 
     /// The wish of the resource as `topic` shows it. `None` when that is no longer its state.
@@ -152,25 +178,43 @@ impl Ledger {
             .filter(|_| entry.topic.same_content(topic))
     }
 
-    /// Notes that a resource's hint names no existing topic, so that the modules name it.
-    pub(crate) fn void_hint(&mut self, topic: &Topic) {
+    pub(crate) fn hint_is_void(&self, topic: &Topic) -> bool {
+        (self.entries.get(&topic.key())).is_some_and(|entry| entry.hint_is_void)
+    }
+
+    /// Notes whether a resource's hint names no existing topic, so that the modules must name it.
+    pub(crate) fn set_hint_void(&mut self, topic: &Topic, is_void: bool) {
         let key = topic.key();
         if let Some(entry) = self.entries.get_mut(&key)
             && entry.topic.same_content(topic)
         {
-            entry.hint_is_void = true;
+            entry.hint_is_void = is_void;
             self.rewish(&key, None);
         }
     }
 
     pub(crate) fn next_naming_job(&mut self, namespace: &str) -> Option<NamingJob> {
-        let governance = self.governance(namespace)?;
-        let name = self.unnamed.get(namespace)?.first()?;
-        let entry = self.entries.get(&Key::new(namespace, name))?;
-        Some(NamingJob {
-            topic: Arc::clone(&entry.topic),
-            governance,
-            stamp: entry.stamp,
+        self.naming_jobs_in(namespace).next()
+    }
+
+    pub(crate) fn naming_jobs(&mut self) -> Vec<NamingJob> {
+        let mut jobs = Vec::new();
+        for namespace in Vec::from_iter(self.unnamed.keys().cloned()) {
+            jobs.extend(self.naming_jobs_in(&namespace));
+        }
+        jobs
+    }
+
+    fn naming_jobs_in(&mut self, namespace: &str) -> impl Iterator<Item = NamingJob> {
+        let (governance, entries) = (self.governance(namespace), &self.entries);
+        let names = self.unnamed.get(namespace).filter(|_| governance.is_some());
+        names.into_iter().flatten().filter_map(move |name| {
+            let entry = entries.get(&Key::new(namespace, name))?;
+            Some(NamingJob {
+                topic: Arc::clone(&entry.topic),
+                governance: governance.clone()?,
+                stamp: entry.stamp,
+            })
         })
     }
 
@@ -270,6 +314,9 @@ impl Ledger {
             let standing = standing(&other.topic);
             if standing < best.0 && self.has_valid_claim(other, live) {
                 best = (standing, Some(other));
+            } else if standing > best.0 && other.topic.pin().is_none() {
+                // The rest are younger still.
+                break;
             }
         }
         let holder = best.1?;

@@ -22,6 +22,15 @@ pub struct Feed {
     pub namespace: Option<String>,
 }
 
+/// How a feed's last attempt to list ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Listing {
+    Succeeded,
+    Failed,
+    /// It failed, and the operator does without it.
+    Waived,
+}
+
 impl Feed {
     pub fn carries(&self, key: &Key) -> bool {
         self.namespace.as_ref().is_none_or(|n| *n == key.namespace)
@@ -45,8 +54,11 @@ impl Ledger {
     }
 
     /// Takes a whole list. What is missing from it is forgotten, and never taken as deleted.
-    pub fn topics_listed(&mut self, feed: &Feed, topics: Vec<Topic>) {
-        let listed = BTreeSet::from_iter(topics.iter().map(Topic::key));
+    pub fn topics_listed(&mut self, feed: &Feed, topics: Vec<impl Into<Arc<Topic>>>) {
+        let mut topics = Vec::<Arc<Topic>>::from_iter(topics.into_iter().map(Into::into));
+        // Oldest first, so that none of many rivals for one name unseats those before it.
+        topics.sort_by_key(|topic| topic.metadata.creation_timestamp);
+        let listed = BTreeSet::from_iter(topics.iter().map(|topic| topic.key()));
         let missing = |key: &Key| feed.carries(key) && !listed.contains(key);
         self.others.retain(|key, _| !missing(key));
         let entries = self.entries.iter();
@@ -59,7 +71,7 @@ impl Ledger {
         let ours = all.filter(|metadata| scope.select_topic(metadata) == Selection::Ours);
         self.meet(ours.map(|metadata| &metadata.namespace));
         topics.into_iter().for_each(|topic| self.topic_seen(topic));
-        self.set_feed(feed, true);
+        self.set_feed(feed, Listing::Succeeded);
     }
 
     pub fn policies_listed(&mut self, feed: &Feed, policies: Vec<Policy>) {
@@ -67,17 +79,24 @@ impl Ledger {
         let known = self.policies.keys().chain(&self.unlabelled_policies);
         let gone = known.filter(|key| feed.carries(key) && !listed.contains(key));
         self.update_policies(&Vec::from_iter(gone.cloned()), policies);
-        self.set_feed(feed, true);
+        self.set_feed(feed, Listing::Succeeded);
     }
 
     /// Notes that a feed cannot be listed. Its resources keep their claims and get no passes.
     pub fn feed_failed(&mut self, feed: &Feed) {
-        self.set_feed(feed, false);
+        self.set_feed(feed, Listing::Failed);
     }
 
     /// Goes on with what a feed last gave, for an operator that may do without policies.
     pub fn feed_waived(&mut self, feed: &Feed) {
-        self.set_feed(feed, true);
+        self.set_feed(feed, Listing::Waived);
+    }
+
+    /// The namespaces whose policies count for a namespace: itself and the platform's.
+    pub fn policy_sources(&self, namespace: &str) -> BTreeSet<String> {
+        let is_waived = |n| self.feeds.get(&self.feed(Kind::Policies, n)) == Some(&Listing::Waived);
+        let both = [namespace, &self.scope.operator_namespace].into_iter();
+        both.filter(|n| !is_waived(n)).map(String::from).collect()
     }
 
     /// True when some namespace's topics can be given passes.
@@ -85,14 +104,14 @@ impl Ledger {
         let mut feeds = self.feeds.iter();
         self.has_started()
             && self.is_listed(Kind::Policies, &self.scope.operator_namespace)
-            && feeds.any(|(feed, listed)| feed.kind == Kind::Topics && *listed)
+            && feeds.any(|(feed, listing)| feed.kind == Kind::Topics && *listing != Listing::Failed)
     }
 
     /// The feeds whose resources wait because they cannot be listed.
     pub fn failed_feeds(&self) -> impl Iterator<Item = &Feed> {
         self.feeds
             .iter()
-            .filter_map(|(feed, listed)| (!listed).then_some(feed))
+            .filter_map(|(feed, listing)| (*listing == Listing::Failed).then_some(feed))
     }
 
     /// True once every feed has been tried, so that no rival is missed by being late.
@@ -107,11 +126,12 @@ impl Ledger {
     }
 
     pub(super) fn is_listed(&self, kind: Kind, namespace: &str) -> bool {
-        self.feeds.get(&self.feed(kind, namespace)) == Some(&true)
+        let listing = self.feeds.get(&self.feed(kind, namespace));
+        listing.is_some_and(|listing| *listing != Listing::Failed)
     }
 
     pub(super) fn has_failed(&self, namespace: &str) -> bool {
-        let failed = |kind| self.feeds.get(&self.feed(kind, namespace)) == Some(&false);
+        let failed = |kind| self.feeds.get(&self.feed(kind, namespace)) == Some(&Listing::Failed);
         self.scope.watch != Watch::All && (failed(Kind::Topics) || failed(Kind::Policies))
     }
 
@@ -125,9 +145,11 @@ impl Ledger {
         Feed { kind, namespace }
     }
 
-    fn set_feed(&mut self, feed: &Feed, listed: bool) {
+    fn set_feed(&mut self, feed: &Feed, listing: Listing) {
         let had_started = self.has_started();
-        let was_listed = self.feeds.insert(feed.clone(), listed) == Some(true);
+        let before = self.feeds.insert(feed.clone(), listing);
+        let was_listed = before.is_some_and(|before| before != Listing::Failed);
+        let listed = listing != Listing::Failed;
         let opened = listed && !was_listed;
         if let Some(namespace) = feed.namespace.as_ref().filter(|_| listed != was_listed) {
             self.keys_in(namespace)

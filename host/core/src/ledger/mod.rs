@@ -4,6 +4,7 @@
 //! Every method that changes it notes which resources need another pass, for [`Ledger::take_woken`].
 
 mod admission;
+mod claimants;
 mod claims;
 mod feeds;
 mod passes;
@@ -35,8 +36,8 @@ pub struct Ledger {
     entries: BTreeMap<Key, Entry>,
     /// KafkaTopics in watched namespaces that are not ours, kept only to be counted.
     others: BTreeMap<Key, Other>,
-    /// Whether each feed's last attempt to list succeeded. Absent before the first attempt.
-    feeds: BTreeMap<Feed, bool>,
+    /// Absent before a feed's first attempt to list.
+    feeds: BTreeMap<Feed, feeds::Listing>,
 
     policies: BTreeMap<Key, Arc<Policy>>,
     unlabelled_policies: BTreeSet<Key>,
@@ -48,8 +49,7 @@ pub struct Ledger {
     /// By namespace.
     resolved: BTreeMap<String, policies::Resolved>,
 
-    /// The resources that wish for each folded name.
-    claimants: HashMap<String, BTreeSet<Key>>,
+    claimants: claimants::Claimants,
     /// The name that each resource wished for before its policy or module broke.
     lapsed: BTreeMap<Key, String>,
     /// The pass that may write to each folded name now, and those that wait for it to end.
@@ -120,7 +120,7 @@ impl Ledger {
             wanted: BTreeMap::new(),
             modules: HashMap::new(),
             resolved: BTreeMap::new(),
-            claimants: HashMap::new(),
+            claimants: claimants::Claimants::default(),
             lapsed: BTreeMap::new(),
             acting: HashMap::new(),
             unnamed: BTreeMap::new(),
@@ -170,7 +170,8 @@ impl Ledger {
     ///
     /// They are believed even when versions go back, as after a restore of etcd. The exception is
     /// an answer to our own request that has overtaken them, which they must not undo.
-    pub fn topic_seen(&mut self, topic: Topic) {
+    pub fn topic_seen(&mut self, topic: impl Into<Arc<Topic>>) {
+        let topic = topic.into();
         if let Some(entry) = self.entries.get_mut(&topic.key())
             && entry.topic.metadata.uid == topic.metadata.uid
             && entry.ahead_of_watch
@@ -197,7 +198,7 @@ impl Ledger {
         // Removing the last finalizer deletes the resource, and leaves its version as it was.
         if answered >= known || known == version(asked) {
             entry.ahead_of_watch |= answered > known;
-            self.store(answer);
+            self.store(answer.into());
         }
     }
 
@@ -218,7 +219,7 @@ impl Ledger {
             return self.forget(&key);
         }
         last.metadata.deletion_timestamp.get_or_insert(now);
-        self.store(last);
+        self.store(last.into());
         if let Some(entry) = self.entries.get_mut(&key) {
             entry.vanished = true;
         }
@@ -229,10 +230,11 @@ impl Ledger {
         self.options.finalizers || namespace != self.scope.home
     }
 
-    fn store(&mut self, topic: Topic) {
+    fn store(&mut self, topic: Arc<Topic>) {
         let key = topic.key();
         let selection = self.scope.select_topic(&topic.metadata);
-        let replaced = (self.topic(&key)).is_some_and(|t| t.metadata.uid != topic.metadata.uid);
+        let birth = |t: &Topic| (t.metadata.uid.clone(), t.metadata.creation_timestamp);
+        let replaced = (self.topic(&key)).is_some_and(|known| birth(known) != birth(&topic));
         if selection != Selection::Ours || replaced {
             self.forget(&key);
         }
@@ -249,7 +251,6 @@ impl Ledger {
         self.others.remove(&key);
         self.meet([&key.namespace]);
 
-        let topic = Arc::new(topic);
         let mut changed = !self.entries.contains_key(&key);
         let entry = self.entries.entry(key.clone()).or_insert_with(|| Entry {
             topic: Arc::clone(&topic),

@@ -119,8 +119,21 @@ impl Ledger {
         }
     }
 
-    /// The policies of ours that are stored in a namespace.
-    pub fn policies_in<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Policy> {
+    /// True when it knows a namespace's policies as a list has them. The list may hold others too.
+    pub fn has_policies(&self, namespace: &str, listed: &[Policy]) -> bool {
+        // Not the resource version, which our own status writes move.
+        fn version(policy: &Policy) -> (&str, i64) {
+            (&policy.metadata.uid, policy.metadata.generation)
+        }
+        let ours = listed.iter().filter(|Policy { metadata, spec, .. }| {
+            metadata.namespace == namespace
+                && (self.scope).select_policy(metadata, spec.namespaces.is_some())
+                    == Selection::Ours
+        });
+        BTreeSet::from_iter(ours.map(version)) == self.policies_in(namespace).map(version).collect()
+    }
+
+    fn policies_in<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a Policy> {
         let from_start = self.policies.range(Key::new(namespace, "")..);
         let policies = from_start.map(|(_, policy)| policy.as_ref());
         policies.take_while(move |policy| policy.metadata.namespace == namespace)

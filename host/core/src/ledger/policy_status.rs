@@ -32,6 +32,9 @@ pub struct Metered {
 impl Ledger {
     /// The tenants that have a quota, by prefix.
     pub fn metered(&self) -> BTreeMap<String, Metered> {
+        if self.policies().all(|policy| policy.spec.quota.is_none()) {
+            return BTreeMap::new();
+        }
         self.metered_among(&self.all_rules())
     }
 

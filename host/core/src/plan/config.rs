@@ -102,9 +102,7 @@ impl Alterable {
             let message = format!("The config {} {text}", quoted(key));
             Finding::warn(Reason::InvalidConfig, rule, &config_field(key), message)
         };
-        let throttles = THROTTLES
-            .iter()
-            .filter(|key| spec.config.contains_key(**key));
+        let throttles = THROTTLES.iter().filter(|key| spec.config.contains_key(key));
         let fixed = spec.config.keys().filter(|key| !self.allows(key));
         let risky = "may conflict with throttled rebalances";
         let ignored = "is not changed on a live topic, as it is not an alterable config";

@@ -43,6 +43,8 @@ pub struct Step {
     pub policy: Key,
     pub mode: Mode,
     pub from_platform: bool,
+    /// False for a policy's own fields when `defaults` is not among them, which saves a call.
+    pub(crate) may_give_defaults: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -172,6 +174,7 @@ impl Step {
 
     fn for_fields(policy: &Policy, settings: Map<String, Value>, from_platform: bool) -> Self {
         Self {
+            may_give_defaults: settings.contains_key("defaults"),
             name: None,
             module: ModuleSpec::standard(&Value::Object(settings)),
             policy: policy.key(),
@@ -239,6 +242,7 @@ pub(super) fn limit(policy: &Policy, dimension: Dimension) -> Option<Limit> {
 fn module_steps(policy: &Policy, from_platform: bool) -> impl Iterator<Item = Step> {
     policy.modules().map(move |(entry, module)| Step {
         name: Some(entry.name.clone()),
+        may_give_defaults: true,
         module,
         policy: policy.key(),
         mode: policy.mode().max(entry.mode.unwrap_or_default()),

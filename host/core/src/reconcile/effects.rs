@@ -56,6 +56,11 @@ pub trait Effects {
 
     async fn describe(&self, name: &str) -> Result<Option<LiveTopic>, KafkaError>;
 
+    /// Of a topic, only its id, which is much less work for Kafka.
+    async fn identify(&self, name: &str) -> Result<Option<String>, KafkaError> {
+        Ok(self.describe(name).await?.map(|live| live.id))
+    }
+
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError>;
 
     /// Lists the topics under a prefix, asking Kafka after this call was made.
@@ -69,7 +74,7 @@ pub trait Effects {
 
     async fn replicas_progress(&self, task: &str) -> Result<TaskProgress, String>;
 
-    /// Reads the resource from the API server, past any cache.
+    /// The resource with every edit that was stored before this call.
     async fn read(&self, topic: &Topic) -> Result<Topic, ApiError>;
 
     /// Fails unless the ledger has every policy for this namespace that was stored before this call.

@@ -14,8 +14,9 @@ use crate::replicas::ReplicasChange;
 use crate::resource::{NAME_ANNOTATION, Spec, TopicSpec};
 use crate::review::Review;
 
-/// The waits between asking for a topic that should be there. Brokers mostly lag by milliseconds.
-const LAG_WAITS: [u64; 5] = [10, 30, 100, 300, 1000];
+/// The milliseconds between asking for a topic that should be there. A broker mostly lags by a
+/// few, and by thousands while it makes many topics. Waiting then also keeps us from adding more.
+const LAG_WAITS: [u64; 12] = [5, 15, 100, 300, 300, 300, 500, 500, 1000, 1000, 2000, 2000];
 const REPLICAS_POLL: Duration = Duration::from_secs(5);
 
 /// A resource that has won its name.
@@ -76,7 +77,6 @@ impl<E: Effects> Pass<'_, E> {
         let review = self
             .review(self.topic(), Arc::clone(&governance), &name, live.clone())
             .await?;
-        self.report.review = Some(review.clone());
         let owner = Owner {
             spec,
             name: &name,
@@ -85,15 +85,28 @@ impl<E: Effects> Pass<'_, E> {
         };
         // A restored resource takes up where it left off, even if it would be refused as new.
         let running = live.is_some() && (topic.pin().is_some() || wish.hinted);
+        let outcome = self.act(&owner, live.as_deref(), running).await;
+        self.report.review = Some(review);
+        outcome
+    }
+
+    async fn act(
+        &mut self,
+        owner: &Owner<'_>,
+        live: Option<&LiveTopic>,
+        running: bool,
+    ) -> Result<State, Stop> {
         if !running {
-            self.report.findings.extend(review.findings.iter().cloned());
+            self.report
+                .findings
+                .extend(owner.review.findings.iter().cloned());
             if self.report.findings.iter().any(Finding::refuses) {
                 return Ok(State::NotReady);
             }
         }
         match live {
-            None => self.create(&owner).await?,
-            Some(live) => self.update(&owner, &live, running).await?,
+            None => self.create(owner).await?,
+            Some(live) => self.update(owner, live, running).await?,
         }
         let refused = self.report.findings.iter().any(Finding::refuses);
         Ok(if refused {
@@ -128,6 +141,13 @@ impl<E: Effects> Pass<'_, E> {
     ) -> Result<(Wish, String, Option<Arc<LiveTopic>>), Stop> {
         let topic = self.topic();
         let pin = topic.pin();
+        // The topic may have come since, as when Kafka is restored after Kubernetes.
+        let was_void = pin.is_none() && self.ledger.lock().hint_is_void(&topic);
+        if let Some(hint) = topic.hint().filter(|_| was_void)
+            && self.observe(hint).await?.is_some()
+        {
+            self.ledger.lock().set_hint_void(&topic, false);
+        }
         loop {
             self.name_peers(None).await;
             let wish = self.ledger.lock().wish(&topic).ok_or(CHANGED)?;
@@ -153,7 +173,7 @@ impl<E: Effects> Pass<'_, E> {
                 live = self.await_topic(name, &LAG_WAITS[2..3], |_| true).await?;
             }
             if live.is_none() && wish.hinted {
-                self.ledger.lock().void_hint(&topic);
+                self.ledger.lock().set_hint_void(&topic, true);
                 self.status.topic_name = None;
                 continue;
             }
@@ -211,6 +231,19 @@ impl<E: Effects> Pass<'_, E> {
         Ok(None)
     }
 
+    /// The id of a topic that we have just created, once a broker shows it.
+    async fn await_id(&self, name: &str) -> Result<Option<String>, Stop> {
+        let mut waits = LAG_WAITS.into_iter();
+        loop {
+            let id = self.effects.identify(name).await?;
+            let id = id.filter(|id| !self.ledger.lock().is_ghost(name, id));
+            match (id, waits.next()) {
+                (None, Some(wait)) => self.effects.pause(Duration::from_millis(wait)).await,
+                (id, _) => return Ok(id),
+            }
+        }
+    }
+
     async fn take(&mut self, owner: &Owner<'_>, to_change_it: bool) -> Result<(), Stop> {
         let topic = self.topic();
         if to_change_it {
@@ -225,9 +258,9 @@ impl<E: Effects> Pass<'_, E> {
         if current { Ok(()) } else { Err(CHANGED) }
     }
 
-    fn pin(&mut self, name: &str, live: &LiveTopic) {
+    fn pin(&mut self, name: &str, id: String) {
         self.status.topic_name = Some(name.into());
-        self.status.topic_id = Some(live.id.clone());
+        self.status.topic_id = Some(id);
     }
 
     async fn create(&mut self, owner: &Owner<'_>) -> Result<(), Stop> {
@@ -247,12 +280,8 @@ impl<E: Effects> Pass<'_, E> {
             if self.options.dry_run {
                 return Ok(());
             }
-            let live = match self.observe(owner.name).await? {
-                None => self.await_topic(owner.name, &LAG_WAITS, |_| true).await?,
-                live => live,
-            };
-            if let Some(live) = live {
-                self.pin(owner.name, &live);
+            if let Some(id) = self.await_id(owner.name).await? {
+                self.pin(owner.name, id);
                 self.status.replicas_change = None;
                 return Ok(());
             }
@@ -297,7 +326,7 @@ impl<E: Effects> Pass<'_, E> {
             .admit_update(rules, effective, live, &mut update)
             .await?;
         self.take(owner, update != Update::default()).await?;
-        self.pin(owner.name, live);
+        self.pin(owner.name, live.id.clone());
         if update != Update::default() {
             let now = self.effects.now();
             let done = self.alter(owner.name, &update).await;

@@ -21,6 +21,8 @@ use crate::operator::Operator;
 use crate::world::World;
 
 const ACTIONS: usize = 120;
+/// Histories that have shown a defect. In 1403, the topic that a hint names appears late.
+const TELLING_SEEDS: [u64; 1] = [1403];
 
 fn play(world: &Rc<RefCell<World>>) {
     let mut operator = Operator::start(world);
@@ -77,7 +79,7 @@ fn no_history_loses_data_crosses_tenants_or_keeps_writing() {
     let seeds = std::env::var("MODEL_SEEDS").unwrap_or("0..60".into());
     let (first, last) = seeds.split_once("..").expect("MODEL_SEEDS=FIRST..LAST");
     let (mut deletions, mut kept) = (0, 0);
-    for seed in first.parse().unwrap()..=last.parse().unwrap() {
+    for seed in (first.parse().unwrap()..=last.parse().unwrap()).chain(TELLING_SEEDS) {
         let world = Rc::new(RefCell::new(World::new(seed)));
         if catch_unwind(AssertUnwindSafe(|| play(&world))).is_err() {
             panic!(

@@ -44,7 +44,7 @@ pub struct Witness {
 }
 
 fn is_ours(topic: &Topic) -> bool {
-    topic.metadata.labels[CLUSTER_LABEL] == CLUSTER
+    topic.metadata.labels.get(CLUSTER_LABEL).unwrap() == CLUSTER
 }
 
 pub fn resource_written(world: &mut World, topic: &Topic) {

@@ -159,7 +159,7 @@ fn apply(world: &mut World, key: &Key, annotations: Option<Pairs>) {
 
 fn put_topic(world: &mut World, key: &Key, spec: Value, annotations: Option<Pairs>) {
     let mut topic = Topic::from_json(&object(world, key, spec.clone())).unwrap();
-    topic.metadata.annotations = annotations.unwrap_or_default();
+    topic.metadata.annotations = annotations.unwrap_or_default().into();
     if let Some(stored) = world.cluster.topics.get(key) {
         topic = Topic {
             spec: topic.spec,
@@ -206,7 +206,10 @@ fn edit_metadata(world: &mut World, key: &Key) {
         _ if !deleting => metadata.finalizers.push(FINALIZER.into()),
         _ => {}
     }
-    let (labels, annotations) = (&metadata.labels[CLUSTER_LABEL], &metadata.annotations);
+    let (labels, annotations) = (
+        metadata.labels.get(CLUSTER_LABEL).unwrap(),
+        &metadata.annotations,
+    );
     world.note(format!(
         "edit {key}: {labels} {annotations:?} {:?}",
         metadata.finalizers
@@ -309,7 +312,7 @@ fn restore(world: &mut World, key: &Key) {
     lost.metadata.deletion_timestamp = Some(world.cluster.now);
     oracle::resource_written(world, &lost);
     let annotations = world.cluster.put(lost).metadata.annotations;
-    apply(world, key, Some(annotations));
+    apply(world, key, Some(annotations.into()));
 }
 
 fn delete_crd(world: &mut World) {

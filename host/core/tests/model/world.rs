@@ -229,12 +229,9 @@ impl Effects for Door {
             after.metadata.finalizers.clone_from(&marks.finalizers);
             let annotations = &mut after.metadata.annotations;
             annotations.remove(NAME_ANNOTATION);
-            annotations.extend(
-                marks
-                    .name_annotation
-                    .clone()
-                    .map(|name| (NAME_ANNOTATION.into(), name)),
-            );
+            if let Some(name) = &marks.name_annotation {
+                annotations.insert(NAME_ANNOTATION.into(), name.clone());
+            }
             Ok(self.write(world, &before, after, format!("{marks:?}")))
         };
         self.api(serve).await

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use kube::runtime::watcher::{self, Event, watcher};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::watch;
 use topickeeper_core::kafka::fold;
 use topickeeper_core::ledger::{Feed, Kind};
@@ -212,16 +212,15 @@ async fn watch_until_failure(
         match events.next().await {
             Some(Ok(Event::Init)) => listing.clear(),
             Some(Ok(Event::InitApply(object))) => {
-                let object = json!(object);
-                listing.insert(key_of(&object));
-                store(object);
+                listing.insert(key_of(&object.json));
+                store(object.json);
             }
             Some(Ok(Event::InitDone)) => {
                 known.send_modify(|known| known.listed(feed, &std::mem::take(&mut listing)))
             }
-            Some(Ok(Event::Apply(object))) => store(json!(object)),
+            Some(Ok(Event::Apply(object))) => store(object.json),
             Some(Ok(Event::Delete(object))) => {
-                known.send_modify(|known| known.forget(feed.kind, &key_of(&json!(object))))
+                known.send_modify(|known| known.forget(feed.kind, &key_of(&object.json)))
             }
             Some(Err(watcher::Error::InitialListFailed(error))) => {
                 return (status_code(&error), explain(&error));
@@ -237,6 +236,7 @@ async fn watch_until_failure(
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
     use topickeeper_core::scope::ScopeSettings;
 
     use super::*;

@@ -212,9 +212,9 @@ impl Reviewer {
         let mut standing = Vec::new();
         if let Some(mut old) = old.filter(|_| findings.iter().any(Finding::refuses)) {
             // Pausing and unmanaging hide refusals, so ending either brings no new one.
-            old.metadata
-                .annotations
-                .retain(|key, _| ![PAUSE_ANNOTATION, MANAGED_ANNOTATION].contains(&key.as_str()));
+            for annotation in [PAUSE_ANNOTATION, MANAGED_ANNOTATION] {
+                old.metadata.annotations.remove(annotation);
+            }
             standing = self.findings(&case, &old, &kafka).await?;
         }
         Ok(Ruling::on_topic(&findings, &standing))

@@ -215,8 +215,10 @@ fn merged(live: &Metadata, file: Metadata, last_applied: &Value) -> Metadata {
         ("labels", &mut merged.labels, file.labels),
         ("annotations", &mut merged.annotations, file.annotations),
     ] {
-        pairs.retain(|key, _| last_applied["metadata"][map][key].is_null());
-        pairs.extend(written);
+        pairs.edit(|pairs| {
+            pairs.retain(|key, _| last_applied["metadata"][map][key].is_null());
+            pairs.append(&mut written.into());
+        });
     }
     merged
 }

@@ -3,16 +3,18 @@
 mod discovery;
 mod old_topics;
 mod requests;
+mod stored;
 
-use kube::api::{ApiResource, DynamicObject, ListParams};
+use kube::api::{ApiResource, ListParams};
 use kube::{Api, Client};
-use serde_json::{Value, json};
+use serde_json::Value;
 use topickeeper_core::resource::GROUP;
 
 pub use self::discovery::{Served, discover_topics};
 pub(crate) use self::old_topics::prepare_to_read;
 pub use self::old_topics::read_topic;
 pub(crate) use self::requests::{Request, marks_patch, status_patch};
+pub use self::stored::Stored;
 
 /// One kind at one version.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,7 +44,7 @@ impl Collection {
     }
 
     /// `None` is every namespace.
-    pub fn api(&self, client: &Client, namespace: Option<&str>) -> Api<DynamicObject> {
+    pub fn api(&self, client: &Client, namespace: Option<&str>) -> Api<Stored> {
         let resource = ApiResource {
             group: GROUP.into(),
             version: self.version.into(),
@@ -62,16 +64,11 @@ impl Collection {
         let (mut objects, mut params) = (Vec::new(), ListParams::default().limit(500));
         loop {
             let page = api.list(&params).await?;
-            objects.extend(page.items.into_iter().map(to_json));
+            objects.extend(page.items.into_iter().map(|item| item.json));
             params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
                 return Ok(objects);
             }
         }
     }
-}
-
-pub(crate) fn to_json(mut object: DynamicObject) -> Value {
-    object.metadata.managed_fields = None;
-    json!(object)
 }

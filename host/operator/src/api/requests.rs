@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use topickeeper_core::reconcile::{ApiError, Marks};
 use topickeeper_core::resource::{GROUP, Metadata, NAME_ANNOTATION};
 
-use super::Collection;
+use super::{Collection, Stored};
 use crate::kube_access::explain;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -95,8 +95,8 @@ impl Request {
             }
         };
         let request = request.map_err(|error| ApiError::Failed(error.to_string()))?;
-        match tokio::time::timeout(TIMEOUT, client.request(request)).await {
-            Ok(Ok(object)) => Ok(object),
+        match tokio::time::timeout(TIMEOUT, client.request::<Stored>(request)).await {
+            Ok(Ok(object)) => Ok(object.json),
             Ok(Err(error)) if means_changed(&error) => Err(ApiError::Changed),
             Ok(Err(error)) => Err(ApiError::Failed(explain(&error))),
             Err(_) => Err(ApiError::Failed(

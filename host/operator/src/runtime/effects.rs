@@ -69,6 +69,10 @@ impl Effects for Operator {
         self.kafka.describe(name).await
     }
 
+    async fn identify(&self, name: &str) -> Result<Option<String>, KafkaError> {
+        self.kafka.identify(name).await
+    }
+
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {
         self.kafka.broker_defaults().await
     }
@@ -107,6 +111,19 @@ impl Effects for Operator {
     }
 
     async fn read(&self, topic: &Topic) -> Result<Topic, ApiError> {
+        if let Some(served) = self.discovery.current()
+            && (self
+                .watch_progress
+                .has_caught_up(served.topics, topic.key()))
+            .await
+        {
+            let ledger = self.ledger.lock();
+            let known = ledger.topic(&topic.key());
+            let same = known.filter(|known| known.metadata.uid == topic.metadata.uid);
+            return same
+                .map(|known| Topic::clone(known))
+                .ok_or(ApiError::Changed);
+        }
         self.send_topic(topic, Request::Get).await
     }
 

@@ -15,6 +15,8 @@ use crate::leadership::Leadership;
 const BACKLOG: usize = 128;
 /// Twenty a second, so that Events never compete with the writes that matter.
 const SPACING: Duration = Duration::from_millis(50);
+/// While more come than are sent, most are dropped anyway.
+const SPACING_IN_A_FLOOD: Duration = Duration::from_millis(250);
 const MUTED_FOR: Duration = Duration::from_secs(600);
 /// The API server's limit on an Event's note, in bytes.
 const LONGEST_NOTE: usize = 1024;
@@ -39,7 +41,13 @@ impl Events {
                         muted.insert(object.namespace, Instant::now());
                     }
                 }
-                tokio::time::sleep(SPACING).await;
+                let is_flood = backlog.len() > BACKLOG / 2;
+                tokio::time::sleep(if is_flood {
+                    SPACING_IN_A_FLOOD
+                } else {
+                    SPACING
+                })
+                .await;
             }
         });
         Self(sender)

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
@@ -10,96 +11,92 @@ use parking_lot::Mutex;
 use topickeeper_core::ledger::Ledger;
 use topickeeper_core::policy::Policy;
 use topickeeper_core::reconcile::ApiError;
-use topickeeper_core::scope::Selection;
+use topickeeper_core::scope::{Scope, Watch};
 
 use super::batcher::{Batcher, Batching};
 use crate::api::Collection;
 use crate::kube_access::explain;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// A request costs the API server about as much as this many more policies in an answer.
+const POLICIES_PER_REQUEST: usize = 20;
 
 type Listed = Result<Arc<Vec<Policy>>, String>;
 
 pub struct FreshPolicies {
-    /// Those who ask about a namespace at the same time share one request.
+    /// Those who ask at the same time share their requests.
     lists: Batcher<String, Listed>,
-    /// The namespaces whose policies the operator does without.
-    waived: Mutex<BTreeSet<String>>,
+}
+
+struct Lister {
+    client: Client,
+    may_list_all: bool,
+    /// How long the last list of all policies was.
+    all_policies: AtomicUsize,
 }
 
 impl FreshPolicies {
-    pub fn new(client: Client, batching: &Batching) -> Self {
-        let lists = Batcher::spawn(batching, move |asked: Vec<String>| {
-            let client = client.clone();
-            async move {
-                let distinct = stream::iter(BTreeSet::from_iter(asked.clone()));
-                let lists = distinct.map(|namespace| list(client.clone(), namespace));
-                let lists: BTreeMap<_, _> = lists.buffer_unordered(8).collect().await;
-                asked.iter().map(|name| lists[name].clone()).collect()
-            }
+    pub fn new(client: Client, scope: &Scope, batching: &Batching) -> Self {
+        let lister = Arc::new(Lister {
+            client,
+            may_list_all: scope.watch == Watch::All,
+            all_policies: AtomicUsize::new(0),
         });
-        Self {
-            lists,
-            waived: Mutex::default(),
-        }
-    }
-
-    pub fn set_waived(&self, namespace: &str, waived: bool) {
-        if waived {
-            self.waived.lock().insert(namespace.to_owned());
-        } else {
-            self.waived.lock().remove(namespace);
-        }
+        // A pass asks about two namespaces.
+        let batching = Batching {
+            size: 2 * batching.size,
+            ..batching.clone()
+        };
+        let lists = Batcher::spawn(&batching, move |asked: Vec<String>| {
+            let lister = Arc::clone(&lister);
+            async move { lister.answer(&asked).await }
+        });
+        Self { lists }
     }
 
     /// Checks the namespace's own policies and the platform's.
     pub async fn confirm(&self, ledger: &Mutex<Ledger>, namespace: &str) -> Result<(), ApiError> {
-        let platform = ledger.lock().scope().operator_namespace.clone();
-        let both = tokio::try_join!(
-            self.compare(ledger, namespace),
-            self.compare(ledger, &platform)
-        );
-        both.map(drop)
+        let sources = ledger.lock().policy_sources(namespace);
+        let compare = |namespace: String| async move {
+            let listed = self.lists.call(namespace.clone()).await;
+            let listed = listed.unwrap_or(Err("the list of policies was dropped".into()));
+            let listed = listed.map_err(ApiError::Failed)?;
+            let same = ledger.lock().has_policies(&namespace, &listed);
+            same.then_some(()).ok_or(ApiError::Changed)
+        };
+        let compared = futures::future::try_join_all(sources.into_iter().map(compare));
+        compared.await.map(drop)
     }
+}
 
-    async fn compare(&self, ledger: &Mutex<Ledger>, namespace: &str) -> Result<(), ApiError> {
-        if self.waived.lock().contains(namespace) {
-            return Ok(());
+impl Lister {
+    async fn answer(&self, asked: &[String]) -> Vec<Listed> {
+        let distinct = BTreeSet::from_iter(asked.iter().cloned());
+        let cost_of_all = 1 + self.all_policies.load(Ordering::Relaxed) / POLICIES_PER_REQUEST;
+        if self.may_list_all && distinct.len() > cost_of_all {
+            let listed = self.list(None).await;
+            if let Ok(all) = &listed {
+                self.all_policies.store(all.len(), Ordering::Relaxed);
+            }
+            return vec![listed; asked.len()];
         }
-        let listed = self.lists.call(namespace.to_owned()).await;
-        let listed = listed.unwrap_or(Err("the list of policies was dropped".into()));
-        let listed = listed.map_err(ApiError::Failed)?;
-        let ledger = ledger.lock();
-        let ours = listed.iter().filter(|policy| {
-            let names_namespaces = policy.spec.namespaces.is_some();
-            ledger
-                .scope()
-                .select_policy(&policy.metadata, names_namespaces)
-                == Selection::Ours
+        let lists = stream::iter(distinct).map(|namespace| async move {
+            let listed = self.list(Some(&namespace)).await;
+            (namespace, listed)
         });
-        let known = ledger.policies_in(namespace).map(version);
-        if BTreeSet::from_iter(ours.map(version)) == known.collect() {
-            Ok(())
-        } else {
-            Err(ApiError::Changed)
+        let lists: BTreeMap<_, _> = lists.buffer_unordered(8).collect().await;
+        asked.iter().map(|name| lists[name].clone()).collect()
+    }
+
+    async fn list(&self, namespace: Option<&str>) -> Listed {
+        let request = Collection::POLICIES.list(&self.client, namespace);
+        match tokio::time::timeout(TIMEOUT, request).await {
+            Ok(Ok(objects)) => {
+                let policies = objects.iter().filter_map(|o| Policy::from_json(o).ok());
+                Ok(Arc::new(policies.collect()))
+            }
+            Ok(Err(error)) => Err(explain(&error)),
+            Err(_) => Err("the API server did not list the policies in time".into()),
         }
     }
-}
-
-/// Not the resource version, which our own status writes move.
-fn version(policy: &Policy) -> (&str, i64) {
-    (&policy.metadata.uid, policy.metadata.generation)
-}
-
-async fn list(client: Client, namespace: String) -> (String, Listed) {
-    let request = Collection::POLICIES.list(&client, Some(&namespace));
-    let listed = match tokio::time::timeout(TIMEOUT, request).await {
-        Ok(Ok(objects)) => {
-            let policies = objects.iter().filter_map(|o| Policy::from_json(o).ok());
-            Ok(Arc::new(policies.collect()))
-        }
-        Ok(Err(error)) => Err(explain(&error)),
-        Err(_) => Err("the API server did not list the policies in time".into()),
-    };
-    (namespace, listed)
 }

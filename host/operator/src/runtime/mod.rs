@@ -15,6 +15,7 @@ mod queue;
 mod resync;
 mod start;
 mod turns;
+mod watch_progress;
 mod watches;
 
 use std::sync::Arc;
@@ -46,6 +47,7 @@ struct Operator {
     discovery: discovery::Discovery,
     events: events::Events,
     fresh_policies: fresh_policies::FreshPolicies,
+    watch_progress: watch_progress::WatchProgress,
     kafka: kafka::Kafka,
     cruise_control: Option<Replicas>,
     loader: ModuleLoader,

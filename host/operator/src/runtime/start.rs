@@ -21,6 +21,7 @@ use super::fresh_policies::FreshPolicies;
 use super::kafka::{Kafka, Link};
 use super::modules::{Guarded, Lanes};
 use super::turns::Gate;
+use super::watch_progress::WatchProgress;
 use super::{
     Operator, Replicas, discovery, dispatch, events, journal, modules, policy_status, probes,
     resync, watches,
@@ -163,24 +164,22 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
         &metrics,
     ));
     let requests = run.pace.max_api_requests;
+    let ledger = Ledger::new(scope.clone(), settings.options(run.dry_run), standard);
     Ok(Operator {
+        watch_progress: WatchProgress::new(client.clone(), ledger.feeds(), &batching),
         loader: ModuleLoader::new(
             &settings.modules,
             sandbox,
             Some(client.clone()),
             &scope.operator_namespace,
         ),
-        ledger: Arc::new(Mutex::new(Ledger::new(
-            scope,
-            settings.options(run.dry_run),
-            standard,
-        ))),
+        ledger: Arc::new(Mutex::new(ledger)),
         dry_run: run.dry_run,
         metrics,
         told: journal::Told::default(),
         // A namespace whose requests hang, as behind a broken webhook, leaves the others a share.
         api_gate: Gate::new(requests - requests / 3, requests),
-        fresh_policies: FreshPolicies::new(client.clone(), &batching),
+        fresh_policies: FreshPolicies::new(client.clone(), &scope, &batching),
         discovery: discovery::Discovery::new(client.clone(), &batching),
         events: events::Events::spawn(client.clone(), leadership.clone()),
         client,

@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use jiff::Timestamp;
-use kube::api::DynamicObject;
+use kube::ResourceExt;
 use kube::runtime::watcher::{self, Event, watcher};
+use serde_json::Value;
 use topickeeper_core::ledger::{Feed, Kind, Ledger};
 use topickeeper_core::policy::Policy;
 use topickeeper_core::resource::{Problem, Topic};
 
 use super::Operator;
-use crate::api::{Collection, prepare_to_read, read_topic, to_json};
+use crate::api::{Collection, Stored, prepare_to_read, read_topic};
 use crate::kube_access::{explain, status_code};
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -23,15 +24,24 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 /// A kind of resource, as the ledger takes it.
 trait Watched: Sized {
-    fn read(object: DynamicObject) -> Result<Self, Problem>;
+    fn read(object: Value) -> Result<Self, Problem>;
+    /// The ledger's copy where that is the same, so that listing anew does not double the memory.
+    fn shared(self, _: &Ledger) -> Self {
+        self
+    }
     fn seen(self, ledger: &mut Ledger);
     fn deleted(self, ledger: &mut Ledger);
     fn listed(all: Vec<Self>, feed: &Feed, ledger: &mut Ledger);
 }
 
-impl Watched for Topic {
-    fn read(object: DynamicObject) -> Result<Self, Problem> {
-        read_topic(to_json(object))
+impl Watched for Arc<Topic> {
+    fn read(object: Value) -> Result<Self, Problem> {
+        read_topic(object).map(Arc::new)
+    }
+
+    fn shared(self, ledger: &Ledger) -> Self {
+        let known = ledger.topic(&self.key()).filter(|known| **known == self);
+        known.cloned().unwrap_or(self)
     }
 
     fn seen(self, ledger: &mut Ledger) {
@@ -39,7 +49,7 @@ impl Watched for Topic {
     }
 
     fn deleted(self, ledger: &mut Ledger) {
-        ledger.topic_deleted(self, Timestamp::now());
+        ledger.topic_deleted(Arc::unwrap_or_clone(self), Timestamp::now());
     }
 
     fn listed(all: Vec<Self>, feed: &Feed, ledger: &mut Ledger) {
@@ -48,8 +58,8 @@ impl Watched for Topic {
 }
 
 impl Watched for Policy {
-    fn read(object: DynamicObject) -> Result<Self, Problem> {
-        Self::from_json(&to_json(object))
+    fn read(object: Value) -> Result<Self, Problem> {
+        Self::from_json(&object)
     }
 
     fn seen(self, ledger: &mut Ledger) {
@@ -108,7 +118,7 @@ impl Watch {
         match topics {
             Some(topics) => {
                 prepare_to_read(topics.version).await;
-                self.follow::<Topic>(topics).await;
+                self.follow::<Arc<Topic>>(topics).await;
             }
             None => std::future::pending().await,
         }
@@ -134,7 +144,8 @@ impl Watch {
             match event {
                 Event::Init => listing = Some(Vec::new()),
                 Event::InitApply(object) => {
-                    listing.get_or_insert_default().extend(read::<T>(object))
+                    let shared = |resource: T| resource.shared(&self.operator.ledger.lock());
+                    (listing.get_or_insert_default()).extend(read(object).map(shared));
                 }
                 Event::InitDone => {
                     let all = listing.take().unwrap_or_default();
@@ -148,10 +159,12 @@ impl Watch {
         self.failed(collection, error).await;
     }
 
-    fn take<T: Watched>(&mut self, object: DynamicObject, store: fn(T, &mut Ledger)) {
+    fn take<T: Watched>(&mut self, object: Stored, store: fn(T, &mut Ledger)) {
         self.retry = FIRST_RETRY;
+        let version = object.resource_version().unwrap_or_default();
         if let Some(resource) = read(object) {
             self.update(|_, ledger| store(resource, ledger));
+            (self.operator.watch_progress).delivered(&self.feed, &version);
         }
     }
 
@@ -173,11 +186,6 @@ impl Watch {
     }
 
     fn recovered(&mut self, collection: Collection) {
-        if self.feed.kind == Kind::Policies {
-            self.operator
-                .fresh_policies
-                .set_waived(self.namespace(), false);
-        }
         if self.failure.take().is_some() {
             tracing::info!(
                 namespace = self.namespace(),
@@ -192,15 +200,14 @@ impl Watch {
         let refused = matches!(code, Some(403 | 404));
         let optional =
             is_policies && refused && self.operator.ledger.lock().scope().watches_only_home();
-        if is_policies {
-            self.operator
-                .fresh_policies
-                .set_waived(self.namespace(), optional);
-        }
-        self.update(|feed, ledger| match code {
-            _ if !optional => ledger.feed_failed(feed),
-            Some(404) => ledger.policies_listed(feed, Vec::new()),
-            _ => ledger.feed_waived(feed),
+        self.update(|feed, ledger| {
+            if !optional {
+                return ledger.feed_failed(feed);
+            }
+            if code == Some(404) {
+                ledger.policies_listed(feed, Vec::new());
+            }
+            ledger.feed_waived(feed);
         });
         // An expired watch is routine.
         if code != Some(410) && self.failure.as_ref() != Some(&error) {
@@ -228,14 +235,11 @@ impl Watch {
     }
 }
 
-fn read<T: Watched>(object: DynamicObject) -> Option<T> {
-    let (namespace, name) = (
-        object.metadata.namespace.clone(),
-        object.metadata.name.clone(),
-    );
+fn read<T: Watched>(object: Stored) -> Option<T> {
+    let (namespace, name) = (object.namespace(), object.name_any());
     let report =
         |problem: &Problem| tracing::warn!(namespace, name, ?problem, "cannot read a resource");
-    T::read(object).inspect_err(report).ok()
+    T::read(object.json).inspect_err(report).ok()
 }
 
 fn describe(error: &watcher::Error) -> (Option<u16>, String) {

@@ -10,6 +10,7 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
@@ -21,6 +22,8 @@ pub const PATH: &str = "/convert";
 /// A review holds a whole page of a list, and a list need not be paged.
 const MAX_REVIEW_BYTES: usize = 128 << 20;
 const MAX_REVIEWS_AT_ONCE: usize = 8;
+/// A review of fewer objects stays on its own thread, where it never waits behind a large one.
+const WORTH_SHARING: usize = 32;
 /// The API server gives up after this long.
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -101,11 +104,13 @@ async fn handle(
 }
 
 fn answer(converters: &Converters, request: Request) -> Answer {
-    let converted = request
-        .objects
-        .iter()
-        .map(|object| convert(converters, object, &request.desired_api_version));
-    let (result, converted_objects) = match converted.collect::<anyhow::Result<_>>() {
+    let one = |object: &&RawValue| convert(converters, object, &request.desired_api_version);
+    let converted: anyhow::Result<_> = if request.objects.len() < WORTH_SHARING {
+        request.objects.iter().map(one).collect()
+    } else {
+        request.objects.par_iter().map(one).collect()
+    };
+    let (result, converted_objects) = match converted {
         Ok(objects) => (json!({"status": "Success"}), objects),
         Err(error) => (
             json!({"status": "Failure", "message": error.to_string()}),

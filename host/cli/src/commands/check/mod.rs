@@ -64,6 +64,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
     block_on(async { Ok(loading.await) })?;
 
     let mut verdicts = check.finish();
+    // The process is about to end, and freeing a large repository takes a tenth of its time.
+    std::mem::forget(check);
     verdicts.diagnostics.splice(..0, unreadable);
     output::print(&verdicts, args.output)?;
     Ok(Outcome::findings_if(verdicts.has_errors()))

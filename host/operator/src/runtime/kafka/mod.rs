@@ -21,6 +21,7 @@ type Calls<I, T = ()> = Batcher<I, Result<T, KafkaError>>;
 pub struct Kafka {
     pub link: Arc<Link>,
     describe: Calls<String, Option<LiveTopic>>,
+    identify: Calls<String, Option<String>>,
     create: Calls<NewTopic>,
     configure: Calls<(String, ConfigChanges)>,
     add_partitions: Calls<(String, u32)>,
@@ -35,6 +36,9 @@ impl Kafka {
         Self {
             describe: batched(&link, batching, |admin, names| async move {
                 admin.describe(&names).await
+            }),
+            identify: batched(&link, batching, |admin, names| async move {
+                admin.identify(&names).await
             }),
             create: batched(&link, batching, |admin, topics| async move {
                 admin.create(&topics).await
@@ -58,7 +62,19 @@ impl Kafka {
     }
 
     pub async fn describe(&self, name: &str) -> Result<Option<LiveTopic>, KafkaError> {
-        let described = self.call(&self.describe, name.to_owned()).await;
+        self.read(&self.describe, name).await
+    }
+
+    pub async fn identify(&self, name: &str) -> Result<Option<String>, KafkaError> {
+        self.read(&self.identify, name).await
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        calls: &Calls<String, T>,
+        name: &str,
+    ) -> Result<T, KafkaError> {
+        let described = self.call(calls, name.to_owned()).await;
         // Only a read tells of an outage. A write can time out by being large.
         if let Err(error) = &described
             && error.kind == KafkaErrorKind::Unavailable

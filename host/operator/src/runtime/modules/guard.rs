@@ -1,10 +1,11 @@
 //! Keeps a module that loops from using up the machine, or the turns of other tenants.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use tokio::runtime::{Builder, Runtime};
 use topickeeper_core::module::{
     EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, Pairs, PolicyModule, Request,
 };
@@ -17,6 +18,20 @@ const STRIKES: u32 = 3;
 /// For this long. Then one more is tried.
 const REST: Duration = Duration::from_secs(30);
 
+const NORMAL_LANES: usize = 4;
+
+/// A thread for each lane. Under load tokio's shared pool grows to four times as many, and each
+/// thread has a heap of its own.
+static THREADS: LazyLock<Runtime> = LazyLock::new(|| {
+    let mut builder = Builder::new_current_thread();
+    let threads = builder
+        .max_blocking_threads(NORMAL_LANES + 1)
+        .thread_name("wasm-lane");
+    threads
+        .build()
+        .expect("a runtime without drivers needs nothing from the system")
+});
+
 /// Where module calls run: on blocking threads, one at a time for each namespace.
 pub struct Lanes {
     normal: Gate,
@@ -28,7 +43,7 @@ pub struct Lanes {
 impl Lanes {
     pub fn new() -> Self {
         Self {
-            normal: Gate::new(1, 4),
+            normal: Gate::new(1, NORMAL_LANES),
             slow: Gate::new(1, 1),
             exhausted: Mutex::default(),
         }
@@ -53,7 +68,7 @@ impl Lanes {
             drop(permit);
             permit = self.slow.enter(namespace).await;
         }
-        let ran = tokio::task::spawn_blocking(work).await;
+        let ran = THREADS.spawn_blocking(work).await;
         drop(permit);
         match ran {
             Ok(result) => result,

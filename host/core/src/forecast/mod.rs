@@ -1,13 +1,15 @@
 //! What the operator would do, without doing it: its own passes, run dry against a snapshot.
 
-use std::collections::{BTreeMap, VecDeque};
+mod module_work;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::FutureExt;
 use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
 
+use self::module_work::ModuleWork;
 use crate::governance::LoadedModule;
 use crate::kafka::{BrokerDefaults, KafkaError, LiveTopic};
 use crate::ledger::{Kind, Ledger, LoadFailure};
@@ -21,6 +23,8 @@ use crate::replicas::TaskProgress;
 use crate::resource::{Key, Topic};
 use crate::scope::Scope;
 use crate::status::Status;
+
+const PASSES_AT_ONCE: usize = 512;
 
 /// Kafka at one moment. Offline it is empty, and its defaults are unknown.
 #[derive(Debug, Clone, Default)]
@@ -41,7 +45,7 @@ impl Forecast {
         scope: Scope,
         options: Options,
         standard: Arc<dyn PolicyModule>,
-        topics: impl IntoIterator<Item = Topic>,
+        topics: impl IntoIterator<Item = impl Into<Arc<Topic>>>,
         policies: impl IntoIterator<Item = Policy>,
     ) -> Self {
         let options = Options {
@@ -50,7 +54,8 @@ impl Forecast {
         };
         let mut ledger = Ledger::new(scope, options, standard);
         let policies = BTreeMap::from_iter(policies.into_iter().map(|p| (p.key(), p)));
-        let mut topics = BTreeMap::from_iter(topics.into_iter().map(|t| (t.key(), t)));
+        let topics = topics.into_iter().map(Into::into);
+        let mut topics = BTreeMap::from_iter(topics.map(|t: Arc<Topic>| (t.key(), t)));
         let (policy_feeds, topic_feeds): (Vec<_>, Vec<_>) =
             (ledger.feeds().into_iter()).partition(|feed| feed.kind == Kind::Policies);
         for feed in policy_feeds {
@@ -59,7 +64,7 @@ impl Forecast {
         }
         for feed in topic_feeds {
             let carried = topics.extract_if(.., |key, _| feed.carries(key));
-            ledger.topics_listed(&feed, carried.map(|(_, topic)| topic).collect());
+            ledger.topics_listed(&feed, Vec::from_iter(carried.map(|(_, topic)| topic)));
         }
         Self {
             ledger: Arc::new(Mutex::new(ledger)),
@@ -96,17 +101,25 @@ impl Forecast {
             self.ledger()
                 .surveyed(&tenant.territory, &world.surveyed(&prefix));
         }
+        let naming = self.ledger().naming_jobs();
+        for (wish, job) in module_work::map(naming, |job| (job.run(), job)) {
+            self.ledger().named(&job, wish);
+        }
         let mut reports = BTreeMap::<Key, Report>::new();
         let mut queue = VecDeque::from(self.ledger().take_woken());
-        while let Some(key) = queue.pop_front() {
+        while !queue.is_empty() {
+            let mut due = Vec::from_iter(queue.drain(..PASSES_AT_ONCE.min(queue.len())));
+            let mut seen = BTreeSet::new();
             // The snapshot does not show a change, so a second pass would only plan it again.
-            if reports
-                .get(&key)
-                .is_none_or(|report| report.changes.is_empty())
-            {
-                let report = reconcile(&self.ledger, &world, &key).now_or_never();
-                reports.extend(report.flatten().map(|report| (key, report)));
-            }
+            due.retain(|key| {
+                reports
+                    .get(key)
+                    .is_none_or(|report| report.changes.is_empty())
+                    && seen.insert(key.clone())
+            });
+            let passes = due.iter().map(|key| reconcile(&self.ledger, &world, key));
+            let done = world.modules.drive(passes).into_iter().flatten();
+            reports.extend(done.map(|report| (report.topic.key(), report)));
             queue.extend(self.ledger().take_woken());
         }
         reports
@@ -119,6 +132,7 @@ struct Still<'a> {
     defaults: Arc<BrokerDefaults>,
     surveys: Mutex<BTreeMap<String, Arc<Survey>>>,
     now: Timestamp,
+    modules: ModuleWork,
 }
 
 impl<'a> Still<'a> {
@@ -128,6 +142,7 @@ impl<'a> Still<'a> {
             defaults: Arc::new(kafka.defaults.clone()),
             surveys: Mutex::default(),
             now,
+            modules: ModuleWork::default(),
         }
     }
 
@@ -160,8 +175,12 @@ impl Effects for Still<'_> {
 
     async fn pause(&self, _: Duration) {}
 
-    async fn run_modules<T>(&self, _: &str, work: impl FnOnce() -> T) -> T {
-        work()
+    async fn run_modules<T: Send + 'static>(
+        &self,
+        _: &str,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
+        self.modules.put_off(work).await
     }
 
     async fn describe(&self, name: &str) -> Result<Option<LiveTopic>, KafkaError> {
