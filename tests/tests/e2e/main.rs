@@ -11,6 +11,7 @@ mod insight;
 mod install;
 mod kafka_client;
 mod keeping;
+mod load;
 mod manual;
 mod modules;
 mod running;

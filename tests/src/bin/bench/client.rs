@@ -1,0 +1,106 @@
+//! KafkaTopics over bare HTTP, many at once.
+
+use futures::{Stream, StreamExt, stream};
+use reqwest::{Method, RequestBuilder, Response};
+use topickeeper_tests::{Api, Value};
+
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    root: String,
+    token: String,
+}
+
+pub fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
+    let found = object.pointer(pointer).and_then(Value::as_str);
+    found.unwrap_or_else(|| panic!("no {pointer} in {object}"))
+}
+
+/// An HTTP client that trusts one certificate.
+pub fn trusting(pem: &[u8]) -> reqwest::Client {
+    let root = reqwest::Certificate::from_pem(pem).expect("PEM");
+    let builder = reqwest::Client::builder().no_proxy().tls_certs_only([root]);
+    builder.build().expect("an HTTP client")
+}
+
+impl Client {
+    /// With the rights of `api`, and no connection open yet.
+    pub fn new(api: &Api) -> Self {
+        let config = std::fs::read(api.kubeconfig("default")).expect("a kubeconfig");
+        let config: Value = serde_json::from_slice(&config).expect("JSON");
+        let authority = text(&config, "/clusters/0/cluster/certificate-authority");
+        Self {
+            http: trusting(&std::fs::read(authority).expect("a certificate")),
+            root: format!("{}/apis/kafka.strimzi.io/v1", api.url()),
+            token: text(&config, "/users/0/user/token").into(),
+        }
+    }
+
+    pub async fn create(&self, topic: &Value) -> Value {
+        let path = collection(text(topic, "/metadata/namespace"));
+        json(self.request(Method::POST, &path).json(topic)).await
+    }
+
+    /// `subresource` is empty or `/status`.
+    pub async fn replace(&self, topic: &Value, subresource: &str) -> Value {
+        let collection = collection(text(topic, "/metadata/namespace"));
+        let path = format!(
+            "{collection}/{}{subresource}",
+            text(topic, "/metadata/name")
+        );
+        json(self.request(Method::PUT, &path).json(topic)).await
+    }
+
+    pub async fn delete_all(&self, namespace: &str) {
+        send(self.request(Method::DELETE, &collection(namespace)))
+            .await
+            .bytes()
+            .await
+            .expect("an answer");
+    }
+
+    /// Those of every namespace.
+    pub async fn list(&self) -> Vec<Value> {
+        let mut list = json(self.request(Method::GET, "/kafkatopics")).await;
+        match list["items"].take() {
+            Value::Array(items) => items,
+            other => panic!("not a list: {other}"),
+        }
+    }
+
+    /// Each new state of a namespace's topics.
+    pub async fn watch(&self, namespace: &str) -> impl Stream<Item = Value> + use<> {
+        let path = format!("{}?watch=true&resourceVersion=0", collection(namespace));
+        let chunks = send(self.request(Method::GET, &path)).await.bytes_stream();
+        let mut unfinished = Vec::new();
+        chunks.flat_map(move |chunk| {
+            unfinished.extend_from_slice(&chunk.expect("a watch that lasts"));
+            let whole = unfinished.iter().rposition(|&byte| byte == b'\n');
+            let lines = Vec::from_iter(unfinished.drain(..whole.map_or(0, |last| last + 1)));
+            let events = serde_json::Deserializer::from_slice(&lines).into_iter::<Value>();
+            stream::iter(Vec::from_iter(
+                events.map(|event| event.expect("JSON")["object"].take()),
+            ))
+        })
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let url = format!("{}{path}", self.root);
+        self.http.request(method, url).bearer_auth(&self.token)
+    }
+}
+
+fn collection(namespace: &str) -> String {
+    format!("/namespaces/{namespace}/kafkatopics")
+}
+
+async fn send(request: RequestBuilder) -> Response {
+    let response = request.send().await.expect("the API server answers");
+    let status = response.status();
+    assert!(status.is_success(), "{status}: {:?}", response.text().await);
+    response
+}
+
+async fn json(request: RequestBuilder) -> Value {
+    send(request).await.json().await.expect("JSON")
+}

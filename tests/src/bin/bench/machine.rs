@@ -1,0 +1,79 @@
+//! What Linux says about the machine, and about the processes that we started.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+/// The unit of the times in `/proc`.
+const TICKS_PER_SECOND: f64 = 100.0;
+
+fn read(path: &str) -> String {
+    std::fs::read_to_string(path).unwrap_or_else(|error| panic!("cannot read {path}: {error}"))
+}
+
+/// The text after `NAME:` in a file of such lines.
+fn field(path: &str, name: &str) -> Option<String> {
+    read(path).lines().find_map(|line| {
+        let (key, value) = line.split_once(':')?;
+        (key.trim() == name).then(|| value.trim().to_owned())
+    })
+}
+
+fn number(path: &str, name: &str) -> f64 {
+    let number = field(path, name).and_then(|text| text.trim_end_matches(" kB").parse().ok());
+    number.unwrap_or_else(|| panic!("no {name} in {path}"))
+}
+
+pub fn describe() -> String {
+    format!(
+        "{} cores of {}, {:.0} GB, Linux {}",
+        std::thread::available_parallelism().map_or(1, usize::from),
+        field("/proc/cpuinfo", "model name").unwrap_or(std::env::consts::ARCH.into()),
+        number("/proc/meminfo", "MemTotal") * 1024.0 / 1e9,
+        read("/proc/sys/kernel/osrelease")
+            .split('-')
+            .next()
+            .unwrap_or_default()
+            .trim(),
+    )
+}
+
+/// The most that was ever resident, the program's own pages included.
+pub fn peak_megabytes(pid: u32) -> f64 {
+    number(&format!("/proc/{pid}/status"), "VmHWM") * 1024.0 / 1e6
+}
+
+pub fn threads(pid: u32) -> f64 {
+    number(&format!("/proc/{pid}/status"), "Threads")
+}
+
+/// The CPU seconds of this process and of each of its living children, by program name.
+pub fn cpu_seconds() -> BTreeMap<String, f64> {
+    let own = std::process::id().to_string();
+    let processes = std::fs::read_dir("/proc").expect("/proc").flatten();
+    let ours = processes.filter_map(|entry| {
+        let stat = std::fs::read_to_string(entry.path().join("stat")).ok()?;
+        let (pid, rest) = stat.split_once(" (")?;
+        let (name, rest) = rest.rsplit_once(") ")?;
+        let fields = Vec::from_iter(rest.split(' '));
+        let ticks = |index: usize| fields.get(index)?.parse::<f64>().ok();
+        let seconds = (ticks(11)? + ticks(12)?) / TICKS_PER_SECOND;
+        (pid == own || fields[1] == own).then(|| (name.to_owned(), seconds))
+    });
+    ours.collect()
+}
+
+/// Servers go on working after they have answered, and the next measurement must not pay for it.
+pub fn wait_until_quiet() {
+    const LOOK: Duration = Duration::from_millis(300);
+    const MOST_CORES: f64 = 0.25;
+    let started = Instant::now();
+    let total = || cpu_seconds().values().sum::<f64>();
+    while started.elapsed() < Duration::from_secs(60) {
+        let before = total();
+        std::thread::sleep(LOOK);
+        if total() - before < MOST_CORES * LOOK.as_secs_f64() {
+            return;
+        }
+    }
+    eprintln!("the servers do not come to rest, so the next figure may be off");
+}

@@ -1,0 +1,98 @@
+//! `./dev bench`: the binary on real servers, beside a bare client that makes only the writes that
+//! any operator must. The result is Markdown on stdout. `docs/performance.md` explains the method.
+
+mod backlog;
+mod chart;
+mod client;
+mod floor;
+mod footprint;
+mod latency;
+mod machine;
+mod offline;
+mod report;
+mod resting;
+mod stage;
+
+use std::path::PathBuf;
+
+use clap::Parser;
+
+use crate::report::Report;
+use crate::stage::Stage;
+
+#[derive(Parser)]
+#[command(name = "./dev bench", bin_name = "./dev bench")]
+struct Args {
+    /// The large backlog. The small one is a tenth of it, and the flood is half
+    #[arg(long, default_value = "10000", value_parser = clap::value_parser!(u16).range(20..=15_000))]
+    topics: u16,
+
+    /// How often each figure is measured
+    #[arg(long, default_value = "3", value_parser = clap::value_parser!(u16).range(1..))]
+    rounds: u16,
+
+    /// Measure only these
+    #[arg(long, value_enum, value_delimiter = ',')]
+    only: Vec<Part>,
+
+    /// Draw the ratios to the floor into this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    SmallBacklog,
+    LargeBacklog,
+    OneTopic,
+    Flood,
+    Footprint,
+    Offline,
+}
+
+fn main() {
+    let args = Args::parse();
+    let wants = |part| args.only.is_empty() || args.only.contains(&part);
+    let (large, rounds) = (usize::from(args.topics), usize::from(args.rounds));
+    let small = large / 10;
+    let mut report = Report::default();
+    // What the commands that need no server are held against.
+    let mut floors = offline::Floors::default();
+
+    if args.only != [Part::Offline] {
+        let mut stage = Stage::new(small.min(100));
+        floor::calibrate(&mut stage, small);
+        report.note(format!("The floor did best with {}.", stage.pace));
+        if wants(Part::OneTopic) {
+            floors.one_topic = Some(latency::one_topic(
+                &stage,
+                small.min(30),
+                rounds,
+                &mut report,
+            ));
+        }
+        let few = wants(Part::SmallBacklog)
+            .then(|| backlog::measure(&stage, small, rounds, false, &mut report));
+        let many = wants(Part::LargeBacklog)
+            .then(|| backlog::measure(&stage, large, rounds, true, &mut report));
+        if let Some((few, many)) = few.as_ref().zip(many.as_ref()) {
+            backlog::compare_cpu(few, many, &mut report);
+        }
+        floors.creating_all = many.map(|many| many.floor_creates);
+        if wants(Part::Flood) {
+            latency::flood(&stage, large / 2, rounds, &mut report);
+        }
+        if wants(Part::Footprint) {
+            footprint::measure(&stage, small, rounds, &mut report);
+        }
+    }
+    if wants(Part::Offline) {
+        offline::measure(large, 2 * rounds + 1, &floors, &mut report);
+    }
+
+    print!("{report}");
+    if let Some(path) = &args.chart {
+        std::fs::write(path, chart::svg(&report.ratios))
+            .unwrap_or_else(|error| panic!("cannot write {}: {error}", path.display()));
+    }
+}

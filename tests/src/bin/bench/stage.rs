@@ -1,0 +1,202 @@
+//! The servers, the work that is left waiting on them, and the proof that it was done.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use futures::{StreamExt, stream};
+use topickeeper_core::resource::FINALIZER;
+use topickeeper_tests::{
+    Account, Crds, DEADLINE, Kafka, Kube, Metrics, Namespace, Operator, OperatorBuilder, Rig,
+    Value, block_on, condition, json, scratch_dir, wait_within,
+};
+
+use crate::client::{Client, text};
+use crate::floor::Pace;
+use crate::machine;
+
+pub const RETENTION: &str = "retention.ms";
+/// Every tenant's namespace starts with this, and so does every topic.
+const TENANTS: &str = "team-";
+/// For work that has stopped getting anywhere.
+const PATIENCE: Duration = DEADLINE.saturating_mul(5);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Work {
+    Create,
+    Change,
+    Delete,
+}
+
+impl Work {
+    pub const ALL: [Self; 3] = [Self::Create, Self::Change, Self::Delete];
+
+    fn retention(self) -> &'static str {
+        match self {
+            Self::Create => "86400000",
+            Self::Change | Self::Delete => "172800000",
+        }
+    }
+}
+
+pub struct Stage {
+    pub rig: Rig,
+    pub tenants: Vec<Namespace>,
+    pub admin: Client,
+    /// The floor and the operator both run under it, so authorising them costs the same.
+    pub account: Account,
+    pub pace: Pace,
+    module_cache: PathBuf,
+}
+
+pub fn topic_spec() -> Value {
+    json!({"partitions": 1, "replicas": 1, "config": {RETENTION: Work::Create.retention()}})
+}
+
+/// So that every topic is reviewed by a module.
+pub fn policy_spec() -> Value {
+    json!({"namespaces": [format!("{TENANTS}*")], "maxPartitions": 24, "allowedConfigs": [RETENTION]})
+}
+
+pub fn tenant_name(number: usize) -> String {
+    format!("{TENANTS}{number:04}")
+}
+
+pub fn is_ready(topic: &Value) -> bool {
+    condition(topic, "Ready")["status"] == "True"
+        && topic["status"]["observedGeneration"] == topic["metadata"]["generation"]
+}
+
+impl Stage {
+    pub fn new(namespaces: usize) -> Self {
+        eprintln!("starting the servers");
+        let rig = Rig::starting(
+            || Kube::builder(Crds::Ours).without_audit().start(),
+            || {
+                Kafka::builder()
+                    .jvm_options(&["-Xms2g", "-Xmx2g", "-XX:+UseSerialGC", "-XX:-UsePerfData"])
+                    .property("auto.create.topics.enable", false)
+                    // Deleted topics would otherwise be cleared away during a later measurement.
+                    .property("log.segment.delete.delay.ms", 0)
+                    .start()
+            },
+        );
+        rig.home.policy("tenants", policy_spec());
+        let account = rig.operator().watch_all().start().account.clone();
+        Self {
+            tenants: (0..namespaces)
+                .map(|number| rig.namespace(&tenant_name(number)))
+                .collect(),
+            admin: Client::new(&rig.kube),
+            account,
+            pace: Pace::default(),
+            module_cache: scratch_dir("modules"),
+            rig,
+        }
+    }
+
+    /// With default settings, and like a new pod with nothing compiled.
+    pub fn operator(&self) -> OperatorBuilder {
+        std::fs::remove_dir_all(&self.module_cache).expect("a scratch directory");
+        std::fs::create_dir(&self.module_cache).expect("a scratch directory");
+        let builder = self.rig.operator().watch_all().account(&self.account);
+        builder.env("XDG_CACHE_HOME", &self.module_cache)
+    }
+
+    /// Leaves work waiting for `count` topics, spread over `tenants`, and lets the servers rest.
+    pub fn prepare(&self, work: Work, tenants: &[Namespace], count: usize) {
+        const AT_ONCE: usize = 12;
+        let admin = &self.admin;
+        block_on(async {
+            match work {
+                Work::Create => {
+                    let create = async |number: usize| {
+                        let tenant = &tenants[number % tenants.len()];
+                        let topic = tenant.topic_manifest(&format!("topic-{number}"), topic_spec());
+                        admin.create(&topic).await;
+                    };
+                    let numbers = stream::iter(0..count);
+                    numbers.for_each_concurrent(AT_ONCE, &create).await;
+                }
+                Work::Change => {
+                    let change = async |mut topic: Value| {
+                        topic["spec"]["config"][RETENTION] = work.retention().into();
+                        admin.replace(&topic, "").await;
+                    };
+                    let topics = stream::iter(admin.list().await);
+                    topics.for_each_concurrent(AT_ONCE, &change).await;
+                }
+                Work::Delete => {
+                    stream::iter(tenants)
+                        .for_each_concurrent(AT_ONCE, |tenant| admin.delete_all(&tenant.name))
+                        .await;
+                }
+            }
+        });
+        machine::wait_until_quiet();
+    }
+
+    /// Kafka answers a write before its broker has carried it out, so the clock runs until this.
+    pub fn wait_for_kafka(&self, work: Work, count: usize) {
+        let expected = if work == Work::Delete { 0 } else { count };
+        if work != Work::Change {
+            wait_within(PATIENCE, "Kafka to show the topics", || {
+                let listed = self.rig.kafka.names(TENANTS).len();
+                (listed == expected).then_some(()).ok_or(listed.to_string())
+            });
+        }
+    }
+
+    /// Fails unless every resource and every topic is as the work should have left it.
+    pub fn verify(&self, work: Work, count: usize) {
+        let topics = block_on(self.admin.list());
+        assert_eq!(topics.len(), if work == Work::Delete { 0 } else { count });
+        for topic in &topics {
+            let is_held = topic["metadata"]["finalizers"][0] == FINALIZER;
+            assert!(is_ready(topic) && is_held, "not done: {topic}");
+        }
+        let names = Vec::from_iter(topics.iter().map(|t| text(t, "/status/topicName").into()));
+        wait_within(PATIENCE, "Kafka to show the configs", || {
+            let described = block_on(self.rig.kafka.admin().describe(&names));
+            let wrong = described.iter().find(|live| {
+                !matches!(live, Ok(Some(live)) if live.value(RETENTION) == Some(work.retention()))
+            });
+            wrong.map_or(Ok(()), |live| Err(format!("{live:?}")))
+        });
+    }
+
+    /// The API server's own count of its requests and watches.
+    pub fn api_metrics(&self) -> Metrics {
+        let page = self.rig.kube.request("GET", "/metrics", None).ok();
+        Metrics {
+            text: page.as_str().expect("a text page").into(),
+        }
+    }
+}
+
+pub fn is_idle(metrics: &Metrics) -> bool {
+    let gauges = ["topickeeper_queue_depth", "topickeeper_passes_in_flight"];
+    gauges
+        .iter()
+        .all(|name| metrics.get(name, &[]) == Some(0.0))
+}
+
+/// Waits until `done` gives 1. A scrape takes CPU from the work, so they come often only near the end.
+pub fn follow(operator: &Operator, done: impl Fn(&Metrics) -> f64) {
+    const SOON: Duration = Duration::from_millis(10);
+    let started = Instant::now();
+    let mut advanced = (0.0, started);
+    loop {
+        assert_eq!(operator.exit_status(), None, "the operator ended");
+        let page = operator.http("/metrics");
+        let share = page.map_or(0.0, |(_, text)| done(&Metrics { text }));
+        if share >= 1.0 {
+            return;
+        }
+        if share > advanced.0 {
+            advanced = (share, Instant::now());
+        }
+        assert!(advanced.1.elapsed() < PATIENCE, "stuck at {share}");
+        let left = started.elapsed().mul_f64((1.0 - share) / share.max(0.5));
+        std::thread::sleep((left / 2).max(SOON));
+    }
+}

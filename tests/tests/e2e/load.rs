@@ -1,0 +1,59 @@
+//! Many resources, and outsized ones. Nothing here is timed.
+
+use topickeeper_tests::{Crds, DEADLINE, Rig, cli, json, scratch_dir};
+
+#[test]
+fn a_resource_nested_past_our_parser_hides_no_other_from_a_watch_or_a_list() {
+    // Every client that lists all namespaces would meet it, so it gets a server to itself.
+    let rig = Rig::with_crds(Crds::Ours);
+    let (odd, plain) = (rig.tenant("odd"), rig.tenant("plain"));
+    let mut operator = rig.operator().watch_all().start();
+    let deep = (0..300).fold(json!(1), |inner, _| json!([inner]));
+    odd.topic("deep", json!({"config": {"retention.ms": deep}}));
+    operator.wait_log("is an object; give a string");
+    plain.topic("watched", json!({})).wait_ready();
+
+    operator.restart();
+    plain.topic("listed", json!({})).wait_ready();
+    assert!(!rig.kafka.exists(&odd.prefixed("deep")));
+    let inventory = rig.cli(["topics", "--watch", "*"]).run();
+    inventory.stdout_has(&plain.prefixed("listed"));
+}
+
+#[test]
+fn a_backlog_across_namespaces_shares_its_lists_of_policies() {
+    let rig = Rig::new();
+    let teams = Vec::from_iter((0..60).map(|_| rig.tenant("team")));
+    let topics = Vec::from_iter(teams.iter().map(|team| team.topic("orders", json!({}))));
+    let operator = rig.operator().watch_all().start();
+    topics.iter().for_each(|topic| drop(topic.wait_ready()));
+    let mut lists = operator.requests();
+    lists.retain(|request| request.verb == "list" && request.resource == "kafkatopicpolicies");
+    assert!(lists.len() < teams.len(), "{lists:?}");
+}
+
+#[test]
+fn the_benchmark_gives_every_figure() {
+    let chart = scratch_dir("bench").join("chart.svg");
+    let bench = cli(["--topics=20", "--rounds=1", "--chart"]).args([&chart]);
+    let bench = bench.program(env!("CARGO_BIN_EXE_bench"));
+    let table = bench.limit(10 * DEADLINE).run().ok().stdout;
+    for row in [
+        "| Delete 2 topics |",
+        "| Create 20 topics |",
+        "| Restart, 20 Ready topics | 0 writes, 0 gets,",
+        "| Wait for a resync, 20 Ready topics | 0 writes, 0 gets,",
+        "| Three tries without Kafka, 20 Ready topics | 0 writes, 0 gets,",
+        "| One topic on an idle operator",
+        "| One tenant's topic while another has 10 waiting",
+        "| 2 namespaces under `*`, against one, at rest | 2 watches,",
+        "| ConversionReview, 20 topics |",
+    ] {
+        assert!(table.contains(row), "no {row:?} in:\n{table}");
+    }
+    assert!(
+        std::fs::read_to_string(chart)
+            .unwrap()
+            .contains("Change 20 topics")
+    );
+}
