@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use kube::Client;
+use kube::core::ObjectList;
 use serde_json::Value;
+use topickeeper_operator::api::Stored;
 use topickeeper_operator::kube_access::{explain, status_code};
-
-use crate::json::{items, text};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -64,11 +64,11 @@ pub(crate) async fn list<T, I: IntoIterator<Item = T>>(
         let request = kube::core::Request::new(path)
             .list(&params)
             .map_err(unanswered)?;
-        let page: Value = timed(client.request(request)).await?;
-        kept.extend(items(&page["items"]).iter().flat_map(&keep));
-        match text(&page["metadata"]["continue"]) {
-            "" => return Ok(kept),
-            token => params.continue_token = Some(token.to_owned()),
+        let page: ObjectList<Stored> = timed(client.request(request)).await?;
+        kept.extend(page.iter().flat_map(|item| keep(&item.json)));
+        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        if params.continue_token.is_none() {
+            return Ok(kept);
         }
     }
 }

@@ -123,7 +123,8 @@ impl Ledger {
             self.claimants.enter(&new, &topic);
             let (is_pinned, rank) = (topic.pin().is_some(), topic.rank());
             let may_lose = |other: &Topic| is_pinned || other.rank() > rank;
-            let matters = self.could_lead(&new, &topic);
+            let is_contested = self.claimants.of(&new).nth(1).is_some();
+            let matters = is_contested && self.could_lead(&new, &topic);
             self.wake_claimants(&new, key, matters, |other| {
                 other.is_deleting() || may_lose(other)
             });
