@@ -3,6 +3,8 @@
 //! The sandbox and the playground both pass every answer through here, so that they cut, clean and
 //! refuse the same things. Errors complete the sentence "The module ...".
 
+#![warn(unreachable_pub)]
+
 pub mod converter;
 pub mod policy;
 mod text;

@@ -16,14 +16,14 @@ use crate::labels;
 const USUAL_NAMESPACE: &str = "kafka";
 
 /// One operator, and the resources that it takes.
-pub struct Cluster {
+pub(crate) struct Cluster {
     pub scope: Scope,
     /// Indexes into the documents' resources.
     pub members: BTreeMap<(Kind, Key), usize>,
 }
 
 /// Gives the clusters, and what was assumed to find them.
-pub fn sort(
+pub(crate) fn sort(
     documents: &Documents,
     flags: &ScopeSettings,
     diagnostics: &mut Vec<Diagnostic>,

@@ -12,13 +12,13 @@ use topickeeper_manifest::{Diagnostic, Level, Object, Source};
 use crate::{fields, spelling};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub(crate) enum Kind {
     Topic,
     Policy,
 }
 
 impl Kind {
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Topic => "KafkaTopic",
             Self::Policy => "KafkaTopicPolicy",
@@ -34,13 +34,13 @@ impl Kind {
 }
 
 /// An object and the file that holds it.
-pub struct Written<'a> {
+pub(crate) struct Written<'a> {
     pub source: &'a Source,
     pub object: Object,
 }
 
 impl Written<'_> {
-    pub fn say(
+    pub(crate) fn say(
         &self,
         level: Level,
         code: &str,
@@ -50,21 +50,21 @@ impl Written<'_> {
         Diagnostic::new(level, code, message).at(self.source, self.object.span(field))
     }
 
-    pub fn error(&self, code: &str, field: &str, message: impl Into<String>) -> Diagnostic {
+    pub(crate) fn error(&self, code: &str, field: &str, message: impl Into<String>) -> Diagnostic {
         self.say(Level::Error, code, field, message)
     }
 
-    pub fn line(&self) -> usize {
+    pub(crate) fn line(&self) -> usize {
         (self.source).line_number(self.object.span("metadata.name").start)
     }
 
     /// `FILE:LINE`.
-    pub fn place(&self) -> String {
+    pub(crate) fn place(&self) -> String {
         format!("{}:{}", self.source.name(), self.line())
     }
 }
 
-pub struct Resource<'a> {
+pub(crate) struct Resource<'a> {
     pub written: Written<'a>,
     pub kind: Kind,
     pub key: Key,
@@ -80,40 +80,40 @@ enum Stored {
 }
 
 impl Resource<'_> {
-    pub fn topic(&self) -> Option<&Arc<Topic>> {
+    pub(crate) fn topic(&self) -> Option<&Arc<Topic>> {
         match self.stored.as_ref()? {
             Stored::Topic(topic) => Some(topic),
             Stored::Policy(_) => None,
         }
     }
 
-    pub fn policy(&self) -> Option<&Policy> {
+    pub(crate) fn policy(&self) -> Option<&Policy> {
         match self.stored.as_ref()? {
             Stored::Policy(policy) => Some(policy),
             Stored::Topic(_) => None,
         }
     }
 
-    pub fn metadata(&self) -> Option<&Metadata> {
+    pub(crate) fn metadata(&self) -> Option<&Metadata> {
         Some(match self.stored.as_ref()? {
             Stored::Topic(topic) => &topic.metadata,
             Stored::Policy(policy) => &policy.metadata,
         })
     }
 
-    pub fn label(&self, key: &str) -> Option<&str> {
+    pub(crate) fn label(&self, key: &str) -> Option<&str> {
         self.metadata()?.labels.get(key).map(String::as_str)
     }
 
     /// True for a policy with `spec.namespaces`.
-    pub fn names_namespaces(&self) -> bool {
+    pub(crate) fn names_namespaces(&self) -> bool {
         self.policy()
             .is_some_and(|policy| policy.spec.namespaces.is_some())
     }
 }
 
 #[derive(Default)]
-pub struct Documents<'a> {
+pub(crate) struct Documents<'a> {
     /// In the order of the files.
     pub resources: Vec<Resource<'a>>,
     /// Strimzi's Kafka resources, which tell where a cluster lives.
@@ -122,7 +122,7 @@ pub struct Documents<'a> {
 }
 
 impl<'a> Documents<'a> {
-    pub fn read(
+    pub(crate) fn read(
         sources: &'a [Source],
         namespace: Option<&str>,
         diagnostics: &mut Vec<Diagnostic>,
@@ -156,7 +156,12 @@ impl<'a> Documents<'a> {
     }
 
     /// A ConfigMap that names no namespace, as kubectl prints one, is taken to be in any.
-    pub fn binary_data(&self, namespace: &str, name: &str, key: &str) -> Result<Vec<u8>, String> {
+    pub(crate) fn binary_data(
+        &self,
+        namespace: &str,
+        name: &str,
+        key: &str,
+    ) -> Result<Vec<u8>, String> {
         let place = format!("the ConfigMap {namespace}/{name}");
         let config_map = (self.config_maps.iter())
             .rfind(|map| {

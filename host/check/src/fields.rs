@@ -44,7 +44,7 @@ fn schema(definition: &Value) -> Value {
     schema
 }
 
-pub fn lint(written: &Written, kind: Kind) -> Vec<Diagnostic> {
+pub(crate) fn lint(written: &Written, kind: Kind) -> Vec<Diagnostic> {
     let value = &written.object.value;
     let schema = match kind {
         Kind::Topic => &TOPIC_SCHEMA,

@@ -8,7 +8,7 @@ use topickeeper_manifest::Diagnostic;
 use crate::documents::{Kind, Resource, Written};
 use crate::spelling::nearest;
 
-pub fn illegal(written: &Written) -> Vec<Diagnostic> {
+pub(crate) fn illegal(written: &Written) -> Vec<Diagnostic> {
     let labels = written.object.value["metadata"]["labels"].as_object();
     let diagnose = |(key, value): (&String, &serde_json::Value)| {
         let refuse = |message: String| written.error("illegal-label", &field(key), message);
@@ -35,7 +35,7 @@ fn field(key: &str) -> String {
 }
 
 /// `cluster` is the only one that the resource can have meant, if there is such a one.
-pub fn no_cluster(resource: &Resource, cluster: Option<&str>) -> Diagnostic {
+pub(crate) fn no_cluster(resource: &Resource, cluster: Option<&str>) -> Diagnostic {
     let cluster = cluster.unwrap_or("NAME-OF-THE-KAFKA-CLUSTER");
     missing(
         resource,
@@ -44,7 +44,7 @@ pub fn no_cluster(resource: &Resource, cluster: Option<&str>) -> Diagnostic {
     )
 }
 
-pub fn no_cluster_namespace(resource: &Resource, scope: &Scope) -> Diagnostic {
+pub(crate) fn no_cluster_namespace(resource: &Resource, scope: &Scope) -> Diagnostic {
     let (cluster_namespace, own) = (&scope.cluster_namespace, &resource.key.namespace);
     let help = format!(
         "add the label {CLUSTER_NAMESPACE_LABEL}: {cluster_namespace}\nor, if the Kafka cluster lives in {own}, pass --cluster-namespace {own}"

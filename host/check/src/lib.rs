@@ -4,6 +4,8 @@
 //! say, and what the operator would pass over in silence. It performs no I/O, so it also builds for
 //! the browser; the caller loads the modules between [`Check::new`] and [`Check::finish`].
 
+#![warn(unreachable_pub)]
+
 mod clusters;
 mod documents;
 mod fields;

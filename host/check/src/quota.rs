@@ -18,7 +18,7 @@ pub struct QuotaUse {
 }
 
 /// Of several limits on one dimension, the lowest is given.
-pub fn of(tenant: &Metered) -> Vec<QuotaUse> {
+pub(crate) fn of(tenant: &Metered) -> Vec<QuotaUse> {
     let usage = tenant.usage.unwrap_or_default();
     let in_dimension = |dimension: Dimension| {
         let limits = tenant.limits.iter().filter(|l| l.dimension == dimension);

@@ -1,7 +1,7 @@
 //! Guesses what a misspelt word was meant to be.
 
 /// The topic configs of Apache Kafka 3 and 4.
-pub const KAFKA_CONFIGS: &[&str] = &[
+pub(crate) const KAFKA_CONFIGS: &[&str] = &[
     "cleanup.policy",
     "compression.gzip.level",
     "compression.lz4.level",
@@ -41,7 +41,10 @@ pub const KAFKA_CONFIGS: &[&str] = &[
 ];
 
 /// The candidate that is at most two slips away, with case and separators set aside.
-pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let plain = |word: &str| word.replace(['.', '_', '-'], "").to_lowercase();
     let word = plain(word);
     let slips = if word.len() > 5 { 2 } else { 1 };

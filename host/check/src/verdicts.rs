@@ -85,7 +85,7 @@ impl Verdicts {
     }
 }
 
-pub fn of(check: &Check) -> Verdicts {
+pub(crate) fn of(check: &Check) -> Verdicts {
     let Check {
         documents,
         forecasts,

@@ -15,7 +15,7 @@ pub(crate) struct Allowance {
 
 impl Allowance {
     /// The error completes the sentence "The converter ...".
-    pub fn spend(&mut self, edit: &Edit, object: &Value) -> Result<(), String> {
+    pub(crate) fn spend(&mut self, edit: &Edit, object: &Value) -> Result<(), String> {
         let (depth, value) = match edit {
             Edit::Set { path, value } => (path.0.len(), Some(value)),
             Edit::Move { source, target } | Edit::Copy { source, target } => {

@@ -93,14 +93,6 @@ impl Converted {
             .iter()
             .any(|finding| finding.severity == Severity::Refuse)
     }
-
-    /// True when there is more to it than a new `apiVersion`.
-    pub fn changes_content(&self) -> bool {
-        self.edits
-            .iter()
-            .any(|edit| *edit.subject() != api_version_path())
-            || !self.new_objects.is_empty()
-    }
 }
 
 impl Converters {
@@ -112,7 +104,7 @@ impl Converters {
         self.0.iter().flat_map(|converter| converter.kinds())
     }
 
-    pub fn kind_of(&self, object: &Value) -> Option<&HandledKind> {
+    pub(crate) fn kind_of(&self, object: &Value) -> Option<&HandledKind> {
         self.find(object).map(|(_, kind)| kind)
     }
 

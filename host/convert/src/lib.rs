@@ -5,12 +5,13 @@
 //! text of files ([`convert_files`]) and for an API server ([`serve`]). It performs no I/O, so it
 //! also builds for the browser.
 
+#![warn(unreachable_pub)]
+
 mod allowance;
 mod converter;
 mod converters;
 mod files;
 mod round_trip;
-mod template;
 
 pub use converter::{
     Conversion, Converter, Finding, HandledKind, Purpose, Request, Severity, Suggestion,

@@ -10,7 +10,7 @@ use crate::policy::{Delay, Deletion};
 use crate::resource::Key;
 use crate::status::{Condition, Status};
 
-pub const CONDITION: &str = "DeletionPolicy";
+pub(crate) const CONDITION: &str = "DeletionPolicy";
 
 /// What the policies of a namespace say about one field. Greater values are safer.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -39,12 +39,12 @@ pub(crate) struct Record {
 }
 
 impl<T: Copy + Ord + Default> Statements<T> {
-    pub fn value(&self) -> T {
+    pub(crate) fn value(&self) -> T {
         self.in_force.as_ref().map_or_else(T::default, |(v, _)| *v)
     }
 
     /// Hears a namespace policy, which counts only where it is safer.
-    pub fn narrow(&mut self, value: Option<T>, policy: Key) {
+    pub(crate) fn narrow(&mut self, value: Option<T>, policy: Key) {
         let Some(value) = value else { return };
         if self.in_force.is_none() || value > self.value() {
             self.in_force = Some((value, policy.clone()));
@@ -79,14 +79,14 @@ impl<T: Copy + Ord + Default> Statements<T> {
 
 impl Record {
     /// The record after hearing `rules`. Unless it may weaken, that is the safer of the two.
-    pub fn updated(self, rules: &DeletionRules, may_weaken: bool) -> Self {
+    pub(crate) fn updated(self, rules: &DeletionRules, may_weaken: bool) -> Self {
         Self {
             retain: rules.choice.next(self.retain, may_weaken),
             delay: rules.delay.next(self.delay, may_weaken),
         }
     }
 
-    pub fn read(status: &Status) -> Self {
+    pub(crate) fn read(status: &Status) -> Self {
         let Some(condition) = status.condition(CONDITION) else {
             return Self::default();
         };
@@ -107,7 +107,7 @@ impl Record {
         Self { retain, ..record }
     }
 
-    pub fn condition(&self) -> Option<Condition> {
+    pub(crate) fn condition(&self) -> Option<Condition> {
         let retain = self.retain.as_ref().map(|r| r.print("deletion: Retain"));
         let delay = (self.delay.as_ref()).map(|d| d.print(&format!("deletionDelay: {}", d.value)));
         let reason = if retain.is_some() {

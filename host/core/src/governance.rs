@@ -45,12 +45,12 @@ impl LoadedModule {
 }
 
 impl Governance {
-    pub fn calls(&self) -> impl Iterator<Item = (&Step, &dyn PolicyModule)> {
+    pub(crate) fn calls(&self) -> impl Iterator<Item = (&Step, &dyn PolicyModule)> {
         (self.rules.steps.iter()).zip(self.modules.iter().map(Arc::as_ref))
     }
 
     /// A request with empty settings.
-    pub fn request(&self, topic: &Topic, spec: &TopicSpec) -> Request {
+    pub(crate) fn request(&self, topic: &Topic, spec: &TopicSpec) -> Request {
         let config = spec.config.iter();
         let texts = config.filter_map(|(k, v)| Some((k.clone(), config_value::text(v).ok()?)));
         Request {
@@ -70,7 +70,7 @@ impl Governance {
         }
     }
 
-    pub fn fault_findings(&self) -> Vec<Finding> {
+    pub(crate) fn fault_findings(&self) -> Vec<Finding> {
         let faults = self.rules.faults.iter();
         let findings = faults.map(|fault| {
             let message = format!("the policy is not valid: {}", fault.problem);

@@ -4,6 +4,8 @@
 //! [`ledger`] holds what is known, [`reconcile`] is the one path from a resource to its changes
 //! and its status, and [`forecast`] runs that path dry.
 
+#![warn(unreachable_pub)]
+
 pub mod config_value;
 pub mod crd;
 mod deletion_policy;

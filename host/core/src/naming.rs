@@ -22,7 +22,7 @@ pub(crate) struct Wish {
 
 impl Wish {
     /// The wish where no module has a say, or `None` where the modules must be asked.
-    pub fn fixed(topic: &Topic, hint_is_void: bool) -> Option<Self> {
+    pub(crate) fn fixed(topic: &Topic, hint_is_void: bool) -> Option<Self> {
         let named = |name: &str, hinted| Self {
             name: Some(name.into()),
             hinted,
@@ -44,7 +44,7 @@ impl Wish {
     }
 
     /// Asks the modules in order. The first name wins, and the built-in one is the last resort.
-    pub fn from_modules(topic: &Topic, spec: &TopicSpec, governance: &Governance) -> Self {
+    pub(crate) fn from_modules(topic: &Topic, spec: &TopicSpec, governance: &Governance) -> Self {
         let mut request = governance.request(topic, spec);
         let mut wish = Self {
             guessed: !governance.rules.faults.is_empty(),

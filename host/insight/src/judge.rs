@@ -137,7 +137,7 @@ impl Judge {
         substitute: Option<&Result<Vec<u8>, String>>,
     ) -> Loaded {
         let sha256 = spec.sha256.as_deref();
-        let ready = |module: Arc<topickeeper_sandbox::Policy>| LoadedModule {
+        let ready = |module: Arc<topickeeper_sandbox::CompiledPolicy>| LoadedModule {
             digest: module.digest().to_owned(),
             module,
         };

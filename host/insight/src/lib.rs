@@ -3,6 +3,8 @@
 //! Nothing here writes to Kubernetes or Kafka, and nothing here holds a rule. Every verdict is a
 //! forecast: the operator's own passes, run dry.
 
+#![warn(unreachable_pub)]
+
 pub mod admission;
 mod api;
 pub mod doctor;

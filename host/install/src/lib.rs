@@ -1,5 +1,7 @@
 //! The Kubernetes objects that make up an installation. It does no I/O.
 
+#![warn(unreachable_pub)]
+
 pub mod cluster_wide;
 pub mod from_kafka;
 mod identity;

@@ -16,6 +16,8 @@
 //! assert_eq!(finding.concise(), "topic.yaml:3:3: error[max-partitions]: 8 is too many");
 //! ```
 
+#![warn(unreachable_pub)]
+
 mod diagnostic;
 mod document;
 mod edit;

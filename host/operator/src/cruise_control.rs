@@ -99,7 +99,7 @@ impl CruiseControl {
     }
 
     /// Asks for each topic's new replication factor, and returns the task's id.
-    pub async fn submit(&self, changes: &[(String, u32)]) -> Result<String, String> {
+    pub(crate) async fn submit(&self, changes: &[(String, u32)]) -> Result<String, String> {
         let skip_racks = (!self.settings.cruise_control_racks).to_string();
         let request = self
             .request(Method::POST, "topic_configuration")

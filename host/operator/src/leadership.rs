@@ -12,10 +12,10 @@ use tokio::sync::watch;
 /// A moment on both clocks. The steady one stands still while the machine is suspended, and the
 /// wall clock can be set back, so a term ends when either says so.
 #[derive(Debug, Clone, Copy)]
-pub struct Moment(Instant, SystemTime);
+pub(crate) struct Moment(Instant, SystemTime);
 
 impl Moment {
-    pub fn now() -> Moment {
+    pub(crate) fn now() -> Moment {
         Moment(Instant::now(), SystemTime::now())
     }
 
@@ -38,13 +38,13 @@ enum Term {
 
 /// Says whether this process may act. Clones share it.
 #[derive(Clone)]
-pub struct Leadership {
+pub(crate) struct Leadership {
     term: Arc<watch::Sender<Term>>,
 }
 
 impl Leadership {
     /// With an election it starts as a standby. Without, it leads for good.
-    pub fn new(elected: bool) -> Leadership {
+    pub(crate) fn new(elected: bool) -> Leadership {
         Leadership::in_term(if elected {
             Term::StandingBy
         } else {
@@ -58,21 +58,21 @@ impl Leadership {
         }
     }
 
-    pub fn holds(&self) -> bool {
+    pub(crate) fn holds(&self) -> bool {
         self.check(None)
     }
 
     /// Starts the term. `renewed` is a moment before the Lease was written.
-    pub fn begin(&self, renewed: Moment, good_for: Duration) {
+    pub(crate) fn begin(&self, renewed: Moment, good_for: Duration) {
         self.term.send_replace(Term::Leading { renewed, good_for });
     }
 
     /// False when it comes too late.
-    pub fn extend(&self, renewed: Moment) -> bool {
+    pub(crate) fn extend(&self, renewed: Moment) -> bool {
         self.check(Some(renewed))
     }
 
-    pub fn end(&self) {
+    pub(crate) fn end(&self) {
         self.term.send_replace(Term::Over);
     }
 
@@ -98,7 +98,7 @@ impl Leadership {
 
     /// Lets `work` make progress only while this process leads. The check comes before every
     /// step, so work that sends several requests stops between any two of them.
-    pub async fn fence<T>(&self, work: impl Future<Output = T>) -> T {
+    pub(crate) async fn fence<T>(&self, work: impl Future<Output = T>) -> T {
         self.held().await;
         let mut work = pin!(work);
         poll_fn(|context| {
@@ -112,14 +112,14 @@ impl Leadership {
     }
 
     /// Waits until this process leads. After its term, that is for ever.
-    pub async fn held(&self) {
+    pub(crate) async fn held(&self) {
         let leads = |term: &Term| matches!(term, Term::Endless | Term::Leading { .. });
         // We hold the sender, so the channel stays open.
         let _ = self.term.subscribe().wait_for(leads).await;
     }
 
     /// Waits until the term is over. The process should then exit.
-    pub async fn lost(&self) {
+    pub(crate) async fn lost(&self) {
         let _ = self
             .term
             .subscribe()

@@ -41,7 +41,7 @@ fn whole_seconds(text: &str) -> Result<Duration, String> {
 }
 
 /// The running election.
-pub struct Election {
+pub(crate) struct Election {
     leadership: Leadership,
     candidate: Candidate,
     task: tokio::task::JoinHandle<()>,
@@ -57,7 +57,7 @@ struct Candidate {
 
 impl Election {
     /// `None` when this leadership needs no election.
-    pub fn start(
+    pub(crate) fn start(
         settings: &LeaseSettings,
         leadership: &Leadership,
         client: &Client,
@@ -83,7 +83,7 @@ impl Election {
     }
 
     /// Hands the Lease over at once. Call it only when no write is under way.
-    pub async fn resign(self) {
+    pub(crate) async fn resign(self) {
         let (candidate, task) = (self.candidate, self.task);
         task.abort();
         let _ = task.await;

@@ -1,5 +1,7 @@
 //! The operator: it feeds the core from Kubernetes and carries out what the core decides.
 
+#![warn(unreachable_pub)]
+
 pub mod api;
 pub mod crd_skew;
 pub mod cruise_control;

@@ -23,7 +23,7 @@ use self::strimzi::StrimziMetrics;
 
 type Labels = Vec<(&'static str, String)>;
 
-pub struct Metrics {
+pub(crate) struct Metrics {
     strimzi: StrimziMetrics,
     registry: Registry,
     passes: Family<Labels, Counter>,
@@ -50,7 +50,7 @@ fn count(number: impl TryInto<i64>) -> i64 {
 }
 
 impl Metrics {
-    pub fn new(scope: &Scope, times_requests: bool) -> Self {
+    pub(crate) fn new(scope: &Scope, times_requests: bool) -> Self {
         let mut registry = Registry::with_prefix("topickeeper");
         let r = &mut registry;
         let seconds = || Histogram::new(exponential_buckets(0.001, 4.0, 10));
@@ -108,7 +108,7 @@ impl Metrics {
         }
     }
 
-    pub fn pass(&self, report: &Report, took: Duration) {
+    pub(crate) fn pass(&self, report: &Report, took: Duration) {
         let outcome = match report.state {
             State::NotReady | State::Failed(_) => "failed",
             State::Waiting(_) => "waiting",
@@ -121,7 +121,7 @@ impl Metrics {
         self.strimzi.pass(report, took);
     }
 
-    pub fn kafka_observer(self: &Arc<Self>) -> Observer {
+    pub(crate) fn kafka_observer(self: &Arc<Self>) -> Observer {
         let metrics = Arc::clone(self);
         Arc::new(move |operation, size, took| {
             metrics.strimzi.batch(size);
@@ -130,35 +130,39 @@ impl Metrics {
     }
 
     /// `operation` is Strimzi's name for the request.
-    pub async fn timed<T>(&self, operation: &'static str, request: impl Future<Output = T>) -> T {
+    pub(crate) async fn timed<T>(
+        &self,
+        operation: &'static str,
+        request: impl Future<Output = T>,
+    ) -> T {
         let started = std::time::Instant::now();
         let answer = request.await;
         self.strimzi.request(operation, started.elapsed());
         answer
     }
 
-    pub fn resync(&self) {
+    pub(crate) fn resync(&self) {
         self.resyncs.inc();
     }
 
-    pub fn queue(&self, waiting: usize, running: usize) {
+    pub(crate) fn queue(&self, waiting: usize, running: usize) {
         self.queue_depth.set(count(waiting));
         self.in_flight.set(count(running));
         self.strimzi.queue(waiting + running);
     }
 
-    pub fn dequeued(&self, waited: Duration) {
+    pub(crate) fn dequeued(&self, waited: Duration) {
         self.queue_wait.observe(waited.as_secs_f64());
     }
 
-    pub fn policy_call(&self, function: &'static str, ok: bool) {
+    pub(crate) fn policy_call(&self, function: &'static str, ok: bool) {
         (self
             .policy_calls
             .get_or_create(&vec![("function", function.into()), outcome(ok)]))
         .inc();
     }
 
-    pub fn api_request(&self, is_write: bool, ok: bool) {
+    pub(crate) fn api_request(&self, is_write: bool, ok: bool) {
         let kind = ("kind", if is_write { "write" } else { "read" }.into());
         self.api_requests
             .get_or_create(&vec![kind, outcome(ok)])
@@ -166,7 +170,7 @@ impl Metrics {
     }
 
     /// In Prometheus' text format 0.0.4, as Strimzi serves it.
-    pub fn render(&self, ledger: &Mutex<Ledger>) -> String {
+    pub(crate) fn render(&self, ledger: &Mutex<Ledger>) -> String {
         let (standing, strimzi) = {
             let ledger = ledger.lock();
             (standing(&ledger), self.strimzi.registry(&ledger))

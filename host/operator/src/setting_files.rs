@@ -9,7 +9,7 @@ use crate::variables::BadSetting;
 const MAX_BYTES: u64 = 4 << 20;
 
 /// `setting` is the name that an error blames.
-pub fn read(path: &Path, setting: &str) -> Result<Vec<u8>, BadSetting> {
+pub(crate) fn read(path: &Path, setting: &str) -> Result<Vec<u8>, BadSetting> {
     let mut bytes = Vec::new();
     let problem =
         match File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)) {
@@ -24,7 +24,7 @@ pub fn read(path: &Path, setting: &str) -> Result<Vec<u8>, BadSetting> {
 }
 
 /// Takes UTF-8, and UTF-16 with a byte order mark.
-pub fn read_text(path: &Path, setting: &str) -> Result<String, BadSetting> {
+pub(crate) fn read_text(path: &Path, setting: &str) -> Result<String, BadSetting> {
     match encoding_rs::UTF_8.decode(&read(path, setting)?) {
         (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
         _ => Err(BadSetting(format!(

@@ -81,7 +81,7 @@ pub fn boolean(text: &str) -> Result<bool, String> {
 }
 
 /// A plain decimal number above zero.
-pub fn positive<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
+pub(crate) fn positive<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
     let number = text.parse::<u64>().ok().filter(|&number| number > 0);
     let number = number.ok_or("it takes a whole number above zero, in plain digits")?;
     T::try_from(number).map_err(|_| "the number is too large".into())

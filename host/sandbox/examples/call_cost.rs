@@ -54,9 +54,9 @@ fn measure(sandbox: &Sandbox, name: &str, bytes: &[u8], settings: &str) -> anyho
         times.push(started.elapsed());
     }
     times.sort();
-    let metered = policy.metered();
-    metered.review(&request, &topic, None)?;
-    let (size, median, fuel) = (bytes.len() / 1000, times[CALLS / 2], metered.usage().fuel);
+    let measured = policy.measured();
+    measured.review(&request, &topic, None)?;
+    let (size, median, fuel) = (bytes.len() / 1000, times[CALLS / 2], measured.cost().fuel);
     println!("| {name} | {size} KB | {compile:.1?} | {median:.0?} | {fuel} |");
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::{LoadError, Policy};
+use crate::{CompiledPolicy, LoadError};
 
 macro_rules! embed {
     ($($name:literal),*) => {
@@ -31,14 +31,14 @@ pub(crate) fn find(name: &str) -> Result<(usize, &'static [u8]), LoadError> {
 }
 
 #[derive(Default)]
-pub(crate) struct Compiled([OnceLock<Result<Arc<Policy>, LoadError>>; POLICIES.len()]);
+pub(crate) struct Compiled([OnceLock<Result<Arc<CompiledPolicy>, LoadError>>; POLICIES.len()]);
 
 impl Compiled {
     pub(crate) fn policy(
         &self,
         name: &str,
-        compile: impl FnOnce(&[u8]) -> Result<Arc<Policy>, LoadError>,
-    ) -> Result<Arc<Policy>, LoadError> {
+        compile: impl FnOnce(&[u8]) -> Result<Arc<CompiledPolicy>, LoadError>,
+    ) -> Result<Arc<CompiledPolicy>, LoadError> {
         let (index, bytes) = find(name)?;
         self.0[index].get_or_init(|| compile(bytes)).clone()
     }

@@ -13,7 +13,7 @@ use wasmtime::Store;
 use self::generated::ConverterModulePre;
 use self::generated::exports::topickeeper::convert::converter::Guest as Exports;
 use self::generated::topickeeper::convert::types as wit;
-use crate::guest::{Guest, State, Usage};
+use crate::guest::{Cost, Guest, State};
 use crate::limits::Limits;
 use crate::{LoadError, Sandbox};
 
@@ -33,14 +33,14 @@ const LIMITS: Limits = Limits {
 };
 
 /// A compiled converter.
-pub struct ConverterModule {
+pub struct CompiledConverter {
     guest: Guest<ConverterModulePre<State>>,
     kinds: Vec<HandledKind>,
 }
 
 impl Sandbox {
     /// Compiles a `topickeeper:convert` component, and asks it what it handles.
-    pub fn load_converter(&self, bytes: &[u8]) -> Result<Arc<ConverterModule>, LoadError> {
+    pub fn load_converter(&self, bytes: &[u8]) -> Result<Arc<CompiledConverter>, LoadError> {
         let guest = Guest::load(
             &self.runtime,
             bytes,
@@ -48,7 +48,7 @@ impl Sandbox {
             LIMITS,
             ConverterModulePre::new,
         )?;
-        let mut module = ConverterModule {
+        let mut module = CompiledConverter {
             guest,
             kinds: Vec::new(),
         };
@@ -63,29 +63,29 @@ impl Sandbox {
     }
 
     /// Compiles the converter for Strimzi's kinds. Keep the result, since each call compiles.
-    pub fn builtin_converter(&self) -> Result<Arc<ConverterModule>, LoadError> {
+    pub fn builtin_converter(&self) -> Result<Arc<CompiledConverter>, LoadError> {
         self.load_converter(BUILTIN)
     }
 }
 
-impl ConverterModule {
+impl CompiledConverter {
     fn call<T: Send>(
         &self,
         call: impl FnOnce(&Exports, &mut Store<State>) -> wasmtime::Result<T> + Send,
     ) -> Result<T, String> {
-        let mut usage = Usage::default();
-        let answer = self.guest.call(&mut usage, |bindings, store| {
+        let mut cost = Cost::default();
+        let answer = self.guest.call(&mut cost, |bindings, store| {
             let instance = bindings.instantiate(&mut *store)?;
             call(instance.topickeeper_convert_converter(), store)
         });
-        for line in usage.log {
+        for line in cost.log {
             tracing::debug!(module = self.guest.digest, line, "a converter printed");
         }
         answer.map_err(|error| error.to_string())
     }
 }
 
-impl Converter for ConverterModule {
+impl Converter for CompiledConverter {
     fn kinds(&self) -> &[HandledKind] {
         &self.kinds
     }

@@ -22,7 +22,7 @@ pub(crate) struct State {
 
 /// What calls have used.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Usage {
+pub struct Cost {
     pub fuel: u64,
     /// The most bytes of memory that a call had.
     pub memory: usize,
@@ -64,20 +64,20 @@ impl<Bindings: Sync> Guest<Bindings> {
         })
     }
 
-    /// Gives `call` a new store to instantiate and call the guest in, and adds its cost to `usage`.
+    /// Gives `call` a new store to instantiate and call the guest in, and adds what it used to `cost`.
     pub(crate) fn call<T: Send>(
         &self,
-        usage: &mut Usage,
+        cost: &mut Cost,
         call: impl FnOnce(&Bindings, &mut Store<State>) -> wasmtime::Result<T> + Send,
     ) -> Result<T, ModuleError> {
         let _admission = self.runtime.admit();
         if !self.imports_wasi {
-            return self.call_here(usage, call);
+            return self.call_here(cost, call);
         }
         // Blocking WASI calls enter a tokio runtime, which panics on a thread that is inside one.
         thread::scope(|scope| {
             let thread = thread::Builder::new().name("wasm-call".into());
-            let running = thread.spawn_scoped(scope, || self.call_here(usage, call));
+            let running = thread.spawn_scoped(scope, || self.call_here(cost, call));
             let ended = running.ok().and_then(|running| running.join().ok());
             ended.unwrap_or_else(|| Err(ModuleError::Failed("could not be run".into())))
         })
@@ -85,7 +85,7 @@ impl<Bindings: Sync> Guest<Bindings> {
 
     fn call_here<T>(
         &self,
-        usage: &mut Usage,
+        cost: &mut Cost,
         call: impl FnOnce(&Bindings, &mut Store<State>) -> wasmtime::Result<T>,
     ) -> Result<T, ModuleError> {
         let limits = self.limits;
@@ -106,10 +106,9 @@ impl<Bindings: Sync> Guest<Bindings> {
             .as_ref()
             .map(Wasi::log)
             .unwrap_or_default();
-        usage.fuel += limits.fuel - store.get_fuel().unwrap_or(0);
-        usage.memory = usage.memory.max(store.data().memory.used);
-        usage
-            .log
+        cost.fuel += limits.fuel - store.get_fuel().unwrap_or(0);
+        cost.memory = cost.memory.max(store.data().memory.used);
+        cost.log
             .extend(log.lines().map(|line| clean(line, MAX_MESSAGE)));
         result.map_err(|error| explain(&error, limits, &log))
     }

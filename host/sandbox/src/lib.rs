@@ -4,6 +4,8 @@
 //! randomness, under limits on fuel, memory, stack, reply and log. Compiling and calling both
 //! block, so async code must do them on a blocking thread.
 
+#![warn(unreachable_pub)]
+
 mod builtin;
 mod convert;
 mod engine;
@@ -18,10 +20,10 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-pub use convert::ConverterModule;
-pub use guest::Usage;
+pub use convert::CompiledConverter;
+pub use guest::Cost;
 pub use interface::Outline;
-pub use policy::{Metered, Policy};
+pub use policy::{CompiledPolicy, Measured};
 pub use topickeeper_answers::{clean, verify};
 
 /// The largest component that is fetched or compiled.
@@ -45,12 +47,12 @@ impl Sandbox {
     }
 
     /// Compiles a `topickeeper:policy` component.
-    pub fn load_policy(&self, bytes: &[u8]) -> Result<Arc<Policy>, LoadError> {
-        Policy::load(&self.runtime, bytes).map(Arc::new)
+    pub fn load_policy(&self, bytes: &[u8]) -> Result<Arc<CompiledPolicy>, LoadError> {
+        CompiledPolicy::load(&self.runtime, bytes).map(Arc::new)
     }
 
     /// A built-in policy, which is compiled on first use.
-    pub fn builtin_policy(&self, name: &str) -> Result<Arc<Policy>, LoadError> {
+    pub fn builtin_policy(&self, name: &str) -> Result<Arc<CompiledPolicy>, LoadError> {
         self.builtins.policy(name, |bytes| self.load_policy(bytes))
     }
 }

@@ -14,7 +14,10 @@ pub fn run(settings: RunSettings) -> anyhow::Result<Outcome> {
 /// glibc gives nearly every thread a heap of its own, and none can use what another has freed. The
 /// operator's threads mostly wait, so they lose nothing by sharing.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[expect(unsafe_code, reason = "glibc has no other way than a variable that is set before the start")]
+#[expect(
+    unsafe_code,
+    reason = "glibc has no other way than a variable that is set before the start"
+)]
 fn share_heaps() {
     if std::env::var_os("MALLOC_ARENA_MAX").is_none() {
         // SAFETY: it takes two integers, and no other thread has been started yet.

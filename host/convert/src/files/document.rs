@@ -37,7 +37,7 @@ pub(crate) struct Plan {
 }
 
 impl Outcome {
-    pub fn report(&mut self, diagnostic: Diagnostic, span: Span) {
+    pub(super) fn report(&mut self, diagnostic: Diagnostic, span: Span) {
         self.refused |= diagnostic.is_error();
         self.diagnostics.push((diagnostic, span));
     }
@@ -156,7 +156,7 @@ fn relabel_list(document: &Document, context: Context) -> Option<Edit> {
 }
 
 impl Plan {
-    pub fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.edits.is_empty() && self.new_objects.is_empty()
     }
 

@@ -1,8 +1,9 @@
 //! Text in, new text and a report out.
 
-pub(crate) mod document;
+mod document;
 mod kustomize;
 mod mentions;
+mod template;
 
 use std::collections::HashSet;
 
@@ -13,7 +14,7 @@ use topickeeper_manifest::{Diagnostic, Reader, Source, Span, map_documents, spli
 
 pub use self::kustomize::patch_files;
 pub(crate) use self::mentions::{kind_lines, old_versions};
-use crate::{Converters, Goal, Purpose, template};
+use crate::{Converters, Goal, Purpose};
 
 pub struct File<'a> {
     pub source: &'a Source,

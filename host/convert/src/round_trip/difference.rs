@@ -131,7 +131,7 @@ fn compare(
 
 impl Difference {
     /// The field that it is about, or the outermost list that holds that field.
-    pub fn field(&self) -> Value {
+    pub(super) fn field(&self) -> Value {
         let keys = self.path.iter().map_while(|hop| match hop {
             Hop::Key(key) => Some(key.as_str()),
             Hop::Item(..) => None,
@@ -140,7 +140,7 @@ impl Difference {
     }
 
     /// Finds its place, unless the field has changed since.
-    pub fn locate(&self, object: &Value) -> Option<Undo<'_>> {
+    pub(super) fn locate(&self, object: &Value) -> Option<Undo<'_>> {
         // Anybody who can write the object can write the annotations.
         let keys = self.field();
         let is_content = match keys[0].as_str()? {
@@ -173,12 +173,12 @@ impl Difference {
 }
 
 impl Undo<'_> {
-    pub fn removes(&self) -> bool {
+    pub(super) fn removes(&self) -> bool {
         self.difference.was.is_none()
     }
 
     /// Brings the old value back, unless the place that held it is gone.
-    pub fn apply(&self, object: &mut Value) {
+    pub(super) fn apply(&self, object: &mut Value) {
         let length = self.path.0.len();
         let parents = (length - self.difference.parents..length)
             .map(|end| FieldPath(self.path.0[..end].to_vec()));

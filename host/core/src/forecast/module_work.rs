@@ -15,7 +15,10 @@ pub(super) struct ModuleWork(Mutex<Vec<Box<dyn FnOnce() + Send>>>);
 
 impl ModuleWork {
     /// Ends only under [`Self::drive`].
-    pub async fn put_off<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+    pub(crate) async fn put_off<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
         let result = Arc::new(Mutex::new(None));
         let slot = Arc::clone(&result);
         (self.0.lock()).push(Box::new(move || *slot.lock() = Some(work())));
@@ -24,7 +27,7 @@ impl ModuleWork {
 
     /// Takes futures that wait for nothing but work that they put off. They take their turns in
     /// the order given, so the results do not depend on the number of cores.
-    pub fn drive<F: Future>(&self, futures: impl Iterator<Item = F>) -> Vec<F::Output> {
+    pub(crate) fn drive<F: Future>(&self, futures: impl Iterator<Item = F>) -> Vec<F::Output> {
         let mut running = Vec::<Pin<Box<F>>>::from_iter(futures.map(Box::pin));
         let (mut context, mut ended) = (Context::from_waker(Waker::noop()), Vec::new());
         while !running.is_empty() {

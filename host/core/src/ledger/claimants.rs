@@ -14,13 +14,13 @@ pub(super) struct Claimants(HashMap<String, Vec<Place>>);
 
 impl Claimants {
     /// Those with a pin first, and within each group the oldest first.
-    pub fn of(&self, name: &str) -> impl Iterator<Item = &Key> + use<'_> {
+    pub(super) fn of(&self, name: &str) -> impl Iterator<Item = &Key> + use<'_> {
         let line = self.0.get(&fold(name)).into_iter().flatten();
         line.map(|(_, (_, key))| key)
     }
 
     /// Puts a resource in its place, which moves when it gains or loses its pin.
-    pub fn enter(&mut self, name: &str, topic: &Topic) {
+    pub(super) fn enter(&mut self, name: &str, topic: &Topic) {
         let line = self.0.entry(fold(name));
         let line = line.or_insert_with(|| Vec::with_capacity(1));
         let place = (topic.pin().is_none(), topic.rank());
@@ -31,7 +31,7 @@ impl Claimants {
     }
 
     /// True when it stood among those with a pin.
-    pub fn leave(&mut self, name: &str, topic: &Topic) -> bool {
+    pub(super) fn leave(&mut self, name: &str, topic: &Topic) -> bool {
         let name = fold(name);
         let Some(line) = self.0.get_mut(&name) else {
             return false;

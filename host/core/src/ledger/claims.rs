@@ -36,7 +36,7 @@ pub(crate) struct Rival {
 }
 
 impl NamingJob {
-    pub fn run(&self) -> Wish {
+    pub(crate) fn run(&self) -> Wish {
         match self.topic.given_spec() {
             Some(spec) => Wish::from_modules(&self.topic, spec, &self.governance),
             None => Wish::default(),

@@ -85,7 +85,7 @@ pub(crate) fn creation(effective: &EffectiveTopic, spec: &TopicSpec, governed: b
 
 impl Update {
     /// Everything that differs and can be changed. What cannot goes to `findings`.
-    pub fn between(
+    pub(crate) fn between(
         live: &LiveTopic,
         effective: &EffectiveTopic,
         spec: &TopicSpec,
@@ -115,7 +115,7 @@ impl Update {
 
     /// Lets a review bear on a running topic: a refusal stops the changes to its own field, and is
     /// only a warning when there are none. A policy that gave no verdict stops all changes.
-    pub fn obey(&mut self, review: &[Finding], effective: &EffectiveTopic) -> Vec<Finding> {
+    pub(crate) fn obey(&mut self, review: &[Finding], effective: &EffectiveTopic) -> Vec<Finding> {
         let asked = self.clone();
         let mut findings = Vec::new();
         for finding in review.iter().cloned() {
@@ -141,7 +141,7 @@ impl Update {
     }
 
     /// Drops the changes to a field. True when there were any.
-    pub fn drop_field(&mut self, field: &str) -> bool {
+    pub(crate) fn drop_field(&mut self, field: &str) -> bool {
         let before = self.clone();
         match field {
             "spec" => *self = Self::default(),

@@ -28,7 +28,7 @@ pub(super) struct Matches<'a>(Vec<(usize, &'a Policy)>);
 pub(super) type Won<'a, T> = Option<(T, &'a Policy)>;
 
 impl Platform {
-    pub fn new<'a>(scope: &Scope, policies: impl Iterator<Item = &'a Arc<Policy>>) -> Self {
+    pub(crate) fn new<'a>(scope: &Scope, policies: impl Iterator<Item = &'a Arc<Policy>>) -> Self {
         let with_patterns = |policy: &Arc<Policy>| {
             let own = &policy.metadata.namespace;
             let patterns = match &policy.spec.namespaces {
@@ -47,19 +47,19 @@ impl Platform {
     }
 
     /// True for a policy that speaks with the platform's authority.
-    pub fn includes(scope: &Scope, policy: &Policy) -> bool {
+    pub(crate) fn includes(scope: &Scope, policy: &Policy) -> bool {
         match policy.spec.namespaces {
             Some(_) => policy.metadata.namespace == scope.operator_namespace,
             None => scope.trust_namespace_policies,
         }
     }
 
-    pub fn policies(&self) -> impl Iterator<Item = &Policy> {
+    pub(crate) fn policies(&self) -> impl Iterator<Item = &Policy> {
         self.policies.iter().map(|(policy, _)| policy.as_ref())
     }
 
     /// The namespaces that some policy names literally.
-    pub fn named_namespaces(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn named_namespaces(&self) -> impl Iterator<Item = &String> {
         let patterns = self.policies.iter().flat_map(|(_, patterns)| patterns);
         patterns.filter_map(|pattern| match pattern {
             Pattern::Literal(name) => Some(name),
@@ -94,12 +94,15 @@ impl Pattern {
 }
 
 impl<'a> Matches<'a> {
-    pub fn policies(&self) -> impl Iterator<Item = &'a Policy> {
+    pub(super) fn policies(&self) -> impl Iterator<Item = &'a Policy> {
         self.0.iter().map(|(_, policy)| *policy)
     }
 
     /// The most specific policies that set a field, with their values.
-    pub fn contenders<T>(&self, get: impl Fn(&'a Policy) -> Option<T>) -> Vec<(T, &'a Policy)> {
+    pub(crate) fn contenders<T>(
+        &self,
+        get: impl Fn(&'a Policy) -> Option<T>,
+    ) -> Vec<(T, &'a Policy)> {
         let mut best = None;
         let setters =
             (self.0.iter()).filter_map(|(rank, policy)| Some((rank, get(policy)?, *policy)));
@@ -108,7 +111,7 @@ impl<'a> Matches<'a> {
     }
 
     /// The value in force. A tie that disagrees is a fault of every policy in it.
-    pub fn pick<T: PartialEq>(
+    pub(super) fn pick<T: PartialEq>(
         &self,
         field: &str,
         get: impl Fn(&'a Policy) -> Option<T>,

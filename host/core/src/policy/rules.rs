@@ -157,7 +157,7 @@ impl Rules {
     }
 
     /// True for home with no policy, where everything is as under Strimzi.
-    pub fn is_ungoverned(&self) -> bool {
+    pub(crate) fn is_ungoverned(&self) -> bool {
         self.territory == Territory::Open && self.policies.is_empty()
     }
 }

@@ -48,28 +48,28 @@ enum Place {
 }
 
 impl Book {
-    pub fn usage(&self) -> Usage {
+    pub(crate) fn usage(&self) -> Usage {
         self.usage
     }
 
-    pub fn surveyed_usage(&self) -> Option<Usage> {
+    pub(crate) fn surveyed_usage(&self) -> Option<Usage> {
         self.survey.as_ref().map(|_| self.usage)
     }
 
-    pub fn take_woken(&mut self) -> Vec<Key> {
+    pub(crate) fn take_woken(&mut self) -> Vec<Key> {
         std::mem::take(&mut self.woken)
     }
 
-    pub fn has_refused(&self) -> bool {
+    pub(crate) fn has_refused(&self) -> bool {
         !self.refused.is_empty()
     }
 
-    pub fn has_grant(&self, key: &Key) -> bool {
+    pub(crate) fn has_grant(&self, key: &Key) -> bool {
         self.grants.contains_key(key)
     }
 
     /// Takes a survey, less the names that `counts` rejects, unless it has one as new.
-    pub fn observe(&mut self, survey: &Survey, counts: impl Fn(&str) -> bool) {
+    pub(crate) fn observe(&mut self, survey: &Survey, counts: impl Fn(&str) -> bool) {
         if self
             .survey
             .as_ref()
@@ -90,23 +90,23 @@ impl Book {
     }
 
     /// Notes a change that was, or may have been, made in Kafka.
-    pub fn record(&mut self, name: &str, usage: Option<Usage>, now: Timestamp) {
+    pub(crate) fn record(&mut self, name: &str, usage: Option<Usage>, now: Timestamp) {
         self.recent.insert(name.to_owned(), (usage, now));
         self.recount(name);
     }
 
-    pub fn hold_place(&mut self, rank: Rank) {
+    pub(crate) fn hold_place(&mut self, rank: Rank) {
         self.refused.remove(&rank);
         self.line.insert(rank, Place::Unreviewed);
     }
 
     /// Gives up a place in the line or among the refused. A grant stays.
-    pub fn leave(&mut self, rank: &Rank) {
+    pub(crate) fn leave(&mut self, rank: &Rank) {
         self.refused.remove(rank);
         self.line.remove(rank);
     }
 
-    pub fn release(&mut self, key: &Key) {
+    pub(crate) fn release(&mut self, key: &Key) {
         let Some(name) = self.grants.remove(key) else {
             return;
         };
@@ -119,7 +119,7 @@ impl Book {
         self.recount(&name);
     }
 
-    pub fn ask(&mut self, rank: &Rank, demand: Demand) -> Admission {
+    pub(crate) fn ask(&mut self, rank: &Rank, demand: Demand) -> Admission {
         // A grant came when it was this one's turn. It is judged again, as both sides may have moved.
         let had_its_turn = self.has_grant(&rank.1);
         self.release(&rank.1);
@@ -136,7 +136,7 @@ impl Book {
     }
 
     /// Answers the line in order, up to `end` or to the first that has not asked yet.
-    pub fn serve(&mut self, end: Option<&Rank>) {
+    pub(crate) fn serve(&mut self, end: Option<&Rank>) {
         while let Some(first) = self.line.first_entry() {
             if matches!(first.get(), Place::Unreviewed) || end.is_some_and(|end| first.key() > end)
             {

@@ -162,7 +162,7 @@ impl Limit {
 
 impl Demand {
     /// The limits that count: a tenant that is over one keeps what it has, and may shrink.
-    pub fn growing(&self) -> impl Iterator<Item = &Limit> {
+    pub(crate) fn growing(&self) -> impl Iterator<Item = &Limit> {
         let grows = |l: &&Limit| self.after.amount(l.dimension) > self.before.amount(l.dimension);
         self.limits.iter().filter(grows)
     }

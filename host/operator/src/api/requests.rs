@@ -64,12 +64,12 @@ pub(crate) fn status_patch<S: Serialize + Default + PartialEq>(
 }
 
 impl Request {
-    pub fn is_write(&self) -> bool {
+    pub(crate) fn is_write(&self) -> bool {
         !matches!(self, Self::Get)
     }
 
     /// Gives the object as it is afterwards.
-    pub async fn send(
+    pub(crate) async fn send(
         &self,
         client: &Client,
         collection: Collection,

@@ -10,9 +10,9 @@ use super::{sasl, tls};
 use crate::setting_files;
 use crate::variables::BadSetting;
 
-pub type Properties = BTreeMap<String, String>;
+pub(super) type Properties = BTreeMap<String, String>;
 
-pub struct Sources {
+pub(super) struct Sources {
     pub settings: KafkaSettings,
     pub kube: Option<kube::Client>,
     /// Where the Secrets are.
@@ -23,20 +23,20 @@ pub struct Sources {
 
 /// All that a client is made from. It holds secrets, so it is not `Debug`.
 #[derive(PartialEq)]
-pub struct Resolved {
+pub(super) struct Resolved {
     pub properties: Properties,
     /// The content of files that librdkafka reads for itself, to notice when it changes.
     files: Vec<Vec<u8>>,
 }
 
 impl Resolved {
-    pub fn uses_sasl(&self) -> bool {
+    pub(crate) fn uses_sasl(&self) -> bool {
         self.properties["security.protocol"].starts_with("sasl")
     }
 }
 
 impl Sources {
-    pub async fn resolve(&self) -> anyhow::Result<Resolved> {
+    pub(super) async fn resolve(&self) -> anyhow::Result<Resolved> {
         let settings = &self.settings;
         let mut overrides = match &settings.kafka_config {
             Some(path) => read_properties(path)?,

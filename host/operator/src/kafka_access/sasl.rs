@@ -8,7 +8,7 @@ use crate::variables::BadSetting;
 
 const JSON_VARIABLE: &str = "STRIMZI_SASL_CUSTOM_CONFIG_JSON (--sasl-json)";
 
-pub fn properties(settings: &KafkaSettings) -> Result<Properties, BadSetting> {
+pub(super) fn properties(settings: &KafkaSettings) -> Result<Properties, BadSetting> {
     if !settings.sasl {
         return Ok(Properties::new());
     }
@@ -37,7 +37,7 @@ pub fn properties(settings: &KafkaSettings) -> Result<Properties, BadSetting> {
     ))
 }
 
-pub fn java_only(what: &str) -> String {
+pub(crate) fn java_only(what: &str) -> String {
     format!(
         "{what} needs Java, which topickeeper does not have. Log in with PLAIN or SCRAM instead \
          (STRIMZI_SASL_MECHANISM, STRIMZI_SASL_USERNAME and STRIMZI_SASL_PASSWORD), or with mutual \

@@ -22,7 +22,7 @@ const MOUNTED_CA_FOLDERS: [&str; 2] = ["etc/cluster-ca-certs", "etc/tls-sidecar/
 const MOUNTED_CERT: &str = "etc/eto-certs/entity-operator.crt";
 const MOUNTED_KEY: &str = "etc/eto-certs/entity-operator.key";
 
-pub async fn trust(sources: &Sources) -> anyhow::Result<Properties> {
+pub(super) async fn trust(sources: &Sources) -> anyhow::Result<Properties> {
     let settings = &sources.settings;
     ensure!(
         settings.truststore.is_some() || settings.truststore_password.is_none(),
@@ -91,7 +91,7 @@ fn system_roots() -> Properties {
         .collect()
 }
 
-pub async fn identity(sources: &Sources) -> anyhow::Result<Properties> {
+pub(super) async fn identity(sources: &Sources) -> anyhow::Result<Properties> {
     let settings = &sources.settings;
     let mounted_cert = sources.root.join(MOUNTED_CERT);
     let (chain, key) = if let Some(name) = &settings.tls_secret {
@@ -267,7 +267,7 @@ fn pkcs12(
         .map_err(|_| problem("does not open with the password given"))
 }
 
-pub fn read_unless_jks(path: &Path, setting: &str) -> Result<Vec<u8>, BadSetting> {
+pub(crate) fn read_unless_jks(path: &Path, setting: &str) -> Result<Vec<u8>, BadSetting> {
     let bytes = read(path, setting)?;
     if bytes.starts_with(b"\xfe\xed\xfe\xed") || bytes.starts_with(b"\xce\xce\xce\xce") {
         let path = path.display();

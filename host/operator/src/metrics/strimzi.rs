@@ -20,7 +20,7 @@ const REQUEST_BUCKETS: [f64; 7] = [0.01, 0.02, 0.05, 0.1, 0.5, 1.0, 5.0];
 /// A `_max` series remembers a sample for one to two of these.
 const MAX_WINDOW: Duration = Duration::from_secs(120);
 
-pub struct StrimziMetrics {
+pub(super) struct StrimziMetrics {
     labels: [(Cow<'static, str>, Cow<'static, str>); 3],
     times_requests: bool,
     totals: Mutex<Totals>,
@@ -39,7 +39,7 @@ struct Totals {
 }
 
 impl StrimziMetrics {
-    pub fn new(scope: &Scope, times_requests: bool) -> Self {
+    pub(super) fn new(scope: &Scope, times_requests: bool) -> Self {
         let selector = scope
             .selector
             .iter()
@@ -56,7 +56,7 @@ impl StrimziMetrics {
         }
     }
 
-    pub fn pass(&self, report: &Report, took: Duration) {
+    pub(super) fn pass(&self, report: &Report, took: Duration) {
         let mut totals = self.totals.lock();
         match report.state {
             // It will be put back in the queue, with no verdict yet.
@@ -72,18 +72,18 @@ impl StrimziMetrics {
     }
 
     /// `operation` is Strimzi's name for it, such as `create_topics`.
-    pub fn request(&self, operation: &'static str, took: Duration) {
+    pub(super) fn request(&self, operation: &'static str, took: Duration) {
         if self.times_requests {
             self.totals.lock().observe(operation, REQUEST_BUCKETS, took);
         }
     }
 
-    pub fn queue(&self, waiting: usize) {
+    pub(super) fn queue(&self, waiting: usize) {
         let longest = &mut self.totals.lock().longest_queue;
         *longest = waiting.max(*longest);
     }
 
-    pub fn batch(&self, size: usize) {
+    pub(super) fn batch(&self, size: usize) {
         let largest = &mut self.totals.lock().largest_batch;
         *largest = size.max(*largest);
     }

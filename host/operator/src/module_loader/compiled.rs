@@ -5,12 +5,12 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use topickeeper_sandbox::{LoadError, Policy};
+use topickeeper_sandbox::{CompiledPolicy, LoadError};
 
 /// How long a failure, or a module that no policy holds, is remembered.
 const KEPT_FOR: Duration = Duration::from_secs(600);
 
-type Outcome = Result<Arc<Policy>, LoadError>;
+type Outcome = Result<Arc<CompiledPolicy>, LoadError>;
 
 #[derive(Default)]
 pub(super) struct Compiled(Mutex<HashMap<String, Arc<Entry>>>);

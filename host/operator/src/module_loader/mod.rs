@@ -14,7 +14,9 @@ use kube::Api;
 use tokio::io::AsyncReadExt;
 use tokio::task::spawn_blocking;
 use topickeeper_core::source::ModuleSource;
-use topickeeper_sandbox::{MAX_MODULE_BYTES, Policy, Sandbox, builtin_policy_bytes, clean, digest};
+use topickeeper_sandbox::{
+    CompiledPolicy, MAX_MODULE_BYTES, Sandbox, builtin_policy_bytes, clean, digest,
+};
 
 pub use self::settings::{ModuleSettings, RegistrySettings};
 
@@ -54,7 +56,7 @@ impl ModuleLoader {
         &self,
         source: &ModuleSource,
         sha256: Option<&str>,
-    ) -> Result<Arc<Policy>, String> {
+    ) -> Result<Arc<CompiledPolicy>, String> {
         let ModuleSource::Builtin(name) = source else {
             if matches!(source, ModuleSource::Oci(_)) && sha256.is_none() {
                 return Err("needs a sha256, because a tag can be moved".into());
@@ -78,7 +80,7 @@ impl ModuleLoader {
         &self,
         bytes: Vec<u8>,
         sha256: Option<&str>,
-    ) -> Result<Arc<Policy>, String> {
+    ) -> Result<Arc<CompiledPolicy>, String> {
         let (sandbox, compiled) = (self.sandbox.clone(), self.compiled.clone());
         let pin = sha256.map(String::from);
         blocking(move || {

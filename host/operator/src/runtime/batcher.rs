@@ -12,7 +12,7 @@ const IN_FLIGHT: usize = 2;
 const BUSY: usize = 16;
 
 #[derive(Clone)]
-pub struct Batching {
+pub(super) struct Batching {
     pub size: usize,
     pub linger: Duration,
     /// How many passes are running.
@@ -20,13 +20,13 @@ pub struct Batching {
 }
 
 /// A batch starts after every call in it was made, so no answer is older than its question.
-pub struct Batcher<I, O> {
+pub(super) struct Batcher<I, O> {
     calls: mpsc::UnboundedSender<(I, oneshot::Sender<O>)>,
 }
 
 impl<I: Send + 'static, O: Send + 'static> Batcher<I, O> {
     /// `run` answers for each item, in order.
-    pub fn spawn<F>(batching: &Batching, run: impl Fn(Vec<I>) -> F + Send + 'static) -> Self
+    pub(super) fn spawn<F>(batching: &Batching, run: impl Fn(Vec<I>) -> F + Send + 'static) -> Self
     where
         F: Future<Output = Vec<O>> + Send + 'static,
     {
@@ -67,7 +67,7 @@ impl<I: Send + 'static, O: Send + 'static> Batcher<I, O> {
     }
 
     /// `None` when the batch gave no answer for this item.
-    pub async fn call(&self, item: I) -> Option<O> {
+    pub(super) async fn call(&self, item: I) -> Option<O> {
         let (caller, answer) = oneshot::channel();
         self.calls.send((item, caller)).ok()?;
         answer.await.ok()

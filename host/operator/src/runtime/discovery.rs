@@ -17,13 +17,13 @@ const POLL_WHILE_MISSING: Duration = Duration::from_secs(1);
 
 type Answer = Result<Option<Served>, String>;
 
-pub struct Discovery {
+pub(super) struct Discovery {
     served: watch::Sender<Option<Served>>,
     questions: Batcher<(), Answer>,
 }
 
 impl Discovery {
-    pub fn new(client: Client, batching: &Batching) -> Self {
+    pub(super) fn new(client: Client, batching: &Batching) -> Self {
         let served = watch::Sender::new(None);
         let publisher = served.clone();
         let questions = Batcher::spawn(batching, move |askers: Vec<()>| {
@@ -42,16 +42,16 @@ impl Discovery {
         Self { served, questions }
     }
 
-    pub fn current(&self) -> Option<Served> {
+    pub(super) fn current(&self) -> Option<Served> {
         *self.served.borrow()
     }
 
-    pub fn subscribe(&self) -> watch::Receiver<Option<Served>> {
+    pub(super) fn subscribe(&self) -> watch::Receiver<Option<Served>> {
         self.served.subscribe()
     }
 
     /// Asks afresh. Those who ask at the same time share one request.
-    pub async fn ask(&self) -> Answer {
+    pub(super) async fn ask(&self) -> Answer {
         self.questions
             .call(())
             .await
@@ -59,7 +59,7 @@ impl Discovery {
     }
 }
 
-pub async fn follow(operator: Arc<Operator>) {
+pub(super) async fn follow(operator: Arc<Operator>) {
     let mut last = None;
     loop {
         let answer = operator.discovery.ask().await;

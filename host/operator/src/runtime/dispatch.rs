@@ -20,7 +20,7 @@ const HEARTBEAT: Duration = Duration::from_secs(1);
 
 /// Runs until `stop`, then finishes the passes in flight. A panic in a pass ends it with an
 /// error: the ledger might be inconsistent, and a restart rebuilds it.
-pub async fn run(
+pub(super) async fn run(
     operator: Arc<Operator>,
     batch_size: usize,
     stop: CancellationToken,

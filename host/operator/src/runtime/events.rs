@@ -21,10 +21,10 @@ const MUTED_FOR: Duration = Duration::from_secs(600);
 /// The API server's limit on an Event's note, in bytes.
 const LONGEST_NOTE: usize = 1024;
 
-pub struct Events(mpsc::Sender<(ObjectReference, Event)>);
+pub(super) struct Events(mpsc::Sender<(ObjectReference, Event)>);
 
 impl Events {
-    pub fn spawn(client: Client, leadership: Leadership) -> Self {
+    pub(super) fn spawn(client: Client, leadership: Leadership) -> Self {
         let (sender, mut backlog) = mpsc::channel::<(ObjectReference, Event)>(BACKLOG);
         tokio::spawn(async move {
             let mut muted = HashMap::<Option<String>, Instant>::new();
@@ -53,7 +53,14 @@ impl Events {
         Self(sender)
     }
 
-    pub fn record(&self, topic: &Topic, version: &str, kind: EventType, reason: &str, note: &str) {
+    pub(super) fn record(
+        &self,
+        topic: &Topic,
+        version: &str,
+        kind: EventType,
+        reason: &str,
+        note: &str,
+    ) {
         let object = ObjectReference {
             api_version: Some(format!("{GROUP}/{version}")),
             kind: Some("KafkaTopic".into()),

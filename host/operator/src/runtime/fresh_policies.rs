@@ -23,7 +23,7 @@ const POLICIES_PER_REQUEST: usize = 20;
 
 type Listed = Result<Arc<Vec<Policy>>, String>;
 
-pub struct FreshPolicies {
+pub(super) struct FreshPolicies {
     /// Those who ask at the same time share their requests.
     lists: Batcher<String, Listed>,
 }
@@ -36,7 +36,7 @@ struct Lister {
 }
 
 impl FreshPolicies {
-    pub fn new(client: Client, scope: &Scope, batching: &Batching) -> Self {
+    pub(super) fn new(client: Client, scope: &Scope, batching: &Batching) -> Self {
         let lister = Arc::new(Lister {
             client,
             may_list_all: scope.watch == Watch::All,
@@ -55,7 +55,11 @@ impl FreshPolicies {
     }
 
     /// Checks the namespace's own policies and the platform's.
-    pub async fn confirm(&self, ledger: &Mutex<Ledger>, namespace: &str) -> Result<(), ApiError> {
+    pub(super) async fn confirm(
+        &self,
+        ledger: &Mutex<Ledger>,
+        namespace: &str,
+    ) -> Result<(), ApiError> {
         let sources = ledger.lock().policy_sources(namespace);
         let compare = |namespace: String| async move {
             let listed = self.lists.call(namespace.clone()).await;

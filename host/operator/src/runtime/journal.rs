@@ -15,7 +15,7 @@ use super::Operator;
 
 /// What was last logged about each resource whose passes leave no status to tell news by.
 #[derive(Default)]
-pub struct Told(Mutex<HashMap<Key, Story>>);
+pub(super) struct Told(Mutex<HashMap<Key, Story>>);
 
 type Story = (State, Vec<Change>, Vec<Finding>, Vec<&'static str>);
 
@@ -30,12 +30,12 @@ impl Told {
         self.0.lock().insert(report.topic.key(), story.clone()) != Some(story)
     }
 
-    pub fn forget_the_deleted(&self, ledger: &Ledger) {
+    pub(crate) fn forget_the_deleted(&self, ledger: &Ledger) {
         self.0.lock().retain(|key, _| ledger.topic(key).is_some());
     }
 }
 
-pub fn record(operator: &Operator, report: &Report) {
+pub(super) fn record(operator: &Operator, report: &Report) {
     let resource = report.topic.key();
     let topic = report.kafka_name.as_deref().unwrap_or_default();
     let dry_run = operator.dry_run;

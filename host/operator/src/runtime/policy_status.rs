@@ -19,7 +19,7 @@ const REST: Duration = Duration::from_millis(500);
 const RETRY: Duration = Duration::from_secs(10);
 const SURVEY_OF_THE_FULL: Duration = Duration::from_secs(15);
 
-pub async fn write(operator: Arc<Operator>) {
+pub(super) async fn write(operator: Arc<Operator>) {
     operator.leadership.held().await;
     // What was sent for which version, so that a watch's delay does not cause a second write.
     let mut sent = HashMap::<Key, (String, PolicyStatus)>::new();
@@ -83,7 +83,7 @@ fn outdated(operator: &Operator) -> Vec<(Arc<Policy>, PolicyStatus)> {
 }
 
 /// Surveys also find the room that was freed behind our back.
-pub async fn survey(operator: Arc<Operator>) {
+pub(super) async fn survey(operator: Arc<Operator>) {
     loop {
         let asked =
             tokio::time::timeout(SURVEY_OF_THE_FULL, operator.surveys_stale.notified()).await;

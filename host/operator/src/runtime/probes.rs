@@ -15,7 +15,7 @@ use super::Operator;
 /// How long the queue's loop may be silent before a restart is the better bet.
 const STUCK: Duration = Duration::from_secs(120);
 
-pub fn router(operator: Arc<Operator>) -> Router {
+pub(crate) fn router(operator: Arc<Operator>) -> Router {
     Router::new()
         .route("/healthy", get(healthy))
         .route("/ready", get(ready))

@@ -12,7 +12,7 @@ use super::turns::{Limits, RoundRobin};
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 
-pub struct Queue {
+pub(super) struct Queue {
     lanes: RoundRobin<(Key, Instant)>,
     phases: HashMap<Key, Phase>,
     timers: BTreeSet<(Instant, Key)>,
@@ -29,7 +29,7 @@ enum Phase {
 }
 
 impl Queue {
-    pub fn new(limits: Limits) -> Self {
+    pub(super) fn new(limits: Limits) -> Self {
         Self {
             lanes: RoundRobin::new(limits),
             phases: HashMap::new(),
@@ -39,7 +39,7 @@ impl Queue {
         }
     }
 
-    pub fn wake(&mut self, key: Key) {
+    pub(super) fn wake(&mut self, key: Key) {
         if let Some(due) = self.due.remove(&key) {
             self.timers.remove(&(due, key.clone()));
         }
@@ -55,7 +55,7 @@ impl Queue {
     }
 
     /// The next resource to run, and how long it waited.
-    pub fn pop(&mut self) -> Option<(Key, Duration)> {
+    pub(super) fn pop(&mut self) -> Option<(Key, Duration)> {
         while let Some((_, key)) = self
             .timers
             .first()
@@ -68,7 +68,7 @@ impl Queue {
         Some((key, since.elapsed()))
     }
 
-    pub fn done(&mut self, key: Key, retry: Retry) {
+    pub(super) fn done(&mut self, key: Key, retry: Retry) {
         self.lanes.done(&key.namespace);
         let failures = self.failures.remove(&key).unwrap_or(0);
         let wait = match retry {
@@ -92,21 +92,21 @@ impl Queue {
     }
 
     /// Ends every back-off, when the cause of most has gone.
-    pub fn wake_failed(&mut self) {
+    pub(crate) fn wake_failed(&mut self) {
         for key in Vec::from_iter(self.failures.keys().cloned()) {
             self.wake(key);
         }
     }
 
-    pub fn next_timer(&self) -> Option<Instant> {
+    pub(crate) fn next_timer(&self) -> Option<Instant> {
         self.timers.first().map(|(due, _)| *due)
     }
 
-    pub fn running(&self) -> usize {
+    pub(super) fn running(&self) -> usize {
         self.lanes.running()
     }
 
-    pub fn waiting(&self) -> usize {
+    pub(super) fn waiting(&self) -> usize {
         self.phases.len() - self.running()
     }
 }

@@ -10,7 +10,7 @@ use topickeeper_core::scope::CLUSTER_NAMESPACE_LABEL;
 
 use super::Operator;
 
-pub async fn run(operator: Arc<Operator>, interval: Duration) {
+pub(super) async fn run(operator: Arc<Operator>, interval: Duration) {
     while !operator.ledger.lock().has_started() {
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
@@ -46,7 +46,7 @@ fn report_unlabelled(ledger: &Ledger) {
     }
 }
 
-pub fn warn_of_unlabelled_policy(ledger: &Ledger, policy: &Key) {
+pub(crate) fn warn_of_unlabelled_policy(ledger: &Ledger, policy: &Key) {
     tracing::warn!(
         %policy,
         "a KafkaTopicPolicy is not enforced because it lacks the label {CLUSTER_NAMESPACE_LABEL}={}",

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Limits {
+pub(super) struct Limits {
     pub per_namespace: usize,
     pub total: usize,
     /// A namespace with nothing running may go past `total`, so that stuck work cannot starve it.
@@ -16,7 +16,7 @@ pub struct Limits {
 
 /// Items wait in a lane per namespace, and leave round-robin while the limits allow.
 #[derive(Debug)]
-pub struct RoundRobin<T> {
+pub(super) struct RoundRobin<T> {
     limits: Limits,
     lanes: HashMap<String, Lane<T>>,
     /// The namespaces that have items waiting, next first.
@@ -31,7 +31,7 @@ struct Lane<T> {
 }
 
 impl<T> RoundRobin<T> {
-    pub fn new(limits: Limits) -> Self {
+    pub(super) fn new(limits: Limits) -> Self {
         Self {
             limits,
             lanes: HashMap::new(),
@@ -40,7 +40,7 @@ impl<T> RoundRobin<T> {
         }
     }
 
-    pub fn push(&mut self, namespace: &str, item: T) {
+    pub(super) fn push(&mut self, namespace: &str, item: T) {
         let lane = self.lanes.entry(namespace.into()).or_insert_with(|| Lane {
             waiting: VecDeque::new(),
             running: 0,
@@ -52,7 +52,7 @@ impl<T> RoundRobin<T> {
     }
 
     /// The next item, which counts as running until [`Self::done`].
-    pub fn pop(&mut self) -> Option<(String, T)> {
+    pub(super) fn pop(&mut self) -> Option<(String, T)> {
         let most = match self.limits {
             limits if self.running < limits.total => limits.per_namespace,
             limits if limits.one_each => 1,
@@ -70,7 +70,7 @@ impl<T> RoundRobin<T> {
         Some((namespace, item))
     }
 
-    pub fn done(&mut self, namespace: &str) {
+    pub(super) fn done(&mut self, namespace: &str) {
         let Some(lane) = self.lanes.get_mut(namespace) else {
             return;
         };
@@ -81,22 +81,22 @@ impl<T> RoundRobin<T> {
         }
     }
 
-    pub fn running(&self) -> usize {
+    pub(super) fn running(&self) -> usize {
         self.running
     }
 }
 
 /// A semaphore whose waiters take turns by namespace.
 #[derive(Clone)]
-pub struct Gate(Arc<Mutex<RoundRobin<oneshot::Sender<Permit>>>>);
+pub(super) struct Gate(Arc<Mutex<RoundRobin<oneshot::Sender<Permit>>>>);
 
-pub struct Permit {
+pub(super) struct Permit {
     gate: Gate,
     namespace: String,
 }
 
 impl Gate {
-    pub fn new(per_namespace: usize, total: usize) -> Self {
+    pub(super) fn new(per_namespace: usize, total: usize) -> Self {
         Self(Arc::new(Mutex::new(RoundRobin::new(Limits {
             per_namespace,
             total,
@@ -104,7 +104,7 @@ impl Gate {
         }))))
     }
 
-    pub async fn enter(&self, namespace: &str) -> Option<Permit> {
+    pub(super) async fn enter(&self, namespace: &str) -> Option<Permit> {
         let (sender, receiver) = oneshot::channel();
         self.0.lock().push(namespace, sender);
         self.admit();

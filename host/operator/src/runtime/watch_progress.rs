@@ -25,13 +25,13 @@ const PATIENCE: Duration = Duration::from_millis(250);
 /// The version of the last event that each feed of topics has put into the ledger.
 type Positions = BTreeMap<Feed, watch::Sender<u64>>;
 
-pub struct WatchProgress {
+pub(super) struct WatchProgress {
     positions: Arc<Positions>,
     questions: Batcher<(Collection, Key), bool>,
 }
 
 impl WatchProgress {
-    pub fn new(client: Client, feeds: BTreeSet<Feed>, batching: &Batching) -> Self {
+    pub(super) fn new(client: Client, feeds: BTreeSet<Feed>, batching: &Batching) -> Self {
         let of_topics = feeds.into_iter().filter(|feed| feed.kind == Kind::Topics);
         let positions = of_topics.map(|feed| (feed, watch::Sender::new(0)));
         let positions = Arc::new(Positions::from_iter(positions));
@@ -46,7 +46,7 @@ impl WatchProgress {
         }
     }
 
-    pub fn delivered(&self, feed: &Feed, version: &str) {
+    pub(crate) fn delivered(&self, feed: &Feed, version: &str) {
         if let (Some(position), Ok(version)) = (self.positions.get(feed), version.parse()) {
             position.send_replace(version);
         }
@@ -54,7 +54,7 @@ impl WatchProgress {
 
     /// True when the ledger has every edit of this resource that was stored before this call.
     /// False says nothing.
-    pub async fn has_caught_up(&self, topics: Collection, resource: Key) -> bool {
+    pub(crate) async fn has_caught_up(&self, topics: Collection, resource: Key) -> bool {
         self.questions.call((topics, resource)).await == Some(true)
     }
 }

@@ -88,7 +88,7 @@ struct Watch {
     retry: Duration,
 }
 
-pub async fn run(operator: Arc<Operator>, feed: Feed) {
+pub(super) async fn run(operator: Arc<Operator>, feed: Feed) {
     let mut served = operator.discovery.subscribe();
     let mut watch = Watch {
         operator,

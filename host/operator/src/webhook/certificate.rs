@@ -15,7 +15,7 @@ pub(super) struct Certificate {
 }
 
 impl Certificate {
-    pub async fn load(settings: &ServerSettings) -> anyhow::Result<Self> {
+    pub(super) async fn load(settings: &ServerSettings) -> anyhow::Result<Self> {
         let files = read(settings).await?;
         let acceptor = acceptor(&files)?;
         Ok(Self {
@@ -26,7 +26,7 @@ impl Certificate {
 
     /// Reads both files, which is cheap beside a handshake. While they are missing or do not
     /// match, as in the middle of a renewal, the last good pair is used.
-    pub async fn current(&self) -> SslAcceptor {
+    pub(super) async fn current(&self) -> SslAcceptor {
         let mut state = self.state.lock().await;
         let files = read(&self.settings).await.unwrap_or_default();
         if files != state.0 {

@@ -14,7 +14,7 @@ use wasmtime::Store;
 use self::wire::{Exports, PolicyModulePre};
 use crate::LoadError;
 use crate::engine::Runtime;
-use crate::guest::{Guest, State, Usage};
+use crate::guest::{Cost, Guest, State};
 use crate::limits::Limits;
 
 pub(crate) const INTERFACE: &str = "topickeeper:policy/policy";
@@ -27,14 +27,14 @@ const LIMITS: Limits = Limits {
 };
 
 /// A compiled policy module.
-pub struct Policy(Guest<PolicyModulePre<State>>);
+pub struct CompiledPolicy(Guest<PolicyModulePre<State>>);
 
-impl Policy {
+impl CompiledPolicy {
     pub(crate) fn load(runtime: &Arc<Runtime>, bytes: &[u8]) -> Result<Self, LoadError> {
         let policy =
             Guest::load(runtime, bytes, INTERFACE, LIMITS, PolicyModulePre::new).map(Self)?;
         // The functions' types are only checked against an instance.
-        let started = policy.metered().call(|_, _| Ok(()));
+        let started = policy.measured().call(|_, _| Ok(()));
         started.map_err(|error| LoadError::new(format!("{error}, on starting as {INTERFACE}")))?;
         Ok(policy)
     }
@@ -45,31 +45,33 @@ impl Policy {
     }
 
     /// A view of this module that adds up what its calls use.
-    pub fn metered(&self) -> Metered<'_> {
-        Metered {
+    pub fn measured(&self) -> Measured<'_> {
+        Measured {
             policy: self,
-            usage: Mutex::default(),
+            cost: Mutex::default(),
         }
     }
 
     /// Runs `calls`, and passes what they print on to our own log.
-    fn logged<T>(&self, calls: impl FnOnce(&Metered) -> T) -> T {
-        let metered = self.metered();
-        let answer = calls(&metered);
-        for line in metered.usage().log {
+    fn logged<T>(&self, calls: impl FnOnce(&Measured) -> T) -> T {
+        let measured = self.measured();
+        let answer = calls(&measured);
+        for line in measured.cost().log {
             tracing::debug!(module = self.digest(), line, "a module printed");
         }
         answer
     }
 }
 
-impl std::fmt::Debug for Policy {
+impl std::fmt::Debug for CompiledPolicy {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Policy").field(&self.digest()).finish()
+        f.debug_tuple("CompiledPolicy")
+            .field(&self.digest())
+            .finish()
     }
 }
 
-impl PolicyModule for Policy {
+impl PolicyModule for CompiledPolicy {
     fn check_settings(&self, settings: &str) -> Result<Vec<String>, ModuleError> {
         self.logged(|module| module.check_settings(settings))
     }
@@ -93,14 +95,14 @@ impl PolicyModule for Policy {
 }
 
 /// A policy module that keeps count of its fuel, memory and log.
-pub struct Metered<'a> {
-    policy: &'a Policy,
-    usage: Mutex<Usage>,
+pub struct Measured<'a> {
+    policy: &'a CompiledPolicy,
+    cost: Mutex<Cost>,
 }
 
-impl Metered<'_> {
-    pub fn usage(self) -> Usage {
-        self.usage.into_inner()
+impl Measured<'_> {
+    pub fn cost(self) -> Cost {
+        self.cost.into_inner()
     }
 
     fn call<T: Send>(
@@ -109,14 +111,14 @@ impl Metered<'_> {
     ) -> Result<T, ModuleError> {
         self.policy
             .0
-            .call(&mut self.usage.lock(), |bindings, store| {
+            .call(&mut self.cost.lock(), |bindings, store| {
                 let instance = bindings.instantiate(&mut *store)?;
                 call(instance.topickeeper_policy_policy(), store)
             })
     }
 }
 
-impl PolicyModule for Metered<'_> {
+impl PolicyModule for Measured<'_> {
     fn check_settings(&self, settings: &str) -> Result<Vec<String>, ModuleError> {
         let problems = self.call(|guest, store| guest.call_check_settings(store, settings))?;
         Ok(wire::problems(&problems))
@@ -163,7 +165,7 @@ mod tests {
         let bytes = include_bytes!("../../../../guest-modules/built/unruly.wasm");
         let guest = Guest::load(&runtime, bytes, INTERFACE, limits, PolicyModulePre::new);
         assert_eq!(
-            Policy(guest.unwrap()).check_settings(r#"{"act": "loop-at-load"}"#),
+            CompiledPolicy(guest.unwrap()).check_settings(r#"{"act": "loop-at-load"}"#),
             Err(ModuleError::Exhausted("ran for more than 1 s".into()))
         );
     }

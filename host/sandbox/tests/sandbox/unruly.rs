@@ -6,11 +6,11 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
 use topickeeper_core::module::{ModuleError, Naming, PolicyModule};
-use topickeeper_sandbox::Policy;
+use topickeeper_sandbox::CompiledPolicy;
 
 use crate::{SANDBOX, effective, request};
 
-static UNRULY: LazyLock<Arc<Policy>> = LazyLock::new(|| {
+static UNRULY: LazyLock<Arc<CompiledPolicy>> = LazyLock::new(|| {
     let bytes = include_bytes!("../../../../guest-modules/built/unruly.wasm");
     SANDBOX.load_policy(bytes).unwrap()
 });
@@ -113,11 +113,11 @@ fn text_is_cleaned_on_every_way_out() {
             .is_err()
     );
 
-    let metered = UNRULY.metered();
-    metered
+    let measured = UNRULY.measured();
+    measured
         .review(&request(settings("log")), &effective(&[]), None)
         .unwrap();
-    assert_eq!(metered.usage().log, [r"a\u{1b}[31m", "b"]);
+    assert_eq!(measured.cost().log, [r"a\u{1b}[31m", "b"]);
 }
 
 #[test]

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use topickeeper_core::source::ModuleSource;
 use topickeeper_operator::module_loader::{ModuleLoader, ModuleSettings, read_file};
-use topickeeper_sandbox::Policy;
+use topickeeper_sandbox::CompiledPolicy;
 
 pub(super) use self::build::rust_component;
 pub(super) use self::new::write_project;
@@ -109,7 +109,7 @@ impl Module {
 }
 
 impl Fetched {
-    fn compile(&self, settings: &ModuleSettings) -> Result<Arc<Policy>> {
+    fn compile(&self, settings: &ModuleSettings) -> Result<Arc<CompiledPolicy>> {
         let progress = indicatif::ProgressBar::new_spinner()
             .with_message(format!("Compiling {}", self.name))
             .with_finish(indicatif::ProgressFinish::AndClear);

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 use topickeeper_manifest::{Diagnostic, Object, Source, printable};
 use topickeeper_operator::module_loader::ModuleSettings;
-use topickeeper_sandbox::Policy;
+use topickeeper_sandbox::CompiledPolicy;
 
 use super::cases::{Case, Cases};
 use super::{Module, diff, shown, size};
@@ -152,10 +152,10 @@ impl<'a> Suite<'a> {
         })
     }
 
-    fn run(&self, index: usize, case: &Case, policy: &Policy) -> Trial {
-        let module = policy.metered();
+    fn run(&self, index: usize, case: &Case, policy: &CompiledPolicy) -> Trial {
+        let module = policy.measured();
         let answer = case.ask(&module, &self.cases.settings);
-        let usage = module.usage();
+        let usage = module.cost();
         let differences = diff::differences(&case.expect, &answer);
         let expectation = self.object.span(&format!("cases[{index}].expect"));
         let prefix = case.prefix();

@@ -14,7 +14,7 @@ use crate::variables::BadSetting;
 
 const PROBE_INTERVAL: Duration = Duration::from_millis(500);
 
-pub struct Link {
+pub(crate) struct Link {
     access: KafkaAccess,
     observer: Observer,
     cluster_id: Option<String>,
@@ -26,7 +26,7 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn new(
+    pub(crate) fn new(
         access: KafkaAccess,
         cluster_id: Option<String>,
         observer: Observer,
@@ -42,12 +42,12 @@ impl Link {
         })
     }
 
-    pub fn outage(&self) -> Option<KafkaError> {
+    pub(crate) fn outage(&self) -> Option<KafkaError> {
         self.outage.lock().clone()
     }
 
     /// The client for one batch. The id is checked every time, as an address can be reused.
-    pub async fn open(&self) -> Result<Arc<Admin>, KafkaError> {
+    pub(crate) async fn open(&self) -> Result<Arc<Admin>, KafkaError> {
         self.outage().map_or(Ok(()), Err)?;
         let admin = self.access.admin();
         if self.cluster_id.is_some() {
@@ -57,7 +57,7 @@ impl Link {
     }
 
     /// With `--cluster-id`, waits until Kafka has said who it is.
-    pub async fn confirm_cluster(&self) -> Result<(), BadSetting> {
+    pub(crate) async fn confirm_cluster(&self) -> Result<(), BadSetting> {
         let mut reported = false;
         while self.cluster_id.is_some() {
             match self.access.admin().cluster_id().await {
@@ -72,7 +72,7 @@ impl Link {
     }
 
     /// Starts an outage, which lasts until a probe gets an answer.
-    pub fn failed(self: &Arc<Self>, error: &KafkaError) {
+    pub(crate) fn failed(self: &Arc<Self>, error: &KafkaError) {
         if self.outage.lock().replace(error.clone()).is_some() {
             return;
         }

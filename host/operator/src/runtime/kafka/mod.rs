@@ -13,12 +13,12 @@ use topickeeper_core::kafka::{
 use topickeeper_core::plan::Change;
 use topickeeper_kafka::Admin;
 
-pub use self::link::Link;
+pub(super) use self::link::Link;
 use super::batcher::{Batcher, Batching};
 
 type Calls<I, T = ()> = Batcher<I, Result<T, KafkaError>>;
 
-pub struct Kafka {
+pub(super) struct Kafka {
     pub link: Arc<Link>,
     describe: Calls<String, Option<LiveTopic>>,
     identify: Calls<String, Option<String>>,
@@ -32,7 +32,7 @@ pub struct Kafka {
 }
 
 impl Kafka {
-    pub fn new(link: Arc<Link>, batching: &Batching, reads_broker_configs: bool) -> Self {
+    pub(super) fn new(link: Arc<Link>, batching: &Batching, reads_broker_configs: bool) -> Self {
         Self {
             describe: batched(&link, batching, |admin, names| async move {
                 admin.describe(&names).await
@@ -61,11 +61,11 @@ impl Kafka {
         }
     }
 
-    pub async fn describe(&self, name: &str) -> Result<Option<LiveTopic>, KafkaError> {
+    pub(super) async fn describe(&self, name: &str) -> Result<Option<LiveTopic>, KafkaError> {
         self.read(&self.describe, name).await
     }
 
-    pub async fn identify(&self, name: &str) -> Result<Option<String>, KafkaError> {
+    pub(super) async fn identify(&self, name: &str) -> Result<Option<String>, KafkaError> {
         self.read(&self.identify, name).await
     }
 
@@ -85,12 +85,12 @@ impl Kafka {
         described
     }
 
-    pub async fn survey(&self, prefix: &str, with_bytes: bool) -> survey::Answer {
+    pub(super) async fn survey(&self, prefix: &str, with_bytes: bool) -> survey::Answer {
         self.call(&self.survey, (prefix.to_owned(), with_bytes))
             .await
     }
 
-    pub async fn apply(&self, change: &Change) -> Result<(), KafkaError> {
+    pub(super) async fn apply(&self, change: &Change) -> Result<(), KafkaError> {
         match change.clone() {
             Change::Create(topic) => self.call(&self.create, topic).await,
             Change::Configure { topic, config } => {
@@ -108,7 +108,7 @@ impl Kafka {
     }
 
     /// Read once for each resync. Where Kafka hides them they are unknown, which is no error.
-    pub async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {
+    pub(super) async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {
         let mut cached = self.defaults.lock().await;
         if let Some(defaults) = cached.as_ref() {
             return Ok(Arc::clone(defaults));
@@ -127,12 +127,12 @@ impl Kafka {
         Ok(Arc::clone(cached.insert(Arc::new(defaults))))
     }
 
-    pub async fn forget_broker_defaults(&self) {
+    pub(crate) async fn forget_broker_defaults(&self) {
         *self.defaults.lock().await = None;
     }
 
     /// Warns of a broker that lets clients make topics behind the policies' back.
-    pub async fn review_cluster_config(&self) {
+    pub(crate) async fn review_cluster_config(&self) {
         let review = async { self.link.open().await?.broker_settings().await };
         if self.reads_broker_configs {
             match review.await {

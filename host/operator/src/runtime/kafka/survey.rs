@@ -9,10 +9,10 @@ use topickeeper_core::quota::{Survey, Usage};
 use topickeeper_kafka::Admin;
 
 /// A prefix, and whether its topics' `retention.bytes` are needed.
-pub type Question = (String, bool);
-pub type Answer = Result<Arc<Survey>, KafkaError>;
+pub(super) type Question = (String, bool);
+pub(super) type Answer = Result<Arc<Survey>, KafkaError>;
 
-pub async fn take(admin: &Admin, questions: &[Question]) -> Vec<Answer> {
+pub(super) async fn take(admin: &Admin, questions: &[Question]) -> Vec<Answer> {
     let taken = Timestamp::now();
     let listed = match admin.list().await {
         Ok(listed) => listed,

@@ -33,7 +33,7 @@ static THREADS: LazyLock<Runtime> = LazyLock::new(|| {
 });
 
 /// Where module calls run: on blocking threads, one at a time for each namespace.
-pub struct Lanes {
+pub(crate) struct Lanes {
     normal: Gate,
     /// For namespaces whose module ran out of fuel lately. They wait only for each other.
     slow: Gate,
@@ -41,7 +41,7 @@ pub struct Lanes {
 }
 
 impl Lanes {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self {
             normal: Gate::new(1, NORMAL_LANES),
             slow: Gate::new(1, 1),
@@ -49,7 +49,7 @@ impl Lanes {
         }
     }
 
-    pub async fn run<T: Send + 'static>(
+    pub(crate) async fn run<T: Send + 'static>(
         &self,
         namespace: &str,
         work: impl FnOnce() -> T + Send + 'static,
@@ -80,7 +80,7 @@ impl Lanes {
 }
 
 /// A module whose calls are counted, and suspended for a namespace where they keep running out.
-pub struct Guarded {
+pub(crate) struct Guarded {
     module: Arc<dyn PolicyModule>,
     lanes: Arc<Lanes>,
     metrics: Arc<Metrics>,
@@ -94,7 +94,11 @@ struct Strikes {
 }
 
 impl Guarded {
-    pub fn new(module: Arc<dyn PolicyModule>, lanes: &Arc<Lanes>, metrics: &Arc<Metrics>) -> Self {
+    pub(crate) fn new(
+        module: Arc<dyn PolicyModule>,
+        lanes: &Arc<Lanes>,
+        metrics: &Arc<Metrics>,
+    ) -> Self {
         Self {
             module,
             lanes: Arc::clone(lanes),

@@ -13,7 +13,7 @@ use topickeeper_core::ledger::LoadFailure;
 use topickeeper_core::policy::ModuleSpec;
 use topickeeper_core::source::ModuleSource;
 
-pub use self::guard::{Guarded, Lanes};
+pub(super) use self::guard::{Guarded, Lanes};
 use super::Operator;
 
 /// How often a ConfigMap or a file is read again.
@@ -22,7 +22,7 @@ const RECHECK: Duration = Duration::from_secs(15);
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
 
 /// Keeps one task for each module that a policy wants.
-pub async fn supply(operator: Arc<Operator>) {
+pub(crate) async fn supply(operator: Arc<Operator>) {
     let mut tasks = HashMap::<ModuleSpec, (AbortOnDropHandle<()>, Arc<AtomicBool>)>::new();
     loop {
         operator.policies_changed.notified().await;
@@ -97,7 +97,7 @@ async fn follow(operator: Arc<Operator>, spec: ModuleSpec, delivered: Arc<Atomic
 async fn check(
     operator: &Operator,
     spec: &ModuleSpec,
-    module: Arc<topickeeper_sandbox::Policy>,
+    module: Arc<topickeeper_sandbox::CompiledPolicy>,
 ) -> Result<LoadedModule, LoadFailure> {
     let loaded = LoadedModule {
         digest: module.digest().to_owned(),
