@@ -26,10 +26,10 @@ mod runtime;
 mod wait;
 
 pub use cli::{Cli, Run, cli};
-pub use kafka::{Gate, Kafka, KafkaBuilder, Seeded, TopicView};
+pub use kafka::{Gate, GateCounts, Kafka, KafkaBuilder, Seeded, TopicView};
 pub use kube::{
-    Account, Api, ApiRequest, Crds, Kube, KubeBuilder, Object, Response, condition, documents,
-    self_signed,
+    Account, Api, ApiProxy, ApiRequest, ApiTrouble, Crds, Kube, KubeBuilder, Object, ProxyCounts,
+    Response, condition, documents, self_signed,
 };
 pub use metrics::Metrics;
 pub use operator::{Operator, OperatorBuilder};

@@ -1,15 +1,17 @@
-//! A loopback proxy through which one client sees Kafka go down and come back.
+//! A loopback proxy through which one client sees Kafka go down, lag or lose answers.
 //!
 //! A client leaves its bootstrap address for the ones that the brokers advertise. So the gate
 //! rewrites those in every answer. A host and its port lie side by side in each message that names
 //! a broker, and the new ones have the same length, so no message needs decoding.
 
-use std::io::{Read, Write};
+use std::collections::BTreeMap;
+use std::io::{ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
-use std::thread::spawn;
+use std::thread::{sleep, spawn};
+use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::server::Kafka;
 use crate::port::Port;
@@ -17,11 +19,29 @@ use crate::port::Port;
 /// The protocol's keys for CreateTopics, DeleteTopics, AlterConfigs, CreatePartitions,
 /// IncrementalAlterConfigs and AlterPartitionReassignments.
 const WRITES: [i16; 6] = [19, 20, 33, 37, 44, 45];
+const CREATE_TOPICS: i16 = 19;
 
 pub struct Gate {
     ports: Vec<Port>,
     shared: Arc<Shared>,
     _kafka: Kafka,
+}
+
+/// What a gate has seen and done so far.
+#[derive(Debug, Default, Clone, Copy)]
+pub struct GateCounts {
+    /// Attempts to connect, with or without success.
+    pub connections: usize,
+    /// Connections that are open now.
+    pub open: usize,
+    /// Attempts that found the gate closed or the broker down.
+    pub turned_away: usize,
+    pub requests: usize,
+    pub writes: usize,
+    pub delayed: usize,
+    pub lost: usize,
+    /// Creations that Kafka answered with a time to wait.
+    pub throttled: usize,
 }
 
 #[derive(Default)]
@@ -35,7 +55,9 @@ struct Shared {
 #[derive(Default)]
 struct State {
     mode: Mode,
-    clients: Vec<TcpStream>,
+    /// By the number of the connection.
+    clients: BTreeMap<usize, TcpStream>,
+    counts: GateCounts,
     /// The key of each request that was passed on.
     requests: Vec<i16>,
 }
@@ -45,6 +67,11 @@ enum Mode {
     #[default]
     Open,
     HoldingAnswers,
+    HoldingAnswersTo(i16),
+    Delaying(Duration),
+    LosingAnswers {
+        spare_next: bool,
+    },
     Closed,
     Dropped,
 }
@@ -95,6 +122,30 @@ impl Gate {
         self.set(Mode::HoldingAnswers);
     }
 
+    /// The same, from the first answer to a request with this protocol key.
+    pub fn hold_answers_to(&self, key: i16) {
+        self.set(Mode::HoldingAnswersTo(key));
+    }
+
+    /// Keeps each answer for this long, until [`Gate::open`].
+    pub fn delay_answers(&self, delay: Duration) {
+        self.set(Mode::Delaying(delay));
+    }
+
+    /// Hangs up in place of the answer to every other write, until [`Gate::open`].
+    pub fn lose_answers(&self) {
+        self.set(Mode::LosingAnswers { spare_next: false });
+    }
+
+    pub fn counts(&self) -> GateCounts {
+        let state = self.shared.state.lock();
+        GateCounts {
+            open: state.clients.len(),
+            requests: state.requests.len(),
+            ..state.counts
+        }
+    }
+
     /// The protocol key of every request so far.
     pub fn requests(&self) -> Vec<i16> {
         self.shared.state.lock().requests.clone()
@@ -102,17 +153,14 @@ impl Gate {
 
     /// How many requests so far asked to create, change or delete topics.
     pub fn writes(&self) -> usize {
-        self.requests()
-            .iter()
-            .filter(|key| WRITES.contains(key))
-            .count()
+        self.counts().writes
     }
 
     fn set(&self, mode: Mode) {
         let mut state = self.shared.state.lock();
         state.mode = mode;
         if matches!(mode, Mode::Closed | Mode::Dropped) {
-            state.clients.drain(..).for_each(|client| hang_up(&client));
+            state.clients.values().for_each(hang_up);
         }
         self.shared.changed.notify_all();
     }
@@ -131,48 +179,72 @@ impl Drop for Gate {
 fn accept(shared: &Arc<Shared>, listener: &TcpListener, broker: u16) {
     for client in listener.incoming().flatten() {
         let mut state = shared.state.lock();
+        let number = state.counts.connections;
+        state.counts.connections += 1;
         match state.mode {
             Mode::Dropped => return,
-            Mode::Closed => {}
-            // With the broker itself down, the client is hung up on.
-            Mode::Open | Mode::HoldingAnswers => {
-                state.clients.extend(connect(shared, client, broker))
+            mode if mode != Mode::Closed && connect(shared, number, &client, broker).is_ok() => {
+                state.clients.insert(number, client);
             }
+            _ => state.counts.turned_away += 1,
         }
     }
 }
 
-fn connect(shared: &Arc<Shared>, client: TcpStream, broker: u16) -> std::io::Result<TcpStream> {
+/// One client's connection.
+struct Passage {
+    shared: Arc<Shared>,
+    /// The key of each request that awaits its answer, by correlation id.
+    waiting: Mutex<BTreeMap<i32, i16>>,
+}
+
+type Inspector = fn(&Passage, &mut [u8]) -> std::io::Result<()>;
+
+fn connect(
+    shared: &Arc<Shared>,
+    number: usize,
+    client: &TcpStream,
+    broker: u16,
+) -> std::io::Result<()> {
     let broker = TcpStream::connect(("127.0.0.1", broker))?;
-    let mut directions = [
-        (&client, &broker, Shared::count as fn(&Shared, &mut [u8])),
-        (&broker, &client, Shared::answer),
+    let passage = Arc::new(Passage {
+        shared: shared.clone(),
+        waiting: Mutex::default(),
+    });
+    let directions: [(_, _, Inspector); 2] = [
+        (client, &broker, Passage::request),
+        (&broker, client, Passage::answer),
     ];
-    for (from, to, inspect) in &mut directions {
+    for (from, to, inspect) in directions {
         to.set_nodelay(true)?;
-        let (from, to, inspect, shared) =
-            (from.try_clone()?, to.try_clone()?, *inspect, shared.clone());
+        let (from, to, passage) = (from.try_clone()?, to.try_clone()?, passage.clone());
         spawn(move || {
-            while pass_message(&from, &to, |message| inspect(&shared, message)).is_ok() {}
+            while pass_message(&from, &to, |message| inspect(&passage, message)).is_ok() {}
             hang_up(&from);
             hang_up(&to);
+            passage.shared.state.lock().clients.remove(&number);
         });
     }
-    Ok(client)
+    Ok(())
 }
 
 fn pass_message(
     mut from: &TcpStream,
     mut to: &TcpStream,
-    inspect: impl Fn(&mut [u8]),
+    inspect: impl Fn(&mut [u8]) -> std::io::Result<()>,
 ) -> std::io::Result<()> {
     let mut length = [0; 4];
     from.read_exact(&mut length)?;
     let mut frame = length.to_vec();
     frame.resize(4 + u32::from_be_bytes(length) as usize, 0);
     from.read_exact(&mut frame[4..])?;
-    inspect(&mut frame[4..]);
+    inspect(&mut frame[4..])?;
     to.write_all(&frame)
+}
+
+fn field<const N: usize>(message: &[u8], at: usize) -> std::io::Result<[u8; N]> {
+    let bytes = message.get(at..).and_then(<[u8]>::first_chunk).copied();
+    bytes.ok_or_else(|| ErrorKind::UnexpectedEof.into())
 }
 
 fn hang_up(stream: &TcpStream) {
@@ -180,18 +252,55 @@ fn hang_up(stream: &TcpStream) {
     let _ = stream.shutdown(Shutdown::Both);
 }
 
-impl Shared {
-    fn count(&self, request: &mut [u8]) {
-        self.state
-            .lock()
-            .requests
-            .extend(request.first_chunk().copied().map(i16::from_be_bytes));
+impl Passage {
+    /// A request starts with its key, its version and its correlation id.
+    fn request(&self, request: &mut [u8]) -> std::io::Result<()> {
+        let key = i16::from_be_bytes(field(request, 0)?);
+        let id = i32::from_be_bytes(field(request, 4)?);
+        self.waiting.lock().insert(id, key);
+        let mut state = self.shared.state.lock();
+        state.requests.push(key);
+        state.counts.writes += usize::from(WRITES.contains(&key));
+        Ok(())
     }
 
-    fn answer(&self, answer: &mut [u8]) {
-        self.changed.wait_while(&mut self.state.lock(), |state| {
-            state.mode == Mode::HoldingAnswers
-        });
+    /// An answer starts with the correlation id. For CreateTopics up to version 4, which is
+    /// librdkafka's last, the time to wait comes next.
+    fn answer(&self, answer: &mut [u8]) -> std::io::Result<()> {
+        let id = i32::from_be_bytes(field(answer, 0)?);
+        let key = self.waiting.lock().remove(&id).unwrap_or(-1);
+        let mut state = self.shared.state.lock();
+        let holding = |state: &mut State| {
+            [Mode::HoldingAnswers, Mode::HoldingAnswersTo(key)].contains(&state.mode)
+        };
+        self.shared.changed.wait_while(&mut state, holding);
+        if key == CREATE_TOPICS && field(answer, 4)? != [0; 4] {
+            state.counts.throttled += 1;
+        }
+        match state.mode {
+            Mode::LosingAnswers { spare_next } if WRITES.contains(&key) => {
+                state.mode = Mode::LosingAnswers {
+                    spare_next: !spare_next,
+                };
+                if !spare_next {
+                    state.counts.lost += 1;
+                    return Err(ErrorKind::ConnectionAborted.into());
+                }
+            }
+            Mode::Delaying(delay) => {
+                state.counts.delayed += 1;
+                MutexGuard::unlocked(&mut state, || sleep(delay));
+            }
+            _ => {}
+        }
+        drop(state);
+        self.shared.readdress(answer);
+        Ok(())
+    }
+}
+
+impl Shared {
+    fn readdress(&self, answer: &mut [u8]) {
         let endpoint =
             |port: u16| [b"127.0.0.1".as_slice(), &u32::from(port).to_be_bytes()].concat();
         for &(broker, gate) in &self.routes {

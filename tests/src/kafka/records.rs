@@ -16,19 +16,26 @@ impl Kafka {
     #[track_caller]
     pub fn produce(&self, topic: &str, value: &str) {
         self.topic(topic);
+        if let Err(error) = self.try_produce(topic, value, DEADLINE) {
+            panic!("cannot produce to {topic}: {error}");
+        }
+    }
+
+    /// Like [`Kafka::produce`], for a Kafka that may be down. After an error, the record may be there.
+    pub fn try_produce(&self, topic: &str, value: &str, limit: Duration) -> Result<(), String> {
         // A producer remembers its topics and asks for them again, so it does not outlive the call.
         let producer: FutureProducer = self
             .client_config()
             .set("linger.ms", "0")
+            .set("message.timeout.ms", limit.as_millis().to_string())
             .create()
             .expect("a producer");
         let record = FutureRecord::to(topic)
             .partition(0)
             .key(value)
             .payload(value);
-        if let Err((error, _)) = block_on(producer.send(record, DEADLINE)) {
-            panic!("cannot produce to {topic}: {error}");
-        }
+        let sent = block_on(producer.send(record, limit));
+        sent.map(drop).map_err(|(error, _)| error.to_string())
     }
 
     /// Every record of partition 0.

@@ -4,6 +4,7 @@ mod account;
 mod api;
 mod audit;
 mod object;
+mod proxy;
 mod server;
 
 pub use account::Account;
@@ -11,4 +12,5 @@ pub(crate) use account::strimzi_role;
 pub use api::{Api, Response, documents};
 pub use audit::ApiRequest;
 pub use object::{Object, condition};
+pub use proxy::{ApiProxy, ApiTrouble, ProxyCounts};
 pub use server::{Crds, Kube, KubeBuilder, self_signed};

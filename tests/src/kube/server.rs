@@ -14,13 +14,14 @@ use openssl::pkey::PKey;
 use openssl::x509::extension::{BasicConstraints, SubjectAlternativeName};
 use openssl::x509::{X509, X509Name};
 use parking_lot::Mutex;
+use serde_json::{Value, json};
 
 use super::api::Api;
 use super::audit;
 use crate::paths::{repository, scratch_dir, tool};
 use crate::port::Port;
 use crate::process::Process;
-use crate::runtime::{http_client, http_get};
+use crate::runtime::{http_client, http_get, send};
 
 /// Which CRDs a new control plane starts with.
 #[derive(Debug, Clone)]
@@ -94,6 +95,11 @@ impl Kube {
 
     /// Starts the API server again, on the same port.
     pub fn restart(&self) {
+        self.restart_with(&[]);
+    }
+
+    /// The same, with more flags for this one run.
+    pub fn restart_with(&self, flags: &[&str]) {
         self.stop();
         let servers = &self.servers;
         let file = |name: &str| servers.dir.join(name).display().to_string();
@@ -128,6 +134,7 @@ impl Kube {
                 "--service-cluster-ip-range=10.0.0.0/24",
             ])
             .args(&servers.flags)
+            .args(flags)
             // Memory is plentiful and CPU is not.
             .env("GOGC", "300");
         let process = Process::spawn(&mut command, &servers.dir.join("kube-apiserver.log"));
@@ -136,6 +143,29 @@ impl Kube {
             response => Err(response.body.to_string()),
         });
         *servers.api_server.lock() = Some(process);
+    }
+
+    /// Makes etcd forget every revision but the present one.
+    #[track_caller]
+    pub fn compact_etcd(&self) {
+        let post = |path: &str, body: Value| {
+            let url = format!("{}/v3/{path}", self.etcd_url());
+            let (code, text) = send(self.servers.http.post(url).json(&body)).expect("etcd answers");
+            // The API server compacts too, every five minutes.
+            let done = code == 200 || text.contains("has been compacted");
+            assert!(done, "etcd answered {code}: {text}");
+            serde_json::from_str::<Value>(&text).expect("JSON")
+        };
+        let revision = &post("maintenance/status", json!({}))["header"]["revision"];
+        post(
+            "kv/compaction",
+            json!({"revision": revision, "physical": true}),
+        );
+    }
+
+    /// Kills etcd. Its data stays.
+    pub fn stop_etcd(&self) {
+        self.servers.etcd.lock().take();
     }
 
     /// Kills etcd, if it runs, and starts it on the same data.
