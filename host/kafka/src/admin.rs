@@ -14,13 +14,14 @@ use crate::broker::{self, BrokerSettings};
 use crate::connection::Connection;
 use crate::errors::Failure;
 use crate::ffi::{self, Answers};
+use crate::mutations::Mutations;
 use crate::rights;
 
 /// A client for one Kafka cluster. While no broker answers, a call fails after 10 seconds as
 /// [`KafkaErrorKind::Unavailable`].
-#[derive(Clone)]
 pub struct Admin {
     connection: Arc<Connection>,
+    mutations: Mutations,
     observer: Option<Observer>,
 }
 
@@ -30,8 +31,10 @@ pub type Observer = Arc<dyn Fn(&'static str, usize, Duration) + Send + Sync>;
 impl Admin {
     /// Takes librdkafka's properties, and does not wait for a broker.
     pub fn new(properties: &BTreeMap<String, String>) -> anyhow::Result<Self> {
+        let connection = Connection::open(properties)?;
         Ok(Self {
-            connection: Connection::open(properties)?,
+            mutations: Mutations::new(&connection),
+            connection,
             observer: None,
         })
     }
@@ -40,6 +43,7 @@ impl Admin {
     pub fn observed(&self, observer: Observer) -> Self {
         Self {
             connection: Arc::clone(&self.connection),
+            mutations: self.mutations.clone(),
             observer: Some(observer),
         }
     }
@@ -92,6 +96,8 @@ impl Admin {
     /// Every topic that this client may describe, internal ones too, sorted by name.
     pub async fn list(&self) -> Result<Vec<ListedTopic>, KafkaError> {
         let listed = self.connection.request(|client| {
+            // This connects at once, where a new client's fetch could wait out a back-off.
+            ffi::describe_cluster(client, None)?;
             let metadata = client
                 .fetch_metadata(None, ffi::TIMEOUT)
                 .map_err(|_| Failure::no_answer())?;
@@ -114,7 +120,8 @@ impl Admin {
     }
 
     pub async fn create(&self, topics: &[NewTopic]) -> Vec<Result<(), KafkaError>> {
-        self.each("create_topics", topics, ffi::create_topics).await
+        let send = |topics| self.mutations.add(topics, ffi::create_topics);
+        self.batch("create_topics", topics, send).await
     }
 
     /// Sets and removes the given keys, and leaves all others as they are.
@@ -125,12 +132,13 @@ impl Admin {
 
     /// Takes each topic's new total, up to 10,000. Kafka refuses a total that the topic has already.
     pub async fn add_partitions(&self, totals: &[(String, u32)]) -> Vec<Result<(), KafkaError>> {
-        self.each("create_partitions", totals, ffi::create_partitions)
-            .await
+        let send = |totals| self.mutations.add(totals, ffi::create_partitions);
+        self.batch("create_partitions", totals, send).await
     }
 
     pub async fn delete(&self, names: &[String]) -> Vec<Result<(), KafkaError>> {
-        self.each("delete_topics", names, ffi::delete_topics).await
+        let send = |names| self.mutations.delete(names);
+        self.batch("delete_topics", names, send).await
     }
 
     /// The ACL operations, such as `Create`, that managing topics needs and this client lacks.
@@ -147,14 +155,15 @@ impl Admin {
     }
 
     pub async fn cluster_id(&self) -> Result<String, KafkaError> {
-        Ok(self.connection.request(ffi::describe_cluster).await?.id)
+        let describe = |client: &Client| ffi::describe_cluster(client, None);
+        Ok(self.connection.request(describe).await?.id)
     }
 
     /// The settings of the running broker with the lowest id. Where Kafka hides them, the error
     /// is of the kind [`KafkaErrorKind::Environment`].
     pub async fn broker_settings(&self) -> Result<BrokerSettings, KafkaError> {
         let configs = self.connection.request(|client| {
-            let brokers = ffi::describe_cluster(client)?.brokers;
+            let brokers = ffi::describe_cluster(client, None)?.brokers;
             let broker = brokers.into_iter().min().ok_or_else(Failure::no_answer)?;
             let mut answers = ffi::broker_configs(client, broker)?.into_values();
             answers.next().ok_or_else(Failure::no_answer)?
@@ -172,6 +181,15 @@ impl Admin {
             self.connection
                 .request(move |client| request(client, &items))
         };
+        self.batch(operation, items, send).await
+    }
+
+    async fn batch<I: Item, T, F: Future<Output = Answers<T>>>(
+        &self,
+        operation: &'static str,
+        items: &[I],
+        send: impl Fn(Vec<I>) -> F,
+    ) -> Vec<Result<T, KafkaError>> {
         let started = Instant::now();
         let results = batch::run(items, send).await;
         if let Some(observer) = self.observer.as_ref().filter(|_| !items.is_empty()) {

@@ -25,10 +25,17 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("log.thread.name", "false"),
     // These make the client notice soon that a broker has gone, moved or come back.
     ("metadata.recovery.rebootstrap.trigger.ms", "30000"),
-    ("reconnect.backoff.max.ms", "1000"),
     ("socket.connection.setup.timeout.ms", "8000"),
     ("socket.keepalive.enable", "true"),
     ("topic.metadata.refresh.interval.ms", "10000"),
+];
+
+/// While every broker is down, librdkafka starts over after each attempt and so never backs off.
+/// It then tries twice in `reconnect.backoff.ms`, which by its own default is 20 times a second.
+/// It refuses a maximum below that, so the caller's choice of either overrides both.
+const BACKOFF: [(&str, &str); 2] = [
+    ("reconnect.backoff.ms", "1000"),
+    ("reconnect.backoff.max.ms", "1000"),
 ];
 
 /// librdkafka repeats a lasting connection error every 30 s.
@@ -46,6 +53,9 @@ impl Connection {
         let mut config = ClientConfig::new();
         for &(key, value) in DEFAULTS {
             config.set(key, value);
+        }
+        if !BACKOFF.iter().any(|&(key, _)| properties.contains_key(key)) {
+            config.extend(BACKOFF.map(|(key, value)| (key.into(), value.into())));
         }
         config.extend(properties.clone());
         config.set("allow.auto.create.topics", "false");
@@ -180,6 +190,16 @@ mod tests {
         ));
         assert!(admits("b-1:9092/1: SSL handshake failed", 59));
         assert!(admits("b-0:9092/0: Connection refused", 60));
+    }
+
+    #[test]
+    fn either_bound_of_the_back_off_can_be_set_alone() {
+        for (key, value) in [
+            ("reconnect.backoff.ms", "5000"),
+            ("reconnect.backoff.max.ms", "200"),
+        ] {
+            Connection::open(&[(key.into(), value.into())].into()).unwrap();
+        }
     }
 
     #[test]

@@ -12,6 +12,7 @@ mod errors;
 #[allow(unsafe_code)]
 mod ffi;
 mod limits;
+mod mutations;
 mod rights;
 
 pub use admin::{Admin, Observer};

@@ -1,10 +1,96 @@
-//! The admin client by itself, against a real broker.
+//! The admin client by itself, against a real broker. `./dev leak-check` runs these under valgrind,
+//! so between them they take every call through success, error, time-out and cancellation.
 
 use std::collections::BTreeMap;
 
+use futures::FutureExt;
+use futures::future::{LocalBoxFuture, join_all};
 use topickeeper_core::kafka::{KafkaError, KafkaErrorKind, NewTopic};
 use topickeeper_kafka::Admin;
-use topickeeper_tests::{Kafka, block_on, unique, wait_eq};
+use topickeeper_tests::{Gate, Kafka, block_on, unique, wait_eq, wait_until};
+
+/// The protocol's keys.
+const METADATA: i16 = 3;
+const CREATE_TOPICS: i16 = 19;
+const DELETE_TOPICS: i16 = 20;
+const DESCRIBE_CONFIGS: i16 = 32;
+const CREATE_PARTITIONS: i16 = 37;
+const ALTER_CONFIGS: i16 = 44;
+
+/// Takes the name of a topic that exists.
+type Call = for<'a> fn(&'a Admin, &'a [String]) -> LocalBoxFuture<'a, Option<KafkaError>>;
+
+/// Every call, with each request that it makes.
+const CALLS: [(i16, Call); 11] = [
+    (METADATA, |admin, names| first(admin.describe(names))),
+    (DESCRIBE_CONFIGS, |admin, names| {
+        first(admin.describe(names))
+    }),
+    (METADATA, |admin, _| whole(admin.list())),
+    (METADATA, |admin, _| whole(admin.cluster_id())),
+    (DESCRIBE_CONFIGS, |admin, _| whole(admin.broker_settings())),
+    (METADATA, |admin, names| {
+        whole(admin.denied_operations(&names[0], None))
+    }),
+    (CREATE_TOPICS, |admin, names| {
+        whole(admin.denied_operations(&names[0], None))
+    }),
+    (CREATE_TOPICS, |admin, names| {
+        first(async {
+            admin
+                .create(&[topic(&names[0], 1, &[("flush.ms", "5")])])
+                .await
+        })
+    }),
+    (ALTER_CONFIGS, |admin, names| {
+        let unset = BTreeMap::from([("flush.ms".to_owned(), None)]);
+        first(async { admin.alter(&[(names[0].clone(), unset)]).await })
+    }),
+    (CREATE_PARTITIONS, |admin, names| {
+        first(async { admin.add_partitions(&[(names[0].clone(), 2)]).await })
+    }),
+    (DELETE_TOPICS, |admin, names| first(admin.delete(names))),
+];
+
+fn first<'a, T>(
+    call: impl Future<Output = Vec<Result<T, KafkaError>>> + 'a,
+) -> LocalBoxFuture<'a, Option<KafkaError>> {
+    call.map(|mut answers| answers.remove(0).err())
+        .boxed_local()
+}
+
+fn whole<'a, T: 'a>(
+    call: impl Future<Output = Result<T, KafkaError>> + 'a,
+) -> LocalBoxFuture<'a, Option<KafkaError>> {
+    call.map(Result::err).boxed_local()
+}
+
+/// A client of its own, behind a gate, that has had its first answer.
+fn connected(client_id: &str) -> (Gate, Admin) {
+    let gate = Kafka::shared().gate();
+    let properties = [
+        ("bootstrap.servers", gate.bootstrap()),
+        ("client.id", client_id.into()),
+    ];
+    let properties = properties.map(|(key, value)| (key.to_owned(), value));
+    let admin = Admin::new(&properties.into()).unwrap();
+    block_on(admin.cluster_id()).unwrap();
+    (gate, admin)
+}
+
+/// For each of the calls, a topic, and a client that will not get the answer to that request.
+fn unanswered() -> Vec<(Gate, Admin, [String; 1])> {
+    let prepare = |_| {
+        let (name, (gate, admin)) = (unique("unanswered"), connected("unanswered"));
+        Kafka::shared().create(&name, 1, &[]);
+        (gate, admin, [name])
+    };
+    let clients = CALLS.map(prepare);
+    for ((key, _), (gate, ..)) in CALLS.iter().zip(&clients) {
+        gate.hold_answers_to(*key);
+    }
+    clients.into()
+}
 
 fn topic(name: &str, partitions: u32, config: &[(&str, &str)]) -> NewTopic {
     let config = config
@@ -161,9 +247,7 @@ fn the_brokers_defaults_are_what_a_new_topic_inherits() {
 
 #[test]
 fn calls_fail_alike_while_kafka_is_down_and_work_when_it_is_back() {
-    let gate = Kafka::shared().gate();
-    let admin = Admin::new(&[("bootstrap.servers".to_owned(), gate.bootstrap())].into()).unwrap();
-    block_on(admin.cluster_id()).unwrap();
+    let (gate, admin) = connected("outage");
     gate.close();
     let names: Vec<_> = (0..2000).map(|number| format!("absent-{number}")).collect();
     let (described, listed, id) =
@@ -176,4 +260,86 @@ fn calls_fail_alike_while_kafka_is_down_and_work_when_it_is_back() {
     );
     gate.open();
     assert_eq!(block_on(admin.describe(&names)), vec![Ok(None); 2000]);
+}
+
+#[test]
+fn every_call_times_out_and_a_late_answer_does_no_harm() {
+    let clients = unanswered();
+    let calls = CALLS.iter().zip(&clients);
+    let errors = block_on(join_all(
+        calls.map(|((_, call), (_, admin, names))| call(admin, names)),
+    ));
+    let kinds = Vec::from_iter(errors.into_iter().map(|error| Some(error?.kind)));
+    assert_eq!(kinds, [Some(KafkaErrorKind::Unavailable); CALLS.len()]);
+    for (gate, admin, _) in &clients {
+        gate.open();
+        wait_until("an answer", || block_on(admin.cluster_id()).is_ok());
+    }
+}
+
+#[test]
+fn every_call_can_be_dropped_with_its_client_while_the_request_is_on_the_wire() {
+    let mut gates = Vec::new();
+    for (number, ((key, call), (gate, admin, names))) in CALLS.iter().zip(unanswered()).enumerate()
+    {
+        let earlier = gate.requests().len();
+        let mut call = call(&admin, &names);
+        wait_until("the request", || {
+            assert_eq!(block_on(async { (&mut call).now_or_never() }), None);
+            gate.requests()[earlier..].contains(key)
+        });
+        drop(call);
+        drop(admin);
+        // The abandoned request ends with its answer, or with an error.
+        if number % 2 == 1 {
+            gate.close();
+        }
+        gate.open();
+        gates.push(gate);
+    }
+    wait_eq("the open connections", 0, || {
+        gates.iter().map(|gate| gate.counts().open).sum::<usize>()
+    });
+}
+
+#[test]
+fn a_write_whose_answer_is_lost_is_not_sent_again() {
+    let (kafka, name) = (Kafka::shared(), unique("lost"));
+    kafka.create(&name, 1, &[]);
+    let (gate, admin) = connected("lost");
+    gate.lose_answers();
+    let error = block_on(admin.delete(std::slice::from_ref(&name))).remove(0);
+    assert_eq!(error.unwrap_err().kind, KafkaErrorKind::Unavailable);
+    kafka.wait_gone(&name);
+    block_on(admin.cluster_id()).unwrap();
+    assert_eq!(gate.writes(), 1);
+}
+
+#[test]
+fn asking_for_rights_creates_nothing_and_a_name_that_cannot_be_sent_is_an_error() {
+    let (kafka, existing, unused) = (Kafka::shared(), unique("rights"), unique("unused"));
+    kafka.create(&existing, 1, &[]);
+    let denied = |unused: &str| block_on(kafka.admin().denied_operations(unused, Some(&existing)));
+    assert_eq!(denied(&unused), Ok(Vec::new()));
+    assert!(!kafka.exists(&unused));
+    for name in ["", "nul\0"] {
+        assert_eq!(denied(name).unwrap_err().kind, KafkaErrorKind::Invalid);
+    }
+}
+
+/// Kafka would read it when the throttling ends, and delete whichever topic has the name by then.
+#[test]
+fn a_deletion_is_not_left_waiting_on_a_throttled_connection() {
+    let (kafka, client_id, name) = (Kafka::shared(), unique("throttled"), unique("victim"));
+    kafka.set_mutation_quota(&client_id, Some(1));
+    // Once a later change shows, the quota is in force too.
+    kafka.create(&name, 1, &[]);
+    let (gate, admin) = connected(&client_id);
+    let (large, names) = ([topic(&unique("large"), 60, &[])], [name]);
+    let (created, deleted) =
+        block_on(async { tokio::join!(biased; admin.create(&large), admin.delete(&names)) });
+    assert_eq!(gate.counts().throttled, 1);
+    assert_eq!(classes([created, deleted].concat()), ["ok", "Timeout"]);
+    assert!(!gate.requests().contains(&DELETE_TOPICS));
+    kafka.delete(&large[0].name);
 }

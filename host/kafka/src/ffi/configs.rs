@@ -1,0 +1,133 @@
+//! Reads and changes the configs of topics and brokers.
+
+use std::collections::BTreeMap;
+use std::ffi::c_int;
+use std::ptr;
+
+use rdkafka::bindings as sys;
+use rdkafka::client::Client;
+use sys::rd_kafka_AlterConfigOpType_t::{
+    RD_KAFKA_ALTER_CONFIG_OP_TYPE_DELETE, RD_KAFKA_ALTER_CONFIG_OP_TYPE_SET,
+};
+use sys::rd_kafka_ResourceType_t::{RD_KAFKA_RESOURCE_BROKER, RD_KAFKA_RESOURCE_TOPIC};
+use topickeeper_core::kafka::{ConfigChanges, LiveConfig};
+
+use super::Answers;
+use super::call::{Manner, call_with};
+use super::values::{Owned, accepted_unless, c_string, check, items, text};
+use crate::errors::Failure;
+
+const TOPIC_OVERRIDE: c_int = 1;
+
+// The bindings give these a Rust enum as their result, but a broker can send any number.
+unsafe extern "C" {
+    fn rd_kafka_ConfigResource_error(resource: *const sys::rd_kafka_ConfigResource_t) -> c_int;
+    fn rd_kafka_ConfigEntry_source(entry: *const sys::rd_kafka_ConfigEntry_t) -> c_int;
+}
+
+pub type Configs = BTreeMap<String, LiveConfig>;
+
+/// Changes the named keys and no others, which the older AlterConfigs would reset.
+pub fn alter_incrementally(client: &Client, topics: &[(String, ConfigChanges)]) -> Answers<()> {
+    // SAFETY: see the comment on `ffi`. The value may be null when the operation is a delete.
+    unsafe {
+        let mut owned = Vec::new();
+        for (name, changes) in topics {
+            let resource = config_resource(RD_KAFKA_RESOURCE_TOPIC, name)?;
+            for (key, value) in changes {
+                let (key, value) = (c_string(key)?, value.as_deref().map(c_string).transpose()?);
+                let (operation, value) = match &value {
+                    Some(value) => (RD_KAFKA_ALTER_CONFIG_OP_TYPE_SET, value.as_ptr()),
+                    None => (RD_KAFKA_ALTER_CONFIG_OP_TYPE_DELETE, ptr::null()),
+                };
+                accepted_unless(sys::rd_kafka_ConfigResource_add_incremental_config(
+                    resource.get(),
+                    key.as_ptr(),
+                    operation,
+                    value,
+                ))?;
+            }
+            owned.push(resource);
+        }
+        let event = call_with(
+            client,
+            Manner::Usual,
+            &owned,
+            sys::rd_kafka_IncrementalAlterConfigs,
+        )?;
+        let resources = items(
+            event.get(),
+            sys::rd_kafka_IncrementalAlterConfigs_result_resources,
+        );
+        Ok(resources
+            .map(|resource| resource_result(resource, ()))
+            .collect())
+    }
+}
+
+pub fn topic_configs(client: &Client, names: &[String]) -> Answers<Configs> {
+    describe_configs(client, RD_KAFKA_RESOURCE_TOPIC, names)
+}
+
+pub fn broker_configs(client: &Client, broker: i32) -> Answers<Configs> {
+    describe_configs(client, RD_KAFKA_RESOURCE_BROKER, &[broker.to_string()])
+}
+
+fn describe_configs(
+    client: &Client,
+    kind: sys::rd_kafka_ResourceType_t,
+    names: &[String],
+) -> Answers<Configs> {
+    let owned = names.iter().map(|name| config_resource(kind, name));
+    let owned = owned.collect::<Result<Vec<_>, _>>()?;
+    // SAFETY: see the comment on `ffi`.
+    unsafe {
+        let event = call_with(client, Manner::Usual, &owned, sys::rd_kafka_DescribeConfigs)?;
+        let resources = items(event.get(), sys::rd_kafka_DescribeConfigs_result_resources);
+        let answers = resources.map(|resource| {
+            let entries = items(resource, sys::rd_kafka_ConfigResource_configs);
+            let configs = entries.filter_map(|entry| {
+                // A key that is unset or secret has no value.
+                let value = sys::rd_kafka_ConfigEntry_value(entry);
+                let overridden = rd_kafka_ConfigEntry_source(entry) == TOPIC_OVERRIDE;
+                (overridden || !value.is_null()).then(|| {
+                    let config = LiveConfig {
+                        value: text(value),
+                        overridden,
+                    };
+                    (text(sys::rd_kafka_ConfigEntry_name(entry)), config)
+                })
+            });
+            resource_result(resource, configs.collect())
+        });
+        Ok(answers.collect())
+    }
+}
+
+fn config_resource(
+    kind: sys::rd_kafka_ResourceType_t,
+    name: &str,
+) -> Result<Owned<sys::rd_kafka_ConfigResource_t>, Failure> {
+    // SAFETY: the name is copied, and the new resource is ours alone.
+    unsafe {
+        let resource = sys::rd_kafka_ConfigResource_new(kind, c_string(name)?.as_ptr());
+        Owned::new(resource, sys::rd_kafka_ConfigResource_destroy)
+    }
+}
+
+unsafe fn resource_result<T>(
+    resource: *const sys::rd_kafka_ConfigResource_t,
+    value: T,
+) -> (String, Result<T, Failure>) {
+    // SAFETY: the caller keeps the event alive.
+    unsafe {
+        let outcome = check(
+            rd_kafka_ConfigResource_error(resource),
+            sys::rd_kafka_ConfigResource_error_string(resource),
+        );
+        (
+            text(sys::rd_kafka_ConfigResource_name(resource)),
+            outcome.map(|()| value),
+        )
+    }
+}

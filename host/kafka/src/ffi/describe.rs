@@ -1,0 +1,122 @@
+//! Describes topics and the cluster.
+
+use std::ffi::c_int;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use rdkafka::bindings as sys;
+use rdkafka::client::Client;
+use topickeeper_core::kafka::Partition;
+
+use super::Answers;
+use super::call::{Manner, call};
+use super::values::{Owned, c_string, check_error, items, text};
+use crate::errors::Failure;
+
+pub struct Layout {
+    pub id: String,
+    pub partitions: Vec<Partition>,
+    /// The codes of the ACL operations that are allowed, if they were asked for.
+    pub operations: Option<Vec<c_int>>,
+}
+
+pub struct Cluster {
+    pub id: String,
+    pub brokers: Vec<i32>,
+    /// The broker that takes changes. Under KRaft, each answer names one at random.
+    pub controller: Option<i32>,
+}
+
+/// Unlike a producer's metadata request, this never creates the topics that it asks about.
+pub fn describe_topics(client: &Client, names: &[String]) -> Answers<Layout> {
+    describe_with(client, Manner::Usual, names)
+}
+
+/// Also asks what this client may do to each topic, which costs the broker more.
+pub fn describe_rights(client: &Client, names: &[String]) -> Answers<Layout> {
+    describe_with(client, Manner::WithRights, names)
+}
+
+fn describe_with(client: &Client, manner: Manner, names: &[String]) -> Answers<Layout> {
+    let names = names.iter().map(|name| c_string(name));
+    let names = names.collect::<Result<Vec<_>, _>>()?;
+    let mut pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+    // SAFETY: see the comment on `ffi`. A description without an error has an id.
+    unsafe {
+        let topics =
+            sys::rd_kafka_TopicCollection_of_topic_names(pointers.as_mut_ptr(), pointers.len());
+        let topics = Owned::new(topics, sys::rd_kafka_TopicCollection_destroy)?;
+        let event = call(client, manner, |handle, options, queue| {
+            sys::rd_kafka_DescribeTopics(handle, topics.get(), options, queue);
+        })?;
+        let answers = items(event.get(), sys::rd_kafka_DescribeTopics_result_topics).map(|topic| {
+            let name = text(sys::rd_kafka_TopicDescription_name(topic));
+            if let Err(failure) = check_error(sys::rd_kafka_TopicDescription_error(topic)) {
+                return (name, Err(failure));
+            }
+            let id = sys::rd_kafka_TopicDescription_topic_id(topic);
+            let halves = [
+                sys::rd_kafka_Uuid_most_significant_bits(id),
+                sys::rd_kafka_Uuid_least_significant_bits(id),
+            ];
+            let id = URL_SAFE_NO_PAD.encode(halves.map(i64::to_be_bytes).as_flattened());
+            let mut partitions: Vec<_> =
+                items(topic, sys::rd_kafka_TopicDescription_partitions).collect();
+            partitions.sort_by_key(|&info| sys::rd_kafka_TopicPartitionInfo_partition(info));
+            let partitions = partitions.into_iter().map(|info| partition(info)).collect();
+            let mut count = 0;
+            // These are read as numbers, since a broker can send any.
+            let first = sys::rd_kafka_TopicDescription_authorized_operations(topic, &mut count)
+                .cast::<c_int>();
+            let operations =
+                (!first.is_null()).then(|| std::slice::from_raw_parts(first, count).to_vec());
+            (
+                name,
+                Ok(Layout {
+                    id,
+                    partitions,
+                    operations,
+                }),
+            )
+        });
+        Ok(answers.collect())
+    }
+}
+
+unsafe fn partition(info: *const sys::rd_kafka_TopicPartitionInfo_t) -> Partition {
+    // SAFETY: the caller keeps the event alive.
+    unsafe {
+        let in_sync = items(info, sys::rd_kafka_TopicPartitionInfo_isr);
+        let in_sync: Vec<_> = in_sync.map(|node| sys::rd_kafka_Node_id(node)).collect();
+        let mut partition = Partition {
+            replicas: 0,
+            catching_up: 0,
+        };
+        for node in items(info, sys::rd_kafka_TopicPartitionInfo_replicas) {
+            // Kafka gives no address for a broker that is down.
+            let running = !sys::rd_kafka_Node_host(node).is_null();
+            partition.replicas += 1;
+            partition.catching_up +=
+                u32::from(running && !in_sync.contains(&sys::rd_kafka_Node_id(node)));
+        }
+        partition
+    }
+}
+
+/// Asks one broker, or with `None` whichever librdkafka picks.
+pub fn describe_cluster(client: &Client, broker: Option<i32>) -> Result<Cluster, Failure> {
+    let manner = broker.map_or(Manner::Usual, Manner::Via);
+    // SAFETY: see the comment on `ffi`.
+    unsafe {
+        let event = call(client, manner, |handle, options, queue| {
+            sys::rd_kafka_DescribeCluster(handle, options, queue)
+        })?;
+        let nodes = items(event.get(), sys::rd_kafka_DescribeCluster_result_nodes);
+        let controller = sys::rd_kafka_DescribeCluster_result_controller(event.get());
+        Ok(Cluster {
+            id: text(sys::rd_kafka_DescribeCluster_result_cluster_id(event.get())),
+            brokers: nodes.map(|node| sys::rd_kafka_Node_id(node)).collect(),
+            controller: (!controller.is_null()).then(|| sys::rd_kafka_Node_id(controller)),
+        })
+    }
+}

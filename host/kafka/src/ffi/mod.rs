@@ -1,0 +1,30 @@
+//! Blocking wrappers around librdkafka's admin calls. This is the project's only unsafe code.
+//!
+//! rdkafka lacks DescribeTopics, DescribeCluster and IncrementalAlterConfigs, and drops the
+//! broker's error text from the calls that it has, so all of them are made here.
+//!
+//! Three facts of librdkafka's API carry every `unsafe` block here. A call copies its arguments.
+//! Its result arrives as one event on the queue that it was given. Whatever an accessor returns
+//! lives as long as that event, and is copied out before the event is dropped.
+
+mod call;
+mod configs;
+mod describe;
+mod mutate;
+mod notices;
+mod values;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub use self::configs::{Configs, alter_incrementally, broker_configs, topic_configs};
+pub use self::describe::{describe_cluster, describe_rights, describe_topics};
+pub use self::mutate::{create_partitions, create_topics, delete_topics, validate_creation};
+pub use self::notices::{Notice, next_notice};
+use crate::errors::Failure;
+
+/// How long a request may take, the wait for a connection included.
+pub const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The outcome of a whole request and, inside it, of each name.
+pub type Answers<T> = Result<BTreeMap<String, Result<T, Failure>>, Failure>;
