@@ -10,6 +10,8 @@ tool() {
   case $1 in
     java) java_home ;;
     maven) if have mvn && system_java_will_do; then prefix_of mvn; else tool conda-maven; fi ;;
+    valgrind) if have valgrind; then prefix_of valgrind; else tool conda-valgrind; fi ;;
+    libc-symbols) libc_symbols ;;
     wasm-rust) wasm_rust ;;
     kafka) fetch_once kafka "$(cat "$ROOT/scripts/kafka/pom.xml")" install_kafka ;;
     registry) registry_prefix ;;
@@ -117,6 +119,19 @@ install_from_debian() {
   mkdir -p "$dir/apt/partial" && cd "$dir/apt" &&
     "${apt[@]}" update && "${apt[@]}" download "$package" &&
     dpkg-deb --extract ./*.deb "$dir" && ln -s usr/bin "$dir/bin" && rm -r "$dir/apt"
+}
+
+# Valgrind cannot start without the symbols of the loader, which Debian and Ubuntu ship apart.
+libc_symbols() {
+  need dpkg-query "to fetch the symbols that valgrind needs (or install your system's valgrind)"
+  fetch_once libc-symbols "libc6-dbg=$(dpkg-query --show --showformat '${Version}\n' libc6 | head -n 1)" install_libc_symbols
+}
+
+# Valgrind looks for them under the path of the library's own folder.
+install_libc_symbols() {
+  local folder
+  folder=$1/usr/lib/$(uname -m)-linux-gnu
+  install_from_debian "$@" && mkdir -p "$folder" && ln -s "$1"/usr/lib/debug/.build-id/*/*.debug "$folder"
 }
 
 prefix_of() { dirname "$(dirname "$(command -v "$1")")"; }

@@ -69,6 +69,7 @@ step "guest modules" check_guests
 step "OLM bundle" ./dev validate-bundle
 forget_fixtures
 step "Rust tests" rust_tests
+step "leak check" ./dev leak-check
 step "playground build" build_playground
 step "playground linters" lint_playground
 step "playground in Chromium" test_playground
