@@ -6,6 +6,7 @@ mod common;
 mod convert;
 mod demo;
 mod election;
+mod faults;
 mod harness;
 mod insight;
 mod install;

@@ -1,0 +1,106 @@
+//! The soak in brief, and what an outage of Kafka costs.
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use topickeeper_tests::{
+    DEADLINE, Operator, Process, Rig, block_on, condition, json, scratch_dir, wait_eq, wait_until,
+    wait_within,
+};
+
+use crate::common::{in_force, settle};
+
+#[test]
+fn a_brief_soak_meets_every_fault_and_loses_nothing() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_soak"));
+    command.args(["--seed", "1", "--minutes", "0"]);
+    let soak = Process::spawn(&mut command, &scratch_dir("soak").join("log"));
+    let status = wait_within(15 * DEADLINE, "the soak to end", || {
+        soak.exit_status().ok_or_else(|| soak.log_tail(40))
+    });
+    let report = soak.log();
+    assert!(status.success(), "{report}");
+    let faults = report.lines().filter(|line| line.ends_with(" hits"));
+    assert_eq!(faults.count(), 11, "{report}");
+    for deed in ["created", "produced", "edited", "deleted"] {
+        assert!(report.contains(&format!("topics {deed}: ")), "{report}");
+    }
+}
+
+#[test]
+fn while_kafka_is_down_it_backs_off_and_rewrites_no_status_even_after_a_restart() {
+    const TOPICS: usize = 200;
+    let rig = Rig::new();
+    let (plain, limited) = (rig.tenant("plain"), rig.tenant("limited"));
+    let teams = [&plain, &limited];
+    let gate = rig.kafka.gate();
+    let operator = rig.operator().watch(&teams).through(&gate);
+    let mut operator = operator.resync(Duration::from_secs(2)).start();
+    let policy = in_force(limited.policy("quota", json!({"quota": {"topics": TOPICS}})));
+    for number in 0..TOPICS {
+        teams[number % 2].topic(&format!("t{number}"), json!({}));
+    }
+    wait_eq("the ready topics", TOPICS, || {
+        let topics = teams.iter().flat_map(|team| team.topics());
+        topics
+            .filter(|topic| condition(topic, "Ready")["status"] == "True")
+            .count()
+    });
+    policy.wait_for("count its topics", |policy| {
+        policy["status"]["usage"][0]["topics"] == TOPICS / 2
+    });
+    settle(&operator);
+    let (writes, connections) = (operator.writes().len(), gate.counts().connections);
+    // All of them, but for the Events of the one resource that comes late.
+    let written = |operator: &Operator| {
+        let writes = operator.writes().into_iter().skip(writes);
+        let writes = writes.filter(|write| !write.name.starts_with("late."));
+        Vec::from_iter(writes.map(|write| format!("{} {}", write.resource, write.name)))
+    };
+
+    let since = Instant::now();
+    gate.close();
+    for outages in 1..=2 {
+        wait_until("it to notice the outage", || {
+            for probe in ["/healthy", "/ready"] {
+                assert_eq!(operator.http(probe).unwrap().0, 200, "{probe}");
+            }
+            operator.log().matches("Kafka cannot be reached").count() >= outages
+        });
+        settle(&operator);
+        assert_eq!(written(&operator), [""; 0]);
+        if outages == 1 {
+            operator.restart();
+        }
+    }
+    // A slow machine only lowers the rate.
+    let (attempts, seconds) = (
+        gate.counts().connections - connections,
+        since.elapsed().as_secs(),
+    );
+    assert!(
+        (1..=20 + 4 * seconds as usize).contains(&attempts),
+        "{attempts} attempts to connect in {seconds} s"
+    );
+
+    // Only a resource with no verdict is told of the outage, and only once.
+    let late = plain.topic("late", json!({}));
+    assert!(late.wait_refused("KafkaError").contains("TimeoutException"));
+    settle(&operator);
+    assert_eq!(written(&operator), ["kafkatopics/status late"]);
+    gate.open();
+    late.wait_ready();
+    settle(&operator);
+    let written = written(&operator);
+    assert!(
+        written.iter().all(|write| write.ends_with(" late")),
+        "{written:?}"
+    );
+
+    // So many topics would slow the other tests down.
+    operator.kill();
+    let names = teams
+        .iter()
+        .flat_map(|team| rig.kafka.names(&team.prefixed("")));
+    block_on(rig.kafka.admin().delete(&Vec::from_iter(names)));
+}
