@@ -86,6 +86,8 @@ struct Watch {
     /// What was last reported, so that a failure that lasts is logged once.
     failure: Option<String>,
     retry: Duration,
+    /// No event since the last list was unreadable, so the ledger has every edit up to the last.
+    is_whole: bool,
 }
 
 pub(super) async fn run(operator: Arc<Operator>, feed: Feed) {
@@ -95,6 +97,7 @@ pub(super) async fn run(operator: Arc<Operator>, feed: Feed) {
         feed,
         failure: None,
         retry: FIRST_RETRY,
+        is_whole: true,
     };
     loop {
         if watch.feed.kind == Kind::Policies {
@@ -150,6 +153,7 @@ impl Watch {
                 Event::InitDone => {
                     let all = listing.take().unwrap_or_default();
                     self.update(|feed, ledger| T::listed(all, feed, ledger));
+                    self.is_whole = true;
                     self.recovered(collection);
                 }
                 Event::Apply(object) => self.take(object, T::seen),
@@ -162,8 +166,11 @@ impl Watch {
     fn take<T: Watched>(&mut self, object: Stored, store: fn(T, &mut Ledger)) {
         self.retry = FIRST_RETRY;
         let version = object.resource_version().unwrap_or_default();
-        if let Some(resource) = read(object) {
-            self.update(|_, ledger| store(resource, ledger));
+        match read(object) {
+            Some(resource) => self.update(|_, ledger| store(resource, ledger)),
+            None => self.is_whole = false,
+        }
+        if self.is_whole {
             (self.operator.watch_progress).delivered(&self.feed, &version);
         }
     }
