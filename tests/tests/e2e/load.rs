@@ -1,6 +1,12 @@
 //! Many resources, and outsized ones. Nothing here is timed.
 
-use topickeeper_tests::{Crds, DEADLINE, Rig, cli, json, scratch_dir};
+use std::collections::BTreeSet;
+
+use topickeeper_tests::{
+    ApiRequest, ApiTrouble, Crds, DEADLINE, Rig, cli, json, scratch_dir, wait_eq, wait_until,
+};
+
+use crate::common::{MANAGED, kafka_name};
 
 #[test]
 fn a_resource_nested_past_our_parser_hides_no_other_from_a_watch_or_a_list() {
@@ -56,4 +62,38 @@ fn the_benchmark_gives_every_figure() {
             .unwrap()
             .contains("Change 20 topics")
     );
+}
+
+#[test]
+fn edits_that_a_stalled_watch_has_not_shown_save_their_topics_in_a_mass_deletion() {
+    let rig = Rig::new();
+    let (team, gate, proxy) = (rig.tenant("team"), rig.kafka.gate(), rig.kube.proxy(0));
+    let operator = rig.operator().watch(&[&team]).through(&gate);
+    let operator = operator.api_proxy(&proxy.url()).start();
+    let topics = Vec::from_iter((0..40).map(|n| team.topic(&format!("t{n}"), json!({}))));
+    let names = Vec::from_iter(topics.iter().map(kafka_name));
+    let saved = [3, 17, 39];
+    let data = saved.map(|n| rig.kafka.seed(&names[n]));
+
+    // The deletions pile up, and all start again at once when Kafka is back.
+    gate.close();
+    topics.iter().for_each(|topic| _ = topic.delete());
+    wait_eq("the deletions that wait for Kafka", 40.0, || {
+        (operator.metrics()).sum("topickeeper_topics", &[("reason", "KafkaError")])
+    });
+    proxy.make(ApiTrouble::HoldWatches);
+    wait_until("the watches to be held", || proxy.counts().held >= 3);
+    saved
+        .iter()
+        .for_each(|&n| _ = topics[n].annotate(MANAGED, "false"));
+    gate.open();
+
+    topics.iter().for_each(|topic| topic.wait_gone());
+    data.iter().for_each(|data| data.assert_intact());
+    let kept = BTreeSet::from(saved.map(|n| names[n].clone()));
+    wait_eq("the topics that are left", kept, || {
+        rig.kafka.names(&team.prefixed(""))
+    });
+    let asks_for_the_version = |request: &ApiRequest| request.uri.contains("fieldSelector");
+    assert!(operator.requests().iter().any(asks_for_the_version));
 }
