@@ -23,7 +23,7 @@ pub const NAME_ANNOTATION: &str = "topickeeper/topic-name";
 pub(crate) const MOST_CONFIG_KEYS: usize = 200;
 
 /// kubectl's copy of the whole resource. It is large, and files checked offline do not have it.
-const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
+pub const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Key {

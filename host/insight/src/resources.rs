@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 use serde_json::Value;
 use topickeeper_core::ledger::Kind;
 use topickeeper_core::policy::Policy;
-use topickeeper_core::resource::{Key, Topic};
+use topickeeper_core::resource::{Key, LAST_APPLIED_ANNOTATION, Topic};
 use topickeeper_core::scope::{Scope, Watch};
 use topickeeper_operator::api::{Collection, discover_topics, read_topic};
 
@@ -15,8 +15,6 @@ use crate::api::{self, Refusal};
 use crate::json::text;
 use crate::judge::Case;
 use crate::operator::Operator;
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 #[derive(Clone)]
 pub(crate) struct Resources {
@@ -122,7 +120,7 @@ impl Resources {
         for object in objects {
             let metadata = &object["metadata"];
             let key = Key::new(text(&metadata["namespace"]), text(&metadata["name"]));
-            if let Some(applied) = metadata["annotations"][LAST_APPLIED].as_str() {
+            if let Some(applied) = metadata["annotations"][LAST_APPLIED_ANNOTATION].as_str() {
                 self.last_applied
                     .insert((kind, key.clone()), applied.to_owned());
             }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Ledger;
 use crate::policy::Policy;
 use crate::resource::{Key, Topic};
-use crate::scope::{Selection, Watch};
+use crate::scope::{Scope, Selection, Watch};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -32,25 +32,35 @@ pub(super) enum Listing {
 }
 
 impl Feed {
+    /// The watches that a scope needs.
+    pub fn all(scope: &Scope) -> BTreeSet<Self> {
+        let namespaces: Vec<&str> = match &scope.watch {
+            Watch::All => vec![""],
+            Watch::Only(list) => list.iter().map(String::as_str).collect(),
+        };
+        let both =
+            |namespace| [Kind::Topics, Kind::Policies].map(|kind| Self::of(scope, kind, namespace));
+        let platform = Self::of(scope, Kind::Policies, &scope.operator_namespace);
+        namespaces
+            .into_iter()
+            .flat_map(both)
+            .chain([platform])
+            .collect()
+    }
+
+    fn of(scope: &Scope, kind: Kind, namespace: &str) -> Self {
+        let namespace = (scope.watch != Watch::All).then(|| namespace.to_owned());
+        Self { kind, namespace }
+    }
+
     pub fn carries(&self, key: &Key) -> bool {
         self.namespace.as_ref().is_none_or(|n| *n == key.namespace)
     }
 }
 
 impl Ledger {
-    /// The watches that this scope needs.
     pub fn feeds(&self) -> BTreeSet<Feed> {
-        let namespaces: Vec<&str> = match &self.scope.watch {
-            Watch::All => vec![""],
-            Watch::Only(list) => list.iter().map(String::as_str).collect(),
-        };
-        let both = |namespace| [Kind::Topics, Kind::Policies].map(|k| self.feed(k, namespace));
-        let platform = self.feed(Kind::Policies, &self.scope.operator_namespace);
-        namespaces
-            .into_iter()
-            .flat_map(both)
-            .chain([platform])
-            .collect()
+        Feed::all(&self.scope)
     }
 
     /// Takes a whole list. What is missing from it is forgotten, and never taken as deleted.
@@ -141,8 +151,7 @@ impl Ledger {
     }
 
     fn feed(&self, kind: Kind, namespace: &str) -> Feed {
-        let namespace = (self.scope.watch != Watch::All).then(|| namespace.to_owned());
-        Feed { kind, namespace }
+        Feed::of(&self.scope, kind, namespace)
     }
 
     fn set_feed(&mut self, feed: &Feed, listing: Listing) {

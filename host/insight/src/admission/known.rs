@@ -18,7 +18,7 @@ use topickeeper_operator::kube_access::{explain, status_code};
 
 use crate::json::text;
 use crate::operator::Operator;
-use crate::resources::{can_do_without_policies, feeds};
+use crate::resources::can_do_without_policies;
 
 const RETRY: Duration = Duration::from_secs(5);
 const MOST_RIVALS: usize = 8;
@@ -41,21 +41,7 @@ pub(super) fn feeds_for(scope: &Scope, namespace: &str) -> Vec<Feed> {
             feed.kind == Kind::Policies && feed.carries(&Key::new(&scope.operator_namespace, ""));
         own || feed.carries(&Key::new(namespace, ""))
     };
-    all_feeds(scope).into_iter().filter(relevant).collect()
-}
-
-fn all_feeds(scope: &Scope) -> BTreeSet<Feed> {
-    let watched = feeds(scope);
-    let feed = |kind, namespace: Option<&str>| Feed {
-        kind,
-        namespace: namespace.map(String::from),
-    };
-    let platform =
-        (watched != [None]).then(|| feed(Kind::Policies, Some(&scope.operator_namespace)));
-    let both = watched
-        .iter()
-        .flat_map(|namespace| [Kind::Topics, Kind::Policies].map(|kind| feed(kind, *namespace)));
-    both.chain(platform).collect()
+    Feed::all(scope).into_iter().filter(relevant).collect()
 }
 
 pub(super) fn our_policy(scope: &Scope, object: &Value) -> Option<Policy> {
@@ -79,7 +65,7 @@ fn key_of(object: &Value) -> Key {
 impl Known {
     pub(super) fn follow(operator: &Arc<Operator>) -> watch::Receiver<Self> {
         let (known, receiver) = watch::channel(Self::default());
-        for feed in all_feeds(&operator.scope) {
+        for feed in Feed::all(&operator.scope) {
             tokio::spawn(follow(operator.clone(), feed, known.clone()));
         }
         receiver
