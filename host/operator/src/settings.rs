@@ -100,7 +100,7 @@ pub struct Pace {
     #[arg(variables = ["STRIMZI_MAX_BATCH_SIZE"])]
     pub max_batch_size: usize,
 
-    /// How long a Kafka request may wait to fill. An idle operator does not wait
+    /// How long a Kafka request may wait to fill, and in a backlog ten times that. An idle operator does not wait
     #[arg(long, value_name = "TIME", default_value = "100ms", value_parser = duration)]
     #[arg(variables = ["STRIMZI_MAX_BATCH_LINGER_MS"])]
     pub max_batch_linger: Duration,

@@ -1,75 +1,140 @@
 //! Turns many single calls into few batched ones.
+//!
+//! Part of what a request costs Kafka grows with the number of its topics, however few the request
+//! names. So a backlog waits for full batches, and fresh work travels apart so as not to wait too.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::time::{Instant, timeout_at};
 
 /// Two, so that one slow batch does not stop all the others.
 const IN_FLIGHT: usize = 2;
 /// With fewer passes running than this, waiting for more items would only add latency.
 const BUSY: usize = 16;
+/// While items keep coming, a backlog's batch lingers up to this many times.
+const LINGERS_IN_A_BACKLOG: u32 = 10;
+
+#[derive(Clone, Copy)]
+enum Traffic {
+    Fresh,
+    Backlog,
+}
+
+tokio::task_local! {
+    static TRAFFIC: Traffic;
+}
 
 #[derive(Clone)]
 pub(super) struct Batching {
     pub size: usize,
-    pub linger: Duration,
-    /// How many passes are running.
-    pub passes: Arc<AtomicUsize>,
+    linger: Duration,
+    /// How many passes are running, for each kind of traffic.
+    passes: Arc<[AtomicUsize; 2]>,
+}
+
+impl Batching {
+    pub(super) fn new(size: usize, linger: Duration) -> Self {
+        Self {
+            size,
+            linger,
+            passes: Arc::default(),
+        }
+    }
+
+    /// Counts a pass as running. It belongs to a backlog if it `waited` for longer than a linger.
+    pub(super) fn pass<F: Future>(
+        &self,
+        waited: Duration,
+        pass: F,
+    ) -> impl Future<Output = F::Output> + use<F> {
+        let traffic = if waited > self.linger {
+            Traffic::Backlog
+        } else {
+            Traffic::Fresh
+        };
+        let passes = Arc::clone(&self.passes);
+        passes[traffic as usize].fetch_add(1, Ordering::Relaxed);
+        // Boxed, because each wrapper around a future can hold a copy of it.
+        let pass = TRAFFIC.scope(traffic, Box::pin(pass));
+        async move {
+            let output = pass.await;
+            passes[traffic as usize].fetch_sub(1, Ordering::Relaxed);
+            output
+        }
+    }
+
+    /// Empty when no caller is left.
+    async fn gather<T>(&self, traffic: Traffic, calls: &mut mpsc::UnboundedReceiver<T>) -> Vec<T> {
+        let mut batch = Vec::new();
+        calls.recv_many(&mut batch, self.size).await;
+        let latest = Instant::now()
+            + self.linger.saturating_mul(match traffic {
+                Traffic::Fresh => 1,
+                Traffic::Backlog => LINGERS_IN_A_BACKLOG,
+            });
+        loop {
+            let running = self.passes[traffic as usize].load(Ordering::Relaxed);
+            if running < BUSY || batch.len() >= running / 2 {
+                return batch;
+            }
+            let (room, until) = (self.size - batch.len(), Instant::now() + self.linger);
+            let more = timeout_at(until.min(latest), calls.recv_many(&mut batch, room));
+            if more.await.unwrap_or(0) == 0 {
+                return batch;
+            }
+        }
+    }
 }
 
 /// A batch starts after every call in it was made, so no answer is older than its question.
 pub(super) struct Batcher<I, O> {
-    calls: mpsc::UnboundedSender<(I, oneshot::Sender<O>)>,
+    /// For each kind of traffic.
+    calls: [mpsc::UnboundedSender<(I, oneshot::Sender<O>)>; 2],
 }
 
 impl<I: Send + 'static, O: Send + 'static> Batcher<I, O> {
     /// `run` answers for each item, in order.
-    pub(super) fn spawn<F>(batching: &Batching, run: impl Fn(Vec<I>) -> F + Send + 'static) -> Self
+    pub(super) fn spawn<F>(
+        batching: &Batching,
+        run: impl Fn(Vec<I>) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Vec<O>> + Send + 'static,
     {
-        let (calls, mut waiting) = mpsc::unbounded_channel::<(I, oneshot::Sender<O>)>();
-        let Batching {
-            size,
-            linger,
-            passes,
-        } = batching.clone();
-        let slots = Arc::new(Semaphore::new(IN_FLIGHT));
-        tokio::spawn(async move {
-            while let Ok(slot) = Arc::clone(&slots).acquire_owned().await {
-                let mut batch = Vec::new();
-                if waiting.recv_many(&mut batch, size).await == 0 {
-                    return;
-                }
-                let fill = async {
-                    loop {
-                        let (running, room) = (passes.load(Ordering::Relaxed), size - batch.len());
-                        let worth_waiting = running >= BUSY && batch.len() < running / 2;
-                        if !worth_waiting || waiting.recv_many(&mut batch, room).await == 0 {
-                            return;
+        let run = Arc::new(run);
+        let calls = [Traffic::Fresh, Traffic::Backlog].map(|traffic| {
+            let (calls, mut waiting) = mpsc::unbounded_channel::<(I, oneshot::Sender<O>)>();
+            let (batching, run) = (batching.clone(), Arc::clone(&run));
+            let slots = Arc::new(Semaphore::new(IN_FLIGHT));
+            tokio::spawn(async move {
+                while let Ok(slot) = Arc::clone(&slots).acquire_owned().await {
+                    let batch = batching.gather(traffic, &mut waiting).await;
+                    if batch.is_empty() {
+                        return;
+                    }
+                    let (items, callers): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+                    let answers = run(items);
+                    tokio::spawn(async move {
+                        for (caller, answer) in callers.into_iter().zip(answers.await) {
+                            let _ = caller.send(answer);
                         }
-                    }
-                };
-                let _ = tokio::time::timeout(linger, fill).await;
-                let (items, callers): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
-                let answers = run(items);
-                tokio::spawn(async move {
-                    for (caller, answer) in callers.into_iter().zip(answers.await) {
-                        let _ = caller.send(answer);
-                    }
-                    drop(slot);
-                });
-            }
+                        drop(slot);
+                    });
+                }
+            });
+            calls
         });
         Self { calls }
     }
 
     /// `None` when the batch gave no answer for this item.
     pub(super) async fn call(&self, item: I) -> Option<O> {
+        let traffic = TRAFFIC.try_get().unwrap_or(Traffic::Fresh);
         let (caller, answer) = oneshot::channel();
-        self.calls.send((item, caller)).ok()?;
+        self.calls[traffic as usize].send((item, caller)).ok()?;
         answer.await.ok()
     }
 }
@@ -77,37 +142,49 @@ impl<I: Send + 'static, O: Send + 'static> Batcher<I, O> {
 #[cfg(test)]
 mod tests {
     use futures::future::join_all;
-    use tokio::time::{Instant, sleep};
+    use tokio::time::sleep;
 
     use super::*;
 
-    /// Answers each item with the size of its batch.
-    fn sizes(running: usize) -> Batcher<(), usize> {
-        let batching = Batching {
-            size: 4,
-            linger: Duration::from_millis(100),
-            passes: Arc::new(running.into()),
-        };
-        Batcher::spawn(
-            &batching,
-            |items| async move { vec![items.len(); items.len()] },
-        )
-    }
+    const FRESH: u64 = 0;
+    const QUEUED: u64 = 5000;
 
-    #[tokio::test(start_paused = true)]
-    async fn an_idle_operator_does_not_linger() {
-        let start = Instant::now();
-        assert_eq!(sizes(1).call(()).await, Some(1));
-        assert_eq!(start.elapsed(), Duration::ZERO);
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_busy_one_fills_its_batches() {
-        let batcher = &sizes(100);
-        let calls = (0..6).map(|i| async move {
-            sleep(Duration::from_millis(10 * i)).await;
-            batcher.call(()).await.unwrap()
+    /// Beside 100 other passes that were `crowd_waited` in the queue, each pass waited and then
+    /// calls at a time of its own. Gives the size of each one's batch, and when that went.
+    async fn batches(size: usize, crowd_waited: u64, calls: &[(u64, u64)]) -> Vec<(usize, u128)> {
+        let ms = Duration::from_millis;
+        let (batching, start) = (Batching::new(size, ms(100)), Instant::now());
+        let batcher = &Batcher::spawn(&batching, move |items: Vec<()>| async move {
+            vec![(items.len(), start.elapsed().as_millis()); items.len()]
         });
-        assert_eq!(join_all(calls).await, [4, 4, 4, 4, 2, 2]);
+        let _crowd = Vec::from_iter((0..100).map(|_| batching.pass(ms(crowd_waited), async {})));
+        let passes = calls.iter().map(|&(waited, at)| {
+            batching.pass(ms(waited), async move {
+                sleep(ms(at)).await;
+                batcher.call(()).await.unwrap()
+            })
+        });
+        join_all(passes).await
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn fresh_work_fills_its_batches_for_one_linger() {
+        let calls = [0, 10, 20, 30, 40, 120, 200].map(|at| (FRESH, at));
+        let expected = [[(4, 30); 4].as_slice(), &[(2, 140); 2], &[(1, 300)]].concat();
+        assert_eq!(batches(4, FRESH, &calls).await, expected);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_backlog_lingers_while_items_keep_coming_and_ten_times_at_most() {
+        let calls = Vec::from_iter((0..14).map(|n| (QUEUED, 90 * n)));
+        let expected = [[(12, 1000); 12].as_slice(), &[(2, 1270); 2]].concat();
+        assert_eq!(batches(50, QUEUED, &calls).await, expected);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_lone_pass_does_not_linger_even_beside_a_backlog() {
+        let calls = [(QUEUED, 0), (FRESH, 10), (QUEUED, 20)];
+        let expected = [(2, 120), (1, 10), (2, 120)];
+        assert_eq!(batches(50, QUEUED, &calls).await, expected);
     }
 }

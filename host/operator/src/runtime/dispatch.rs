@@ -1,7 +1,6 @@
 //! Takes woken resources off the ledger, and runs their passes in fair order.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -20,13 +19,9 @@ const HEARTBEAT: Duration = Duration::from_secs(1);
 
 /// Runs until `stop`, then finishes the passes in flight. A panic in a pass ends it with an
 /// error: the ledger might be inconsistent, and a restart rebuilds it.
-pub(super) async fn run(
-    operator: Arc<Operator>,
-    batch_size: usize,
-    stop: CancellationToken,
-) -> anyhow::Result<()> {
+pub(super) async fn run(operator: Arc<Operator>, stop: CancellationToken) -> anyhow::Result<()> {
     // Enough for one batch to fill while another is in Kafka, however small the batches are set.
-    let per_namespace = 2 * batch_size.max(16);
+    let per_namespace = 2 * operator.batching.size.max(16);
     let mut queue = Queue::new(Limits {
         per_namespace,
         total: 2 * per_namespace,
@@ -42,9 +37,8 @@ pub(super) async fn run(
         }
         while let Some((key, waited)) = (!stop.is_cancelled()).then(|| queue.pop()).flatten() {
             operator.metrics.dequeued(waited);
-            passes.spawn(pass(Arc::clone(&operator), key));
+            passes.spawn((operator.batching).pass(waited, pass(Arc::clone(&operator), key)));
         }
-        operator.passes.store(queue.running(), Ordering::Relaxed);
         operator.metrics.queue(queue.waiting(), queue.running());
         *operator.heartbeat.lock() = Instant::now();
 

@@ -43,10 +43,8 @@ impl FreshPolicies {
             all_policies: AtomicUsize::new(0),
         });
         // A pass asks about two namespaces.
-        let batching = Batching {
-            size: 2 * batching.size,
-            ..batching.clone()
-        };
+        let mut batching = batching.clone();
+        batching.size *= 2;
         let lists = Batcher::spawn(&batching, move |asked: Vec<String>| {
             let lister = Arc::clone(&lister);
             async move { lister.answer(&asked).await }

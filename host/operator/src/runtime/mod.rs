@@ -19,7 +19,7 @@ mod watch_progress;
 mod watches;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use kube::Client;
 use parking_lot::Mutex;
@@ -43,6 +43,7 @@ struct Operator {
     leadership: Leadership,
 
     client: Client,
+    batching: batcher::Batching,
     api_gate: turns::Gate,
     discovery: discovery::Discovery,
     events: events::Events,
@@ -59,8 +60,6 @@ struct Operator {
     statuses_stale: Notify,
     surveys_stale: Notify,
 
-    /// How many passes are running.
-    passes: Arc<AtomicUsize>,
     /// The probes read these, and not the ledger, so that they answer at once under any load.
     working: AtomicBool,
     dispatching: AtomicBool,

@@ -75,7 +75,7 @@ async fn operate(settings: &RunSettings, stop: CancellationToken) -> anyhow::Res
         std::future::pending().await
     };
     tokio::select! {
-        ended = dispatch::run(Arc::clone(&operator), settings.pace.batch_size(), stop.clone()) => ended?,
+        ended = dispatch::run(Arc::clone(&operator), stop.clone()) => ended?,
         () = operator.leadership.lost() => bail!("this replica no longer holds the Lease"),
         Some(ended) = tasks.join_next() => {
             ended.context("a background task crashed")?;
@@ -150,11 +150,7 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
         metrics.kafka_observer(),
         leadership.clone(),
     );
-    let batching = Batching {
-        size: run.pace.batch_size(),
-        linger: run.pace.max_batch_linger,
-        passes: Arc::default(),
-    };
+    let batching = Batching::new(run.pace.batch_size(), run.pace.max_batch_linger);
 
     let lanes = Arc::new(Lanes::new());
     let sandbox = settings.modules.sandbox()?;
@@ -196,7 +192,7 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
         policies_changed: Notify::new(),
         statuses_stale: Notify::new(),
         surveys_stale: Notify::new(),
-        passes: batching.passes,
+        batching,
         working: AtomicBool::new(false),
         dispatching: AtomicBool::new(false),
         heartbeat: Mutex::new(Instant::now()),
