@@ -122,4 +122,8 @@ impl LiveTopic {
     pub fn value(&self, key: &str) -> Option<&str> {
         self.config.get(key).map(|entry| entry.value.as_str())
     }
+
+    pub(crate) fn overrides(&self, key: &str) -> bool {
+        self.config.get(key).is_some_and(|entry| entry.overridden)
+    }
 }

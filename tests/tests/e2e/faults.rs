@@ -4,8 +4,8 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use topickeeper_tests::{
-    DEADLINE, Operator, Process, Rig, block_on, condition, json, scratch_dir, wait_eq, wait_until,
-    wait_within,
+    DEADLINE, Kafka, Kube, Operator, Process, Rig, block_on, condition, json, scratch_dir, wait_eq,
+    wait_until, wait_within,
 };
 
 use crate::common::{in_force, settle};
@@ -19,12 +19,44 @@ fn a_brief_soak_meets_every_fault_and_loses_nothing() {
         soak.exit_status().ok_or_else(|| soak.log_tail(40))
     });
     let report = soak.log();
-    assert!(status.success(), "{report}");
+    // The cause comes first, where a report that is cut short still has it.
+    let cause = report
+        .rsplit_once("\nerror: ")
+        .map_or("", |(_, cause)| cause);
+    assert!(status.success(), "{cause}\n{report}");
     let faults = report.lines().filter(|line| line.ends_with(" hits"));
     assert_eq!(faults.count(), 11, "{report}");
     for deed in ["created", "produced", "edited", "deleted"] {
         assert!(report.contains(&format!("topics {deed}: ")), "{report}");
     }
+}
+
+#[test]
+fn configs_that_a_restarted_broker_takes_from_a_deleted_namesake_are_removed() {
+    let rig = Rig::starting(Kube::shared, || Kafka::builder().start());
+    let (team, kafka) = (rig.tenant("team"), &rig.kafka);
+    let name = team.prefixed("orders");
+    kafka.create(
+        &name,
+        1,
+        &[("retention.ms", "60000"), ("segment.ms", "70000")],
+    );
+    kafka.delete(&name);
+    assert!(kafka.create(&name, 1, &[]).config.is_empty());
+    let data = kafka.seed(&name);
+    kafka.restart();
+
+    // Kafka's defect, with no operator: the keys are back, and removing them does nothing.
+    kafka.alter(&name, "segment.ms", None);
+    kafka.alter(&name, "flush.ms", Some("80000"));
+    kafka.wait_config(&name, "flush.ms", Some("80000"));
+    let keys = || Vec::from_iter(kafka.topic(&name).config.into_keys());
+    assert_eq!(keys(), ["flush.ms", "retention.ms", "segment.ms"]);
+
+    let _operator = rig.operator().watch(&[&team]).start();
+    team.topic("orders", json!({})).wait_ready();
+    wait_until("the keys to go", || keys().is_empty());
+    data.assert_intact();
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Entry, Kind, Ledger};
 use crate::finding::{Finding, Reason, quoted};
 use crate::governance::Governance;
-use crate::kafka::{LiveTopic, fold};
+use crate::kafka::fold;
 use crate::naming::{self, Wish};
 use crate::policy::Territory;
 use crate::resource::{Key, NAME_ANNOTATION, Topic};
@@ -259,12 +259,14 @@ impl Ledger {
     ///
     /// Taking or deleting an existing topic needs every possible rival in view. Creating a topic
     /// and looking after one's own do not, so a namespace that is out of sight holds up little.
-    pub(crate) fn claim(&mut self, topic: &Topic, name: &str, live: Option<&LiveTopic>) -> Claim {
+    pub(crate) fn claim(&mut self, topic: &Topic, name: &str, live_id: Option<&str>) -> Claim {
         let key = topic.key();
-        if let Some(conflict) = self.conflict(topic, name, live) {
+        if let Some(conflict) = self.conflict(topic, name, live_id) {
             return Claim::Lost(conflict);
         }
-        if live.is_some() && (!holds(topic, live) || topic.is_deleting()) && self.is_blind_to(name)
+        if live_id.is_some()
+            && (!holds(topic, live_id) || topic.is_deleting())
+            && self.is_blind_to(name)
         {
             self.blinded.insert(key);
             return Claim::Wait;
@@ -296,14 +298,14 @@ impl Ledger {
         &self,
         topic: &Topic,
         name: &str,
-        live: Option<&LiveTopic>,
+        live_id: Option<&str>,
     ) -> Option<Finding> {
         // Less is better. Strimzi can leave an id in a loser's status, hence the third test.
         let standing = |topic: &Topic| {
             let pin = topic.pin();
             let pinned_loser = pin.is_some() && topic.lost_conflict();
             (
-                !holds(topic, live),
+                !holds(topic, live_id),
                 pin.is_none(),
                 pinned_loser,
                 topic.rank(),
@@ -313,7 +315,7 @@ impl Ledger {
         let mut best = (standing(topic), None);
         for (_, other) in self.claimants_of(name).filter(|(other, _)| **other != key) {
             let standing = standing(&other.topic);
-            if standing < best.0 && self.has_valid_claim(other, live) {
+            if standing < best.0 && self.has_valid_claim(other, live_id) {
                 best = (standing, Some(other));
             } else if standing > best.0 && other.topic.pin().is_none() {
                 // The rest are younger still.
@@ -348,22 +350,22 @@ impl Ledger {
 
     /// A pin reaches outside its territory only for the very topic that it was made for. It could
     /// otherwise be carried in from another cluster, by a change of label, to block a name here.
-    fn has_valid_claim(&self, entry: &Entry, live: Option<&LiveTopic>) -> bool {
+    fn has_valid_claim(&self, entry: &Entry, live_id: Option<&str>) -> bool {
         let topic = &entry.topic;
         let namespace = &topic.metadata.namespace;
         let released = topic.is_deleting() && entry.finalized && !topic.has_finalizer();
         let passes =
             |name: &String| naming::check(&self.territories, namespace, name, false).is_ok();
-        !released && (holds(topic, live) || entry.claimed.as_ref().is_some_and(passes))
+        !released && (holds(topic, live_id) || entry.claimed.as_ref().is_some_and(passes))
     }
 
     /// The managed resources, not being deleted, that want exactly this topic and may have it.
-    pub(crate) fn rivals(&mut self, owner: &Key, name: &str, live: &LiveTopic) -> Vec<Rival> {
+    pub(crate) fn rivals(&mut self, owner: &Key, name: &str, live_id: &str) -> Vec<Rival> {
         let waits = |(key, entry): &(&Key, &Entry)| {
             *key != owner
                 && entry.claimed.as_deref() == Some(name)
                 && !entry.topic.is_deleting()
-                && self.has_valid_claim(entry, Some(live))
+                && self.has_valid_claim(entry, Some(live_id))
         };
         let hinted = |entry: &Entry| entry.wish.as_ref().is_some_and(|wish| wish.hinted);
         let claimants = self.claimants_of(name).filter(waits);
@@ -392,9 +394,6 @@ impl Ledger {
 }
 
 /// True when a resource's pin is for this very topic.
-fn holds(topic: &Topic, live: Option<&LiveTopic>) -> bool {
-    topic
-        .pin()
-        .zip(live)
-        .is_some_and(|(pin, live)| pin.id == live.id)
+fn holds(topic: &Topic, live_id: Option<&str>) -> bool {
+    topic.pin().is_some_and(|pin| Some(pin.id) == live_id)
 }

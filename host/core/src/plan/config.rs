@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Alterable;
 use crate::config_value::{retention, same};
 use crate::finding::{Finding, Reason, config_field, quoted};
-use crate::kafka::{ConfigChanges, LiveTopic};
+use crate::kafka::{BrokerDefaults, ConfigChanges, LiveTopic};
 use crate::module::{EffectiveTopic, Origin};
 use crate::resource::TopicSpec;
 
@@ -34,7 +34,7 @@ pub(super) fn changes(
         let change = match next.filter(|next| next.origin != Origin::Broker) {
             Some(next) if present.is_some_and(|p| same(&next.value, &p.value)) => continue,
             Some(next) => Some(next.value.clone()),
-            None if !present.is_some_and(|present| present.overridden) => continue,
+            None if !live.overrides(key) => continue,
             None if THROTTLES.contains(&key.as_str()) => continue,
             None => None,
         };
@@ -52,6 +52,13 @@ pub(super) fn changes(
     }
     findings.extend(rules.alterable.warnings(spec));
     changes
+}
+
+/// A value that a key can have for a moment, on its way to being removed, and lose no record by.
+pub(crate) fn stand_in(key: &str, live: &LiveTopic, defaults: &BrokerDefaults) -> Option<String> {
+    let unlimited = matches!(key, "retention.ms" | "retention.bytes").then_some("-1");
+    let default = defaults.config.get(key).map(String::as_str);
+    default.or(unlimited).or(live.value(key)).map(String::from)
 }
 
 /// True when going from `present` to `next` may make Kafka discard records. `None` is unknown.
@@ -109,5 +116,35 @@ impl Alterable {
         (throttles.map(|key| warn("throttle", key, risky)))
             .chain(fixed.map(|key| warn("alterable", key, ignored)))
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kafka::LiveConfig;
+
+    #[test]
+    fn a_stand_in_is_the_default_or_else_discards_nothing_more() {
+        for (key, default, expected) in [
+            ("retention.ms", Some("900"), "900"),
+            ("retention.ms", None, "-1"),
+            ("retention.bytes", None, "-1"),
+            ("segment.ms", Some("900"), "900"),
+            ("segment.ms", None, "5"),
+        ] {
+            let shown = LiveConfig {
+                value: "5".into(),
+                overridden: true,
+            };
+            let live = LiveTopic {
+                id: String::new(),
+                partitions: Vec::new(),
+                config: [(key.into(), shown)].into(),
+            };
+            let mut defaults = BrokerDefaults::default();
+            (defaults.config).extend(default.map(|value| (key.into(), value.into())));
+            assert_eq!(stand_in(key, &live, &defaults).as_deref(), Some(expected));
+        }
     }
 }

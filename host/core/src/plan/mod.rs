@@ -4,8 +4,8 @@ mod config;
 
 use std::str::FromStr;
 
-pub(crate) use self::config::ConfigRules;
 pub use self::config::shortens_retention;
+pub(crate) use self::config::{ConfigRules, stand_in};
 use crate::finding::{Finding, Reason, config_field};
 use crate::kafka::{ConfigChanges, LiveTopic, NewTopic};
 use crate::module::{EffectiveTopic, Origin};

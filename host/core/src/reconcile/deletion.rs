@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::{ApiError, CHANGED, Definition, Effects, Pass, RIVALS, Retry, State, Stop};
 use crate::finding::Reason;
-use crate::kafka::{KafkaErrorKind, LiveTopic, is_internal};
+use crate::kafka::{KafkaErrorKind, is_internal};
 use crate::ledger::{Claim, Rival};
 use crate::naming;
 use crate::plan::Change;
-use crate::resource::NAME_ANNOTATION;
+use crate::resource::{NAME_ANNOTATION, Pin};
 
 impl<E: Effects> Pass<'_, E> {
     pub(super) async fn deletion(&mut self) -> Result<State, Stop> {
@@ -72,22 +72,25 @@ impl<E: Effects> Pass<'_, E> {
             ));
         }
 
-        let Some(live) = self.observe(pin.name).await? else {
+        if self.options.dry_run {
+            // A forecast tells what would be lost.
+            self.report.live = self.observe(pin.name).await?;
+        }
+        let Some(live_id) = self.identify(pin.name).await? else {
             return Ok(State::Deleted);
         };
-        self.report.live = Some(Arc::clone(&live));
-        if live.id != pin.id {
+        if live_id != pin.id {
             return Ok(State::Kept(
                 "the topic is not the one whose id is on record",
             ));
         }
         self.name_peers(Some(pin.name)).await;
-        match self.ledger.lock().claim(&topic, pin.name, Some(&live)) {
+        match self.ledger.lock().claim(&topic, pin.name, Some(pin.id)) {
             Claim::Won => {}
             Claim::Lost(_) => return Ok(State::Kept("another resource holds it")),
             Claim::Wait => return Err(RIVALS),
         }
-        if self.has_successor(pin.name, &live).await? {
+        if self.has_successor(pin).await? {
             return Ok(State::Kept("another resource takes it over"));
         }
         if let (Some(delay), Some(deleted)) = (record.delay, topic.metadata.deletion_timestamp) {
@@ -128,11 +131,15 @@ impl<E: Effects> Pass<'_, E> {
     }
 
     /// True when another resource waits for this topic, unless a policy plainly refuses it.
-    async fn has_successor(&mut self, name: &str, live: &Arc<LiveTopic>) -> Result<bool, Stop> {
-        let rivals = self
-            .ledger
-            .lock()
-            .rivals(&self.report.topic.key(), name, live);
+    async fn has_successor(&self, Pin { name, id }: Pin<'_>) -> Result<bool, Stop> {
+        let rivals = (self.ledger.lock()).rivals(&self.report.topic.key(), name, id);
+        if rivals.is_empty() {
+            return Ok(false);
+        }
+        let Some(live) = self.observe(name).await?.filter(|live| live.id == id) else {
+            // Brokers disagree about the topic, so no rival can be reviewed.
+            return Ok(true);
+        };
         for Rival {
             topic,
             governance,
@@ -146,7 +153,7 @@ impl<E: Effects> Pass<'_, E> {
                 continue;
             }
             let review = self
-                .review(topic, governance, name, Some(Arc::clone(live)))
+                .review(topic, governance, name, Some(Arc::clone(&live)))
                 .await?;
             let mut findings = review.findings.iter();
             if hinted || !findings.any(|f| f.refuses() && f.reason == Reason::PolicyViolation) {

@@ -4,8 +4,10 @@
 //! [`Effects`] that they give it.
 
 mod admission;
+mod alteration;
 mod deletion;
 mod effects;
+mod observation;
 mod report;
 mod upkeep;
 mod writes;
@@ -209,12 +211,6 @@ impl<'a, E: Effects> Pass<'a, E> {
             };
             self.effects.run_modules(&namespace, turn).await;
         }
-    }
-
-    async fn observe(&mut self, name: &str) -> Result<Option<Arc<LiveTopic>>, KafkaError> {
-        let live = self.effects.describe(name).await?;
-        let live = live.filter(|live| !self.ledger.lock().is_ghost(name, &live.id));
-        Ok(live.map(Arc::new))
     }
 
     async fn review(

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::observation::Patience;
 use super::{CHANGED, Effects, Pass, RIVALS, Retry, State, Stop};
 use crate::finding::{Finding, Reason};
 use crate::governance::Governance;
@@ -14,9 +15,6 @@ use crate::replicas::ReplicasChange;
 use crate::resource::{NAME_ANNOTATION, Spec, TopicSpec};
 use crate::review::Review;
 
-/// The milliseconds between asking for a topic that should be there. A broker mostly lags by a
-/// few, and by thousands while it makes many topics. Waiting then also keeps us from adding more.
-const LAG_WAITS: [u64; 12] = [5, 15, 100, 300, 300, 300, 500, 500, 1000, 1000, 2000, 2000];
 const REPLICAS_POLL: Duration = Duration::from_secs(5);
 
 /// A resource that has won its name.
@@ -65,11 +63,8 @@ impl<E: Effects> Pass<'_, E> {
         }
 
         let (wish, name, live) = self.locate(&governance).await?;
-        match self
-            .ledger
-            .lock()
-            .claim(&self.report.topic, &name, live.as_deref())
-        {
+        let live_id = live.as_ref().map(|live| live.id.as_str());
+        match (self.ledger.lock()).claim(&self.report.topic, &name, live_id) {
             Claim::Won => {}
             Claim::Lost(conflict) => return Err(conflict.into()),
             Claim::Wait => return Err(RIVALS),
@@ -170,7 +165,7 @@ impl<E: Effects> Pass<'_, E> {
             }
             let mut live = self.observe(name).await?;
             if live.is_none() && pin.is_some() {
-                live = self.await_topic(name, &LAG_WAITS[2..3], |_| true).await?;
+                live = self.await_topic(name, Patience::Doubt, |_| true).await?;
             }
             if live.is_none() && wish.hinted {
                 self.ledger.lock().set_hint_void(&topic, true);
@@ -213,35 +208,6 @@ impl<E: Effects> Pass<'_, E> {
         findings.retain(|finding| finding.field != refusal.field);
         findings.insert(0, refusal);
         Err(Stop::Refused(findings))
-    }
-
-    /// Describes a topic again and again, until it is there and `shows` our change.
-    async fn await_topic(
-        &mut self,
-        name: &str,
-        waits: &[u64],
-        shows: impl Fn(&LiveTopic) -> bool,
-    ) -> Result<Option<Arc<LiveTopic>>, Stop> {
-        for wait in waits {
-            self.effects.pause(Duration::from_millis(*wait)).await;
-            if let Some(live) = self.observe(name).await?.filter(|live| shows(live)) {
-                return Ok(Some(live));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The id of a topic that we have just created, once a broker shows it.
-    async fn await_id(&self, name: &str) -> Result<Option<String>, Stop> {
-        let mut waits = LAG_WAITS.into_iter();
-        loop {
-            let id = self.effects.identify(name).await?;
-            let id = id.filter(|id| !self.ledger.lock().is_ghost(name, id));
-            match (id, waits.next()) {
-                (None, Some(wait)) => self.effects.pause(Duration::from_millis(wait)).await,
-                (id, _) => return Ok(id),
-            }
-        }
     }
 
     async fn take(&mut self, owner: &Owner<'_>, to_change_it: bool) -> Result<(), Stop> {
@@ -329,39 +295,13 @@ impl<E: Effects> Pass<'_, E> {
         self.pin(owner.name, live.id.clone());
         if update != Update::default() {
             let now = self.effects.now();
-            let done = self.alter(owner.name, &update).await;
+            let done = self.alter(owner.name, live, &update).await;
             let usage = if done { after } else { before.max(after) };
             self.ledger.lock().changed(owner.name, usage, now);
         }
         self.report.findings.extend(unsupported);
         self.change_replicas(owner.name, update.replicas).await;
         Ok(())
-    }
-
-    /// Makes the changes, each whatever becomes of the other. True when both were made.
-    async fn alter(&mut self, name: &str, update: &Update) -> bool {
-        let mut errors = Vec::new();
-        if !update.config.is_empty() {
-            let (topic, config) = (name.to_owned(), update.config.clone());
-            errors.extend(self.apply(Change::Configure { topic, config }).await.err());
-        }
-        if let Some(total) = update.partitions {
-            let topic = name.to_owned();
-            if let Err(error) = self.apply(Change::AddPartitions { topic, total }).await {
-                // Kafka refuses a total that the topic already has, as after a lagging describe.
-                let grown = |live: &LiveTopic| live.partition_count() >= total;
-                let repeated = error.kind == KafkaErrorKind::Invalid
-                    && matches!(
-                        self.await_topic(name, &LAG_WAITS[2..4], grown).await,
-                        Ok(Some(_))
-                    );
-                errors.extend((!repeated).then_some(error));
-            }
-        }
-        self.report
-            .findings
-            .extend(errors.iter().map(Finding::kafka));
-        errors.is_empty()
     }
 
     async fn change_replicas(&mut self, name: &str, wanted: Option<u32>) {

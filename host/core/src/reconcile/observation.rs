@@ -1,0 +1,76 @@
+//! Asking Kafka about a topic, when the broker that answers may lag behind the controller.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Effects, Pass};
+use crate::kafka::{KafkaError, LiveTopic};
+
+/// How long to go on asking.
+#[derive(Clone, Copy)]
+pub(super) enum Patience {
+    /// For a topic that is on record and was not there. Mostly it is really gone.
+    Doubt,
+    /// For a change that Kafka has taken.
+    Change,
+    /// A broker lags by seconds while it makes many topics. Waiting keeps us from adding more.
+    Creation,
+}
+
+impl Patience {
+    /// The milliseconds before each question.
+    fn waits(self) -> &'static [u64] {
+        match self {
+            Self::Doubt => &[100],
+            Self::Change => &[5, 15, 100, 300, 500],
+            Self::Creation => &[
+                0, 5, 15, 100, 300, 300, 300, 500, 500, 1000, 1000, 2000, 2000,
+            ],
+        }
+    }
+}
+
+impl<E: Effects> Pass<'_, E> {
+    pub(super) async fn observe(&self, name: &str) -> Result<Option<Arc<LiveTopic>>, KafkaError> {
+        let live = self.effects.describe(name).await?;
+        let live = live.filter(|live| !self.ledger.lock().is_ghost(name, &live.id));
+        Ok(live.map(Arc::new))
+    }
+
+    pub(super) async fn identify(&self, name: &str) -> Result<Option<String>, KafkaError> {
+        let id = self.effects.identify(name).await?;
+        Ok(id.filter(|id| !self.ledger.lock().is_ghost(name, id)))
+    }
+
+    /// The topic, once it is there and `shows` our change.
+    pub(super) async fn await_topic(
+        &self,
+        name: &str,
+        patience: Patience,
+        shows: impl Fn(&LiveTopic) -> bool,
+    ) -> Result<Option<Arc<LiveTopic>>, KafkaError> {
+        let ask = || async { Ok(self.observe(name).await?.filter(|live| shows(live))) };
+        self.poll(patience, ask).await
+    }
+
+    /// The id of a topic that we have just created, once a broker shows it.
+    pub(super) async fn await_id(&self, name: &str) -> Result<Option<String>, KafkaError> {
+        self.poll(Patience::Creation, || self.identify(name)).await
+    }
+
+    async fn poll<T, F: Future<Output = Result<Option<T>, KafkaError>>>(
+        &self,
+        patience: Patience,
+        ask: impl Fn() -> F,
+    ) -> Result<Option<T>, KafkaError> {
+        for &wait in patience.waits() {
+            if wait > 0 {
+                self.effects.pause(Duration::from_millis(wait)).await;
+            }
+            if let Some(answer) = ask().await? {
+                return Ok(Some(answer));
+            }
+        }
+        Ok(None)
+    }
+}
