@@ -40,7 +40,3 @@ pub fn say(level: &str, lines: &[String]) {
         anstream::eprintln!("{level}: {}", printable(line));
     }
 }
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}

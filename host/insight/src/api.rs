@@ -1,11 +1,12 @@
 //! Reads from the API server, as JSON and with a time limit.
 
+use std::pin::pin;
 use std::time::Duration;
 
+use futures::TryStreamExt;
 use kube::Client;
-use kube::core::ObjectList;
 use serde_json::Value;
-use topickeeper_operator::api::Stored;
+use topickeeper_operator::api::pages;
 use topickeeper_operator::kube_access::{explain, status_code};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -59,16 +60,9 @@ pub(crate) async fn list<T, I: IntoIterator<Item = T>>(
     path: &str,
     keep: impl Fn(&Value) -> I,
 ) -> Result<Vec<T>, Refusal> {
-    let (mut kept, mut params) = (Vec::new(), kube::api::ListParams::default().limit(500));
-    loop {
-        let request = kube::core::Request::new(path)
-            .list(&params)
-            .map_err(unanswered)?;
-        let page: ObjectList<Stored> = timed(client.request(request)).await?;
-        kept.extend(page.iter().flat_map(|item| keep(&item.json)));
-        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        if params.continue_token.is_none() {
-            return Ok(kept);
-        }
+    let (mut kept, mut pages) = (Vec::new(), pin!(pages(client, path)));
+    while let Some(page) = timed(pages.try_next()).await? {
+        kept.extend(page.iter().flat_map(&keep));
     }
+    Ok(kept)
 }

@@ -20,4 +20,5 @@ mod text;
 mod view;
 
 pub use operator::{Operator, OperatorArgs};
+pub use text::count;
 pub use view::View;

@@ -36,7 +36,8 @@ pub(crate) fn one_line(text: &str) -> String {
     printable(text).replace(['\n', '\t'], " ")
 }
 
-pub(crate) fn count(number: usize, noun: &str) -> String {
+/// "1 topic", "2 topics".
+pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 

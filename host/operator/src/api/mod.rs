@@ -5,7 +5,8 @@ mod old_topics;
 mod requests;
 mod stored;
 
-use kube::api::{ApiResource, ListParams};
+use futures::{Stream, TryStreamExt, stream};
+use kube::api::{ApiResource, ListParams, ObjectList};
 use kube::{Api, Client};
 use serde_json::Value;
 use topickeeper_core::resource::GROUP;
@@ -60,15 +61,26 @@ impl Collection {
 
     /// Every object, fetched in pages.
     pub async fn list(&self, client: &Client, namespace: Option<&str>) -> kube::Result<Vec<Value>> {
-        let api = self.api(client, namespace);
-        let (mut objects, mut params) = (Vec::new(), ListParams::default().limit(500));
-        loop {
-            let page = api.list(&params).await?;
-            objects.extend(page.items.into_iter().map(|item| item.json));
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(objects);
-            }
-        }
+        let path = self.api(client, namespace).resource_url().to_owned();
+        pages(client, &path).try_concat().await
     }
+}
+
+/// The objects at a path, a page at a time, so that no answer is large.
+pub fn pages(client: &Client, path: &str) -> impl Stream<Item = kube::Result<Vec<Value>>> {
+    let first = ListParams::default().limit(500);
+    stream::try_unfold(Some(first), move |params| async move {
+        let Some(params) = params else {
+            return Ok(None);
+        };
+        let request = kube::core::Request::new(path).list(&params);
+        let request = request.map_err(kube::Error::BuildRequest)?;
+        let page: ObjectList<Stored> = client.request(request).await?;
+        let token = page.metadata.continue_.filter(|token| !token.is_empty());
+        let objects = Vec::from_iter(page.items.into_iter().map(|item| item.json));
+        Ok(Some((
+            objects,
+            token.map(|token| params.continue_token(&token)),
+        )))
+    })
 }

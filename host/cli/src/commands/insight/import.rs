@@ -4,12 +4,13 @@ use std::io::Write;
 
 use serde_json::json;
 use topickeeper_insight::View;
+use topickeeper_insight::count;
 use topickeeper_insight::import::{Import, Wanted};
 use topickeeper_install::to_yaml;
 
 use super::Target;
 use crate::exit::Outcome;
-use crate::output::{Format, count, say};
+use crate::output::{Format, say};
 
 #[derive(clap::Args)]
 pub struct Args {

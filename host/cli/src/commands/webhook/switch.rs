@@ -9,13 +9,14 @@ use base64::Engine;
 use http::Method;
 use serde_json::{Value, json};
 use topickeeper_convert::KEPT_PREFIX;
+use topickeeper_insight::count;
 use topickeeper_manifest::Diagnostic;
 use topickeeper_operator::kube_access::KubeSettings;
 use topickeeper_operator::webhook::conversion::PATH;
 
 use crate::commands::convert::cluster::api::{Api, collection, crd_path, items};
 use crate::exit::BadSetting;
-use crate::output::{self, count};
+use crate::output;
 
 /// Annotations that make another controller write a CA bundle into the CRD.
 const CA_INJECTORS: [&str; 3] = [

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use topickeeper_insight::count;
 use topickeeper_manifest::Diagnostic;
 
 use super::api::items;
 use super::label;
-use crate::output::count;
 
 /// A tool, the labels or annotations that it leaves, and its field managers.
 #[rustfmt::skip]

@@ -11,6 +11,7 @@ use futures::StreamExt;
 use http::Method;
 use serde_json::{Value, json};
 use topickeeper_convert::{Converters, Goal};
+use topickeeper_insight::count;
 use topickeeper_manifest::{Diagnostic, FieldPath, Step};
 
 use super::cluster::{
@@ -18,7 +19,6 @@ use super::cluster::{
 };
 use super::{LogLevel, Shared};
 use crate::exit::Outcome;
-use crate::output::count;
 use crate::runtime::block_on;
 
 #[derive(clap::Args)]

@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde_json::json;
 use topickeeper_convert::{Converters, File, FileReport, Status, convert_files};
+use topickeeper_insight::count;
 use topickeeper_manifest::{Diagnostic, printable};
 
 use self::replace::Replacement;
 use super::{LogLevel, Shared, unified_diff};
 use crate::exit::{BadSetting, Outcome};
 use crate::inputs::{Input, Inputs, gather};
-use crate::output::count;
 use crate::runtime::block_on;
 
 const ENDINGS: &[&str] = &["yaml", "yml", "json", "tpl", "tmpl", "gotmpl", "j2"];
