@@ -159,3 +159,11 @@ impl Drop for Process {
         self.kill();
     }
 }
+
+/// A figure that Linux keeps about a running process, such as `Threads`. Sizes are in KiB.
+pub fn process_status(pid: u32, name: &str) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).expect("it runs");
+    let text = (status.lines()).find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
+    let number = text.and_then(|text| text.trim_end_matches("kB").trim().parse().ok());
+    number.unwrap_or_else(|| panic!("no {name} in {status}"))
+}

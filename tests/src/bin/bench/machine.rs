@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use topickeeper_tests::process_status;
+
 /// The unit of the times in `/proc`.
 const TICKS_PER_SECOND: f64 = 100.0;
 
@@ -39,11 +41,11 @@ pub fn describe() -> String {
 
 /// The most that was ever resident, the program's own pages included.
 pub fn peak_megabytes(pid: u32) -> f64 {
-    number(&format!("/proc/{pid}/status"), "VmHWM") * 1024.0 / 1e6
+    process_status(pid, "VmHWM") as f64 * 1024.0 / 1e6
 }
 
 pub fn threads(pid: u32) -> f64 {
-    number(&format!("/proc/{pid}/status"), "Threads")
+    process_status(pid, "Threads") as f64
 }
 
 /// The CPU seconds of this process and of each of its living children, by program name.

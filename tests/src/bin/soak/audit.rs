@@ -7,17 +7,32 @@ use crate::tenant::{Resource, Slot, Tenant};
 
 const FINALIZER: &str = "strimzi.io/topic-operator";
 
+/// A restarted broker can give a topic config keys of an earlier namesake, and nothing tells of it.
+/// Only a resync finds those.
+#[derive(Clone, Copy, PartialEq)]
+pub enum StrayKeys {
+    Tolerated,
+    Gone,
+}
+
 /// Waits until everything agrees, then reads the records back.
-pub fn check(tenant: &Tenant) {
+pub fn check(tenant: &Tenant, stray_keys: StrayKeys) {
     let (kafka, namespace) = (&tenant.stage.rig.kafka, tenant.namespace);
     let what = format!("the namespace {} to come to rest", namespace.name);
-    wait_within(PATIENCE, &what, || {
+    // A config change that landed late is put right by the next resync.
+    wait_within(2 * PATIENCE, &what, || {
         let mut strays = kafka.names(&namespace.prefixed(""));
         let mut problems = Vec::new();
         for slot in &tenant.slots {
             let name = namespace.prefixed(&slot.name);
             strays.remove(&name);
-            let (object, topic) = (tenant.read(slot), kafka.describe(&name));
+            let (object, mut topic) = (tenant.read(slot), kafka.describe(&name));
+            if let Some(topic) = topic
+                .as_mut()
+                .filter(|_| stray_keys == StrayKeys::Tolerated)
+            {
+                topic.config.retain(|key, _| slot.config.contains_key(key));
+            }
             if let Some(problem) = problem(slot, object.as_ref(), topic.as_ref()) {
                 let status = object.unwrap_or_default()["status"].take();
                 problems.push(format!(
@@ -75,4 +90,81 @@ fn problem(slot: &Slot, object: Option<&Value>, topic: Option<&TopicView>) -> Op
     ];
     let failed = checks.into_iter().find(|(holds, _)| !holds);
     failed.map(|(_, problem)| problem)
+}
+
+#[cfg(test)]
+mod tests {
+    use topickeeper_tests::json;
+
+    use super::*;
+    use crate::tenant::Data;
+
+    struct End {
+        slot: Slot,
+        object: Option<Value>,
+        topic: Option<TopicView>,
+    }
+
+    fn sound() -> End {
+        let ready = json!([{"type": "Ready", "status": "True"}]);
+        End {
+            slot: Slot {
+                resource: Resource::Present,
+                partitions: 1,
+                data: Some(Data {
+                    id: "id".into(),
+                    records: Vec::new(),
+                }),
+                ..Slot::default()
+            },
+            object: Some(json!({
+                "metadata": {"generation": 2, "finalizers": [FINALIZER]},
+                "status": {"observedGeneration": 2, "topicId": "id", "conditions": ready},
+            })),
+            topic: Some(TopicView {
+                id: "id".into(),
+                partitions: 1,
+                replicas: 1,
+                config: [].into(),
+            }),
+        }
+    }
+
+    impl End {
+        fn set(&mut self, pointer: &str, value: Value) {
+            *self.object.as_mut().unwrap().pointer_mut(pointer).unwrap() = value;
+        }
+
+        fn let_go(&mut self) {
+            (self.slot.resource, self.slot.data) = (Resource::Deleting, None);
+            self.object = None;
+        }
+    }
+
+    #[test]
+    fn each_wrong_ending_is_found() {
+        type Damage = fn(&mut End);
+        #[rustfmt::skip]
+        let endings: [(Damage, &str); 13] = [
+            (|_| {}, ""),
+            (|end| end.topic = None, "was lost, or has a new id"),
+            (|end| end.topic.as_mut().unwrap().id = "new".into(), "was lost, or has a new id"),
+            (|end| end.slot.deleted_id = Some("id".into()), "was not deleted"),
+            (|end| end.slot.resource = Resource::Deleting, "is stuck on its finalizer"),
+            (End::let_go, "should be gone"),
+            (|end| end.object = None, "is missing"),
+            (|end| end.set("/metadata/generation", json!(3)), "has an old status"),
+            (|end| end.set("/status/conditions", json!([])), "is not ready"),
+            (|end| end.set("/status/topicId", json!("old")), "has the wrong id on record"),
+            (|end| end.set("/metadata/finalizers", json!([])), "has no finalizer"),
+            (|end| end.slot.partitions = 2, "has the wrong partitions"),
+            (|end| end.slot.config = [("a".into(), "1".into())].into(), "has the wrong config"),
+        ];
+        for (damage, expected) in endings {
+            let mut end = sound();
+            damage(&mut end);
+            let found = problem(&end.slot, end.object.as_ref(), end.topic.as_ref());
+            assert_eq!(found.unwrap_or_default(), expected);
+        }
+    }
 }

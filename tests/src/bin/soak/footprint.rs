@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use topickeeper_tests::{http_get, wait_within};
+use topickeeper_tests::{http_get, process_status, wait_within};
 
 use crate::stage::{PATIENCE, Stage, Stop};
 
@@ -38,7 +38,8 @@ impl Footprint {
         while !stop.is_set() {
             let answer = http_get(&format!("{}/healthy", self.url));
             assert!(matches!(answer, Ok((200, _))), "/healthy gave {answer:?}");
-            self.memory.push(memory(self.pid));
+            // Not the pages of files, which come in as code first runs.
+            self.memory.push(process_status(self.pid, "RssAnon"));
             std::thread::sleep(SAMPLE_INTERVAL);
         }
     }
@@ -72,16 +73,6 @@ impl Footprint {
         let before = self.descriptors;
         format!("memory: {earlier} KiB, then {later} KiB\nfile descriptors: {before}, then {now}")
     }
-}
-
-/// What is resident, less the pages of files, which come in as code first runs.
-fn memory(pid: u32) -> u64 {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).expect("it runs");
-    let line = status
-        .lines()
-        .find_map(|line| line.strip_prefix("RssAnon:"));
-    let number = line.and_then(|line| line.trim_end_matches("kB").trim().parse().ok());
-    number.expect("a running process has memory")
 }
 
 fn descriptors(pid: u32) -> usize {

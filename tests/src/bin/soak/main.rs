@@ -17,6 +17,7 @@ use std::time::{Duration, Instant};
 use clap::Parser;
 use fastrand::Rng;
 
+use crate::audit::StrayKeys;
 use crate::faults::{Fault, Faults};
 use crate::footprint::Footprint;
 use crate::history::History;
@@ -71,12 +72,11 @@ fn main() {
     });
 
     history.announce("Comparing");
-    scope(|scope| {
-        for tenant in &tenants {
-            scope.spawn(|| audit::check(tenant));
-        }
-    });
+    compare(&tenants, StrayKeys::Tolerated);
     let footprint = footprint.assert_flat(&stage);
+    history.announce("Comparing after a restart");
+    stage.operator.lock().restart();
+    compare(&tenants, StrayKeys::Gone);
     history.announce("Done");
     println!("kill -9: {} times", kills.into_inner());
     for (fault, (times, hits)) in &faults.tally {
@@ -96,6 +96,14 @@ fn churn(tenants: &mut [Tenant], beside: impl FnOnce(&Stop) + Send, trouble: imp
         }
         trouble();
         stop.set();
+    });
+}
+
+fn compare(tenants: &[Tenant], stray_keys: StrayKeys) {
+    scope(|scope| {
+        for tenant in tenants {
+            scope.spawn(move || audit::check(tenant, stray_keys));
+        }
     });
 }
 
