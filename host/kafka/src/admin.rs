@@ -120,24 +120,24 @@ impl Admin {
     }
 
     pub async fn create(&self, topics: &[NewTopic]) -> Vec<Result<(), KafkaError>> {
-        let send = |topics| self.mutations.add(topics, ffi::create_topics);
+        let send = |topics| self.mutations.send(topics, ffi::create_topics);
         self.batch("create_topics", topics, send).await
     }
 
     /// Sets and removes the given keys, and leaves all others as they are.
     pub async fn alter(&self, changes: &[(String, ConfigChanges)]) -> Vec<Result<(), KafkaError>> {
-        self.each("alter_configs", changes, ffi::alter_incrementally)
-            .await
+        let send = |changes| self.mutations.send(changes, ffi::alter_incrementally);
+        self.batch("alter_configs", changes, send).await
     }
 
     /// Takes each topic's new total, up to 10,000. Kafka refuses a total that the topic has already.
     pub async fn add_partitions(&self, totals: &[(String, u32)]) -> Vec<Result<(), KafkaError>> {
-        let send = |totals| self.mutations.add(totals, ffi::create_partitions);
+        let send = |totals| self.mutations.send(totals, ffi::create_partitions);
         self.batch("create_partitions", totals, send).await
     }
 
     pub async fn delete(&self, names: &[String]) -> Vec<Result<(), KafkaError>> {
-        let send = |names| self.mutations.delete(names);
+        let send = |names| self.mutations.send(names, ffi::delete_topics);
         self.batch("delete_topics", names, send).await
     }
 

@@ -1,26 +1,27 @@
-//! Keeps a deletion from lying in wait on a throttled connection.
+//! Keeps a write from lying in wait on a throttled connection.
 //!
 //! A broker enforces the controller mutation quota by not reading from the connection for a while,
 //! which can be minutes. What was sent meanwhile is carried out afterwards, even if the sender has
-//! timed out or died. librdkafka deletes by name, so that would hit a topic which has since been
-//! released, or deleted and made anew. A deletion is therefore sent only to a broker that has just
-//! answered, and with no other mutation under way that could get the connection throttled.
+//! timed out or died. Writes go by name, so that could delete a topic that has since been released,
+//! bring back a deleted one, or undo a later config. A write is therefore sent only to a broker
+//! that has just answered, and with no other under way that could get the connection throttled.
 
 use std::sync::Arc;
 
 use rdkafka::client::Client;
-use tokio::sync::RwLock;
+use tokio::sync::Mutex;
+use tokio::time::timeout;
 
 use crate::connection::Connection;
 use crate::errors::Failure;
 use crate::ffi::{self, Answers};
 
-/// The requests that count against the quota.
+/// The requests that change topics.
 #[derive(Clone)]
 pub struct Mutations {
     connection: Arc<Connection>,
     /// A request's thread holds it, because the request goes on when its caller stops waiting.
-    turn: Arc<RwLock<()>>,
+    turn: Arc<Mutex<()>>,
 }
 
 impl Mutations {
@@ -31,26 +32,18 @@ impl Mutations {
         }
     }
 
-    /// Sends a request that adds topics or partitions. Those may overlap.
-    pub async fn add<I: Send + 'static>(
+    /// `request` takes the broker to send it to.
+    pub async fn send<I: Send + 'static>(
         &self,
         items: Vec<I>,
-        request: fn(&Client, &[I]) -> Answers<()>,
+        request: fn(&Client, i32, &[I]) -> Answers<()>,
     ) -> Answers<()> {
-        let turn = in_time(Arc::clone(&self.turn).read_owned()).await?;
-        let send = move |client: &Client| {
-            let _turn = turn;
-            request(client, &items)
-        };
-        self.connection.request(send).await
-    }
-
-    pub async fn delete(&self, names: Vec<String>) -> Answers<()> {
-        let turn = in_time(Arc::clone(&self.turn).write_owned()).await?;
+        let turn = timeout(ffi::TIMEOUT, Arc::clone(&self.turn).lock_owned()).await;
+        let turn = turn.map_err(|_| Failure::no_answer())?;
         let broker = self.connection.request(listening_controller).await?;
         let send = move |client: &Client| {
             let _turn = turn;
-            ffi::delete_topics(client, broker, &names)
+            request(client, broker, &items)
         };
         self.connection.request(send).await
     }
@@ -64,9 +57,4 @@ fn listening_controller(client: &Client) -> Result<i32, Failure> {
         ffi::describe_cluster(client, Some(controller))?;
     }
     Ok(controller)
-}
-
-async fn in_time<T>(turn: impl Future<Output = T>) -> Result<T, Failure> {
-    let turn = tokio::time::timeout(ffi::TIMEOUT, turn).await;
-    turn.map_err(|_| Failure::no_answer())
 }

@@ -327,19 +327,23 @@ fn asking_for_rights_creates_nothing_and_a_name_that_cannot_be_sent_is_an_error(
     }
 }
 
-/// Kafka would read it when the throttling ends, and delete whichever topic has the name by then.
+/// Kafka would read it when the throttling ends, and apply it to whichever topic has the name then.
 #[test]
-fn a_deletion_is_not_left_waiting_on_a_throttled_connection() {
+fn no_write_is_left_waiting_on_a_throttled_connection() {
     let (kafka, client_id, name) = (Kafka::shared(), unique("throttled"), unique("victim"));
     kafka.set_mutation_quota(&client_id, Some(1));
     // Once a later change shows, the quota is in force too.
     kafka.create(&name, 1, &[]);
     let (gate, admin) = connected(&client_id);
     let (large, names) = ([topic(&unique("large"), 60, &[])], [name]);
-    let (created, deleted) =
-        block_on(async { tokio::join!(biased; admin.create(&large), admin.delete(&names)) });
-    assert_eq!(gate.counts().throttled, 1);
-    assert_eq!(classes([created, deleted].concat()), ["ok", "Timeout"]);
-    assert!(!gate.requests().contains(&DELETE_TOPICS));
+    let writes = &CALLS[CALLS.len() - 4..];
+    let (created, late) = block_on(async {
+        let late = join_all(writes.iter().map(|(_, call)| call(&admin, &names)));
+        tokio::join!(biased; admin.create(&large), late)
+    });
+    assert_eq!((created, gate.counts().throttled), (vec![Ok(())], 1));
+    let kinds = Vec::from_iter(late.into_iter().map(|error| Some(error?.kind)));
+    assert_eq!(kinds, [Some(KafkaErrorKind::Unavailable); 4]);
+    assert_eq!(gate.writes(), 1);
     kafka.delete(&large[0].name);
 }

@@ -28,7 +28,11 @@ unsafe extern "C" {
 pub type Configs = BTreeMap<String, LiveConfig>;
 
 /// Changes the named keys and no others, which the older AlterConfigs would reset.
-pub fn alter_incrementally(client: &Client, topics: &[(String, ConfigChanges)]) -> Answers<()> {
+pub fn alter_incrementally(
+    client: &Client,
+    broker: i32,
+    topics: &[(String, ConfigChanges)],
+) -> Answers<()> {
     // SAFETY: see the comment on `ffi`. The value may be null when the operation is a delete.
     unsafe {
         let mut owned = Vec::new();
@@ -51,7 +55,7 @@ pub fn alter_incrementally(client: &Client, topics: &[(String, ConfigChanges)]) 
         }
         let event = call_with(
             client,
-            Manner::Usual,
+            Manner::Via(broker),
             &owned,
             sys::rd_kafka_IncrementalAlterConfigs,
         )?;

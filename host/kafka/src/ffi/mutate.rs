@@ -18,8 +18,8 @@ unsafe extern "C" {
     fn rd_kafka_topic_result_error(result: *const sys::rd_kafka_topic_result_t) -> c_int;
 }
 
-pub fn create_topics(client: &Client, topics: &[NewTopic]) -> Answers<()> {
-    create(client, Manner::Usual, topics)
+pub fn create_topics(client: &Client, broker: i32, topics: &[NewTopic]) -> Answers<()> {
+    create(client, Manner::Via(broker), topics)
 }
 
 /// Asks whether a topic could be created, and creates nothing.
@@ -65,7 +65,7 @@ fn create(client: &Client, manner: Manner, topics: &[NewTopic]) -> Answers<()> {
     }
 }
 
-pub fn create_partitions(client: &Client, totals: &[(String, u32)]) -> Answers<()> {
+pub fn create_partitions(client: &Client, broker: i32, totals: &[(String, u32)]) -> Answers<()> {
     // SAFETY: see the comment on `ffi`. An error buffer of length 0 is never written to.
     unsafe {
         let mut owned = Vec::new();
@@ -77,7 +77,7 @@ pub fn create_partitions(client: &Client, totals: &[(String, u32)]) -> Answers<(
         }
         let event = call_with(
             client,
-            Manner::Usual,
+            Manner::Via(broker),
             &owned,
             sys::rd_kafka_CreatePartitions,
         )?;
