@@ -8,7 +8,7 @@ use crate::stage::{PATIENCE, Stage, Stop};
 
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
 /// The allocator keeps what the largest burst of work needed, and a later burst can be larger.
-const SPARE_KIB: u64 = 2048;
+const SPARE_KIB: u64 = 4096;
 /// For connections that the periodic requests have opened again.
 const SPARE_DESCRIPTORS: usize = 4;
 
