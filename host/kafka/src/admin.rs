@@ -76,7 +76,16 @@ impl Admin {
             });
             topics.insert(name, topic);
         }
-        let answers = names.iter().map(|name| match topics[name].clone() {
+        // Configs are large, so an answer is copied only for a name that was asked twice.
+        let has_repeats = topics.len() < names.len();
+        let mut answer = |name| match has_repeats {
+            true => topics.get(name).cloned(),
+            false => topics.remove(name),
+        };
+        let answers = names
+            .iter()
+            .map(|name| answer(name).unwrap_or_else(|| Err(Failure::no_answer().into())));
+        let answers = answers.map(|answer| match answer {
             Err(error) if error.kind == KafkaErrorKind::UnknownTopic => Ok(None),
             answer => answer.map(Some),
         });

@@ -3,12 +3,14 @@
 use topickeeper_operator::settings::RunSettings;
 
 use crate::exit::Outcome;
-use crate::runtime::block_on_threads;
+use crate::runtime::block_on;
 
 pub fn run(settings: RunSettings) -> anyhow::Result<Outcome> {
     share_heaps();
     settings.log.init();
-    block_on_threads(topickeeper_operator::run(settings)).map(|()| Outcome::Clean)
+    // Modules and Kafka have threads of their own. The rest is many small steps under one lock, and
+    // handing those between threads costs more than it gains.
+    block_on(topickeeper_operator::run(settings)).map(|()| Outcome::Clean)
 }
 
 /// glibc gives nearly every thread a heap of its own, and none can use what another has freed. The

@@ -19,14 +19,13 @@ pub(super) enum Patience {
 
 impl Patience {
     /// The milliseconds before each question.
-    fn waits(self) -> &'static [u64] {
-        match self {
-            Self::Doubt => &[100],
-            Self::Change => &[5, 15, 100, 300, 500],
-            Self::Creation => &[
-                0, 5, 15, 100, 300, 300, 300, 500, 500, 1000, 1000, 2000, 2000,
-            ],
-        }
+    fn waits(self) -> impl Iterator<Item = u64> {
+        let times_and_waits: &[(usize, u64)] = match self {
+            Self::Doubt => &[(1, 100)],
+            Self::Change => &[(1, 5), (1, 15), (1, 100), (2, 400)],
+            Self::Creation => &[(1, 0), (1, 5), (1, 15), (15, 100), (7, 1000)],
+        };
+        (times_and_waits.iter()).flat_map(|&(times, wait)| std::iter::repeat_n(wait, times))
     }
 }
 
@@ -63,7 +62,7 @@ impl<E: Effects> Pass<'_, E> {
         patience: Patience,
         ask: impl Fn() -> F,
     ) -> Result<Option<T>, KafkaError> {
-        for &wait in patience.waits() {
+        for wait in patience.waits() {
             if wait > 0 {
                 self.effects.pause(Duration::from_millis(wait)).await;
             }

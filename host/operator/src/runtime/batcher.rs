@@ -14,6 +14,8 @@ use tokio::time::{Instant, timeout_at};
 const IN_FLIGHT: usize = 2;
 /// With fewer passes running than this, waiting for more items would only add latency.
 const BUSY: usize = 16;
+/// A namespace with more work than this has a backlog, however new the work is.
+const CROWD: usize = 50;
 /// While items keep coming, a backlog's batch lingers up to this many times.
 const LINGERS_IN_A_BACKLOG: u32 = 10;
 
@@ -44,13 +46,15 @@ impl Batching {
         }
     }
 
-    /// Counts a pass as running. It belongs to a backlog if it `waited` for longer than a linger.
+    /// Counts a pass as running. It belongs to a backlog if it `waited` for longer than a linger,
+    /// or if its namespace has a large `load` of passes that run or wait.
     pub(super) fn pass<F: Future>(
         &self,
         waited: Duration,
+        load: usize,
         pass: F,
     ) -> impl Future<Output = F::Output> + use<F> {
-        let traffic = if waited > self.linger {
+        let traffic = if waited > self.linger || load > CROWD {
             Traffic::Backlog
         } else {
             Traffic::Fresh
@@ -157,9 +161,9 @@ mod tests {
         let batcher = &Batcher::spawn(&batching, move |items: Vec<()>| async move {
             vec![(items.len(), start.elapsed().as_millis()); items.len()]
         });
-        let _crowd = Vec::from_iter((0..100).map(|_| batching.pass(ms(crowd_waited), async {})));
+        let _crowd = Vec::from_iter((0..100).map(|_| batching.pass(ms(crowd_waited), 1, async {})));
         let passes = calls.iter().map(|&(waited, at)| {
-            batching.pass(ms(waited), async move {
+            batching.pass(ms(waited), 1, async move {
                 sleep(ms(at)).await;
                 batcher.call(()).await.unwrap()
             })
@@ -179,6 +183,18 @@ mod tests {
         let calls = Vec::from_iter((0..14).map(|n| (QUEUED, 90 * n)));
         let expected = [[(12, 1000); 12].as_slice(), &[(2, 1270); 2]].concat();
         assert_eq!(batches(50, QUEUED, &calls).await, expected);
+    }
+
+    #[tokio::test]
+    async fn a_flood_is_a_backlog_from_its_first_pass() {
+        let batching = Batching::new(100, Duration::from_millis(100));
+        for (load, expected) in [(CROWD, false), (CROWD + 1, true)] {
+            let is_backlog = async { matches!(TRAFFIC.get(), Traffic::Backlog) };
+            assert_eq!(
+                batching.pass(Duration::ZERO, load, is_backlog).await,
+                expected
+            );
+        }
     }
 
     #[tokio::test(start_paused = true)]

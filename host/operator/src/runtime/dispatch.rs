@@ -37,7 +37,8 @@ pub(super) async fn run(operator: Arc<Operator>, stop: CancellationToken) -> any
         }
         while let Some((key, waited)) = (!stop.is_cancelled()).then(|| queue.pop()).flatten() {
             operator.metrics.dequeued(waited);
-            passes.spawn((operator.batching).pass(waited, pass(Arc::clone(&operator), key)));
+            let load = queue.load(&key.namespace);
+            passes.spawn((operator.batching).pass(waited, load, pass(Arc::clone(&operator), key)));
         }
         operator.metrics.queue(queue.waiting(), queue.running());
         *operator.heartbeat.lock() = Instant::now();

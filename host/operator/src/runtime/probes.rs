@@ -9,13 +9,38 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::get;
+use tokio::net::TcpListener;
+use tokio::runtime::Builder;
+use tokio::sync::oneshot;
 
 use super::Operator;
 
 /// How long the queue's loop may be silent before a restart is the better bet.
 const STUCK: Duration = Duration::from_secs(120);
 
-pub(crate) fn router(operator: Arc<Operator>) -> Router {
+/// Serves on a thread of its own, so that no work of the operator's can delay an answer. It stops
+/// when the result is dropped, and the result is ready only if it has failed.
+pub(super) fn serve(
+    operator: Arc<Operator>,
+    listener: TcpListener,
+) -> std::io::Result<impl Future<Output = ()>> {
+    let (runtime, listener) = (
+        Builder::new_current_thread().enable_all().build()?,
+        listener.into_std()?,
+    );
+    let (mut serving, ended) = oneshot::channel::<()>();
+    let serve = async move {
+        tokio::select! {
+            served = axum::serve(TcpListener::from_std(listener)?, router(operator)) => served,
+            () = serving.closed() => Ok(()),
+        }
+    };
+    let thread = std::thread::Builder::new().name("probes".into());
+    thread.spawn(move || runtime.block_on(serve))?;
+    Ok(async { drop(ended.await) })
+}
+
+fn router(operator: Arc<Operator>) -> Router {
     Router::new()
         .route("/healthy", get(healthy))
         .route("/ready", get(ready))

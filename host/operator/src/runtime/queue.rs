@@ -102,6 +102,10 @@ impl Queue {
         self.timers.first().map(|(due, _)| *due)
     }
 
+    pub(super) fn load(&self, namespace: &str) -> usize {
+        self.lanes.load(namespace)
+    }
+
     pub(super) fn running(&self) -> usize {
         self.lanes.running()
     }

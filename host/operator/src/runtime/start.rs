@@ -98,8 +98,7 @@ async fn start(settings: &RunSettings, tasks: &mut JoinSet<()>) -> anyhow::Resul
     let listener =
         listener.with_context(|| format!("cannot listen on {} (--listen)", settings.listen))?;
     tracing::info!(address = %listener.local_addr()?, "serving /healthy, /ready and /metrics");
-    let router = probes::router(handle());
-    tasks.spawn(async { drop(axum::serve(listener, router).await) });
+    tasks.spawn(probes::serve(handle(), listener)?);
 
     operator.kafka.link.confirm_cluster().await?;
     let reviewer = handle();

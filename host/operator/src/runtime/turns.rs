@@ -81,6 +81,11 @@ impl<T> RoundRobin<T> {
         }
     }
 
+    /// How many items of a namespace run or wait.
+    pub(super) fn load(&self, namespace: &str) -> usize {
+        (self.lanes.get(namespace)).map_or(0, |lane| lane.running + lane.waiting.len())
+    }
+
     pub(super) fn running(&self) -> usize {
         self.running
     }

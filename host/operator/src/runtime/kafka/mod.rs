@@ -1,6 +1,7 @@
 //! Kafka for the passes: they call one topic at a time, and the calls travel in batches that span
 //! namespaces.
 
+mod creation;
 mod link;
 mod survey;
 
@@ -33,6 +34,7 @@ pub(super) struct Kafka {
 
 impl Kafka {
     pub(super) fn new(link: Arc<Link>, batching: &Batching, reads_broker_configs: bool) -> Self {
+        let pacer = Arc::new(creation::Pacer::default());
         Self {
             describe: batched(&link, batching, |admin, names| async move {
                 admin.describe(&names).await
@@ -40,8 +42,9 @@ impl Kafka {
             identify: batched(&link, batching, |admin, names| async move {
                 admin.identify(&names).await
             }),
-            create: batched(&link, batching, |admin, topics| async move {
-                admin.create(&topics).await
+            create: batched(&link, batching, move |admin, topics: Vec<NewTopic>| {
+                let pacer = Arc::clone(&pacer);
+                async move { pacer.create(&admin, &topics).await }
             }),
             configure: batched(&link, batching, |admin, changes| async move {
                 admin.alter(&changes).await
@@ -164,7 +167,7 @@ impl Kafka {
 fn batched<I, T, F>(
     link: &Arc<Link>,
     batching: &Batching,
-    send: fn(Arc<Admin>, Vec<I>) -> F,
+    send: impl Fn(Arc<Admin>, Vec<I>) -> F + Clone + Send + Sync + 'static,
 ) -> Calls<I, T>
 where
     I: Send + 'static,
@@ -173,7 +176,7 @@ where
 {
     let link = Arc::clone(link);
     Batcher::spawn(batching, move |items: Vec<I>| {
-        let link = Arc::clone(&link);
+        let (link, send) = (Arc::clone(&link), send.clone());
         async move {
             match link.open().await {
                 Ok(admin) => link.leadership.fence(send(admin, items)).await,
