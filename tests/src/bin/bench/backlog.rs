@@ -4,9 +4,10 @@ use std::time::Instant;
 
 use topickeeper_tests::Operator;
 
+use crate::floor::{self, Manner};
 use crate::report::{Report, Row, Samples};
 use crate::stage::{Stage, Work, follow, is_idle};
-use crate::{floor, machine, resting};
+use crate::{machine, resting};
 
 /// The most that our time may be, over the floor's.
 pub const TARGET: f64 = 1.25;
@@ -25,7 +26,7 @@ struct Run {
     cpu: [f64; 4],
 }
 
-/// With `is_large`, it also measures memory, and what Ready topics cost.
+/// With `is_large`, it also measures memory, the careful floor, and what Ready topics cost.
 pub fn measure(
     stage: &Stage,
     count: usize,
@@ -33,25 +34,23 @@ pub fn measure(
     is_large: bool,
     report: &mut Report,
 ) -> Totals {
-    let (mut floors, mut ours) = (Vec::new(), Vec::new());
-    let (mut peaks, mut at_rest) = (Samples::default(), None);
+    let [mut floors, mut careful, mut ours] = <[Vec<[Run; 3]>; 3]>::default();
+    let (mut peaks, mut at_rest) = (Samples::default(), Vec::new());
+    let bare = |manner| {
+        Work::ALL.map(|work| {
+            let work_off = || floor::work_off(stage, manner, work, count);
+            timed(stage, work, count, "bench", work_off).0
+        })
+    };
     for round in 0..rounds {
-        let mut run_floor = || {
-            floors.push(Work::ALL.map(|work| {
-                timed(stage, work, count, "bench", || {
-                    floor::work_off(stage, work, count)
-                })
-                .0
-            }));
-        };
         // They take turns to go first, so that a drift in the servers favours neither.
         if round % 2 == 0 {
-            run_floor();
+            floors.push(bare(Manner::Bare));
         }
         let mut peak = 0.0;
         ours.push(Work::ALL.map(|work| {
-            if is_large && work == Work::Delete && round + 1 == rounds {
-                at_rest = Some(resting::measure(stage, count));
+            if is_large && work == Work::Delete {
+                at_rest.push(resting::measure(stage, count));
             }
             let (run, operator) = timed(stage, work, count, "topickeeper", || {
                 work_off(stage, work, count)
@@ -61,8 +60,9 @@ pub fn measure(
         }));
         peaks.0.push(peak);
         if round % 2 == 1 {
-            run_floor();
+            floors.push(bare(Manner::Bare));
         }
+        careful.extend(is_large.then(|| bare(Manner::Careful)));
     }
 
     let column = |runs: &[[Run; 3]], work: Work, value: &dyn Fn(&Run) -> f64| {
@@ -80,15 +80,19 @@ pub fn measure(
             target: "1.25×",
             met: Some(ratio.median() <= TARGET),
         });
-        let [floor, own] = [&floors, &ours]
-            .map(|runs| std::array::from_fn(|i| column(runs, work, &|run| run.cpu[i]).median()));
-        report.add_cpu(&title, floor, own);
+        let clients = [("floor", &floors), ("careful", &careful), ("ours", &ours)];
+        for (client, runs) in clients.into_iter().filter(|_| is_large) {
+            let seconds = column(runs, work, &|run| run.seconds);
+            let cpu = std::array::from_fn(|i| column(runs, work, &|run| run.cpu[i]).median());
+            let ratio = seconds.with(&floor, |own, floor| own / floor);
+            report.add_cpu(&format!("{work:?}, {client}"), &ratio, cpu);
+        }
         report.ratios.push((title, ratio));
     }
-    if let Some(at_rest) = at_rest {
+    if is_large {
         let work = format!("Peak memory, working on {count} topics");
         report.add_plain(work, peaks.show(0, " MB"), "120 MB", peaks.max() < 120.0);
-        at_rest.add_to(report);
+        resting::report(&at_rest, report);
     }
     Totals {
         count,

@@ -43,12 +43,25 @@ impl Client {
 
     /// `subresource` is empty or `/status`.
     pub async fn replace(&self, topic: &Value, subresource: &str) -> Value {
-        let collection = collection(text(topic, "/metadata/namespace"));
-        let path = format!(
-            "{collection}/{}{subresource}",
-            text(topic, "/metadata/name")
-        );
+        let path = path(topic) + subresource;
         json(self.request(Method::PUT, &path).json(topic)).await
+    }
+
+    /// An array is a JSON patch, and an object is a merge patch.
+    pub async fn patch(&self, topic: &Value, subresource: &str, patch: &Value) -> Value {
+        let kind = if patch.is_array() { "json" } else { "merge" };
+        let request = self.request(Method::PATCH, &(path(topic) + subresource));
+        let request = request.header("content-type", format!("application/{kind}-patch+json"));
+        json(request.body(patch.to_string())).await
+    }
+
+    /// Watches every namespace from now on, and throws the events away unread.
+    pub async fn watch_blindly(&self) -> impl Future<Output = ()> + use<> {
+        let list = json(self.request(Method::GET, "/kafkatopics?limit=1")).await;
+        let version = text(&list, "/metadata/resourceVersion");
+        let path = format!("/kafkatopics?watch=true&resourceVersion={version}");
+        let chunks = send(self.request(Method::GET, &path)).await.bytes_stream();
+        chunks.for_each(async |chunk| drop(chunk.expect("a watch that lasts")))
     }
 
     pub async fn delete_all(&self, namespace: &str) {
@@ -92,6 +105,11 @@ impl Client {
 
 fn collection(namespace: &str) -> String {
     format!("/namespaces/{namespace}/kafkatopics")
+}
+
+fn path(topic: &Value) -> String {
+    let collection = collection(text(topic, "/metadata/namespace"));
+    format!("{collection}/{}", text(topic, "/metadata/name"))
 }
 
 async fn send(request: RequestBuilder) -> Response {

@@ -1,6 +1,7 @@
 //! The floor: one list, then only the writes that any operator must make.
 //!
 //! It has no watch, reads nothing from Kafka, checks nothing, and writes with the cheapest verb.
+//! Its careful twin shows what the operator's further requests cost the servers.
 
 use std::fmt;
 use std::time::Instant;
@@ -8,8 +9,9 @@ use std::time::Instant;
 use futures::future::join_all;
 use futures::{StreamExt, stream};
 use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
 use topickeeper_core::kafka::NewTopic;
-use topickeeper_core::resource::FINALIZER;
+use topickeeper_core::resource::{FINALIZER, NAME_ANNOTATION};
 use topickeeper_tests::{Namespace, Value, block_on, json};
 
 use crate::client::{Client, text};
@@ -46,7 +48,16 @@ impl fmt::Display for Pace {
     }
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Manner {
+    Bare,
+    /// It also watches, looks at each topic first, records its name, and writes with patches. It
+    /// reads none of what that brings, and decides nothing.
+    Careful,
+}
+
 pub struct Floor<'a> {
+    manner: Manner,
     stage: &'a Stage,
     client: Client,
     requests: Semaphore,
@@ -59,7 +70,7 @@ pub fn calibrate(stage: &mut Stage, count: usize) {
         let seconds = Work::ALL.map(|work| {
             stage.prepare(work, &stage.tenants, count);
             let started = Instant::now();
-            work_off(stage, work, count);
+            work_off(stage, Manner::Bare, work, count);
             started.elapsed().as_secs_f64()
         });
         eprintln!("the floor with {pace}: {seconds:.2?} s");
@@ -72,9 +83,13 @@ pub fn calibrate(stage: &mut Stage, count: usize) {
 }
 
 /// Does the work that waits.
-pub fn work_off(stage: &Stage, work: Work, count: usize) {
-    let floor = Floor::new(stage);
+pub fn work_off(stage: &Stage, manner: Manner, work: Work, count: usize) {
+    let floor = Floor::new(stage, manner);
     block_on(async {
+        let mut watch = JoinSet::new();
+        if manner == Manner::Careful {
+            watch.spawn(floor.client.watch_blindly().await);
+        }
         let batches = stream::iter(floor.client.list().await).chunks(stage.pace.batch);
         batches
             .for_each_concurrent(BATCHES_AT_ONCE, |batch| floor.batch(work, batch))
@@ -86,12 +101,13 @@ pub fn work_off(stage: &Stage, work: Work, count: usize) {
 /// Removes the resources and the topics that a measurement left.
 pub fn clear(stage: &Stage, tenants: &[Namespace]) {
     stage.prepare(Work::Delete, tenants, 0);
-    work_off(stage, Work::Delete, 0);
+    work_off(stage, Manner::Bare, Work::Delete, 0);
 }
 
 impl<'a> Floor<'a> {
-    pub fn new(stage: &'a Stage) -> Self {
+    pub fn new(stage: &'a Stage, manner: Manner) -> Self {
         Self {
+            manner,
             stage,
             client: Client::new(&stage.account),
             requests: Semaphore::new(stage.pace.requests),
@@ -101,6 +117,12 @@ impl<'a> Floor<'a> {
     pub async fn batch(&self, work: Work, mut topics: Vec<Value>) {
         let kafka = self.stage.rig.kafka.admin();
         let retention = |topic| text(topic, "/spec/config/retention.ms").to_owned();
+        let names = Vec::from_iter(topics.iter().map(kafka_name));
+        match (self.manner, work) {
+            (Manner::Bare, _) => {}
+            (Manner::Careful, Work::Change) => drop(kafka.describe(&names).await),
+            (Manner::Careful, _) => drop(kafka.identify(&names).await),
+        }
         let answers = match work {
             Work::Create => {
                 topics = self.set_finalizers(topics, &[FINALIZER]).await;
@@ -119,10 +141,7 @@ impl<'a> Floor<'a> {
                 });
                 kafka.alter(&Vec::from_iter(changes)).await
             }
-            Work::Delete => {
-                let names = Vec::from_iter(topics.iter().map(kafka_name));
-                kafka.delete(&names).await
-            }
+            Work::Delete => kafka.delete(&names).await,
         };
         for answer in answers {
             answer.expect("Kafka takes the change");
@@ -140,23 +159,47 @@ impl<'a> Floor<'a> {
                 "topicId": "AAAAAAAAAAAAAAAAAAAAAA",
             });
         }
-        self.replace(&topics, "/status").await;
+        self.write(&topics, "/status", status_patch).await;
     }
 
     async fn set_finalizers(&self, mut topics: Vec<Value>, finalizers: &[&str]) -> Vec<Value> {
         for topic in &mut topics {
             topic["metadata"]["finalizers"] = json!(finalizers);
         }
-        self.replace(&topics, "").await
+        self.write(&topics, "", marks_patch).await
     }
 
-    async fn replace(&self, topics: &[Value], subresource: &str) -> Vec<Value> {
+    async fn write(
+        &self,
+        topics: &[Value],
+        subresource: &str,
+        patch: fn(&Value) -> Value,
+    ) -> Vec<Value> {
         let writes = topics.iter().map(|topic| async move {
             let _turn = self.requests.acquire().await;
-            self.client.replace(topic, subresource).await
+            match self.manner {
+                Manner::Bare => self.client.replace(topic, subresource).await,
+                Manner::Careful => self.client.patch(topic, subresource, &patch(topic)).await,
+            }
         });
         join_all(writes).await
     }
+}
+
+fn marks_patch(topic: &Value) -> Value {
+    json!({"metadata": {
+        "resourceVersion": topic["metadata"]["resourceVersion"],
+        "finalizers": topic["metadata"]["finalizers"],
+        "annotations": {NAME_ANNOTATION: kafka_name(topic)},
+    }})
+}
+
+fn status_patch(topic: &Value) -> Value {
+    json!([
+        {"op": "test", "path": "/metadata/uid", "value": topic["metadata"]["uid"]},
+        {"op": "test", "path": "/metadata/labels", "value": topic["metadata"]["labels"]},
+        {"op": "add", "path": "/status", "value": topic["status"]},
+    ])
 }
 
 fn kafka_name(topic: &Value) -> String {

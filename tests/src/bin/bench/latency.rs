@@ -12,7 +12,7 @@ use tokio::task::JoinHandle;
 use topickeeper_tests::{DEADLINE, Metrics, Namespace, Operator, block_on, unique};
 
 use crate::client::text;
-use crate::floor::{self, Floor};
+use crate::floor::{self, Floor, Manner};
 use crate::machine;
 use crate::report::{Report, Row, Samples};
 use crate::stage::{Stage, Work, follow, is_ready, topic_spec};
@@ -33,7 +33,7 @@ pub fn one_topic(stage: &Stage, count: usize, rounds: usize, report: &mut Report
     };
     let (mut floors, mut ours) = (Samples::default(), Samples::default());
     for _ in 0..rounds {
-        let floor = Floor::new(stage);
+        let floor = Floor::new(stage, Manner::Bare);
         floors.0.push(median(&|| {
             let manifest = tenant.topic_manifest(&unique("one"), topic_spec());
             let started = Instant::now();

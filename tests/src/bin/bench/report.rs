@@ -92,11 +92,11 @@ impl Report {
         });
     }
 
-    /// CPU seconds of the API server, etcd, Kafka and the client.
-    pub fn add_cpu(&mut self, work: &str, floor: [f64; 4], ours: [f64; 4]) {
-        let cells = (floor.iter().zip(ours)).map(|(floor, ours)| format!("{floor:.1}, {ours:.1}"));
-        let cells = Vec::from_iter(cells).join(" | ");
-        self.cpu.push(format!("| {work} | {cells} |"));
+    /// Time as a multiple of the floor's, then CPU seconds of the API server, etcd, Kafka and the client.
+    pub fn add_cpu(&mut self, work: &str, ratio: &Samples, cpu: [f64; 4]) {
+        let cells = cpu.map(|seconds| format!("{seconds:.1}")).join(" | ");
+        let ratio = ratio.show(2, "×");
+        self.cpu.push(format!("| {work} | {ratio} | {cells} |"));
     }
 
     pub fn note(&mut self, note: String) {
@@ -117,9 +117,9 @@ impl fmt::Display for Report {
         if !self.cpu.is_empty() {
             writeln!(
                 f,
-                "\n| CPU seconds: floor, ours | API server | etcd | Kafka | Client |"
+                "\n| Large backlog | Time | CPU seconds: API server | etcd | Kafka | Client |"
             )?;
-            writeln!(f, "|---|---|---|---|---|\n{}", self.cpu.join("\n"))?;
+            writeln!(f, "|---|---|---|---|---|---|\n{}", self.cpu.join("\n"))?;
         }
         writeln!(
             f,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use topickeeper_tests::Operator;
 
 use crate::machine;
-use crate::report::Report;
+use crate::report::{Report, Samples};
 use crate::stage::{Stage, follow, is_idle};
 
 pub struct AtRest {
@@ -99,26 +99,30 @@ fn await_passes(operator: &Operator, outcome: &str, total: f64) {
     });
 }
 
-impl AtRest {
-    pub fn add_to(self, report: &mut Report) {
-        let count = self.count;
+/// Of the costs, it shows those of the round that made the most requests.
+pub fn report(rounds: &[AtRest], report: &mut Report) {
+    let AtRest { count, rows, .. } = &rounds[0];
+    let peaks = Samples::from_iter(rounds.iter().map(|round| round.peak_megabytes));
+    report.add_plain(
+        format!("Peak memory, {count} Ready topics listed anew"),
+        peaks.show(0, " MB"),
+        "120 MB",
+        peaks.max() < 120.0,
+    );
+    for (row, (work, _)) in rows.iter().enumerate() {
+        let writes = |cost: &Cost| cost.api_writes as usize + cost.kafka_writes;
+        let costs = rounds.iter().map(|round| &round.rows[row].1);
+        let cost = costs.max_by_key(|cost| (writes(cost), cost.gets as usize, cost.kafka_requests));
+        let cost = cost.expect("there was a round");
+        let writes = writes(cost);
         report.add_plain(
-            format!("Peak memory, {count} Ready topics listed anew"),
-            format!("{:.0} MB", self.peak_megabytes),
-            "120 MB",
-            self.peak_megabytes < 120.0,
+            format!("{work}, {count} Ready topics"),
+            format!(
+                "{writes} writes, {} gets, {} list pages, {} Kafka requests; {:.1} s of CPU in {:.1} s",
+                cost.gets, cost.lists, cost.kafka_requests, cost.cpu_seconds, cost.seconds
+            ),
+            "no write, no request per resource",
+            writes == 0 && cost.gets == 0.0 && cost.kafka_requests + (cost.lists as usize) < count / 10,
         );
-        for (work, cost) in self.rows {
-            let writes = cost.api_writes + cost.kafka_writes as f64;
-            report.add_plain(
-                format!("{work}, {count} Ready topics"),
-                format!(
-                    "{writes} writes, {} gets, {} list pages, {} Kafka requests; {:.1} s of CPU in {:.1} s",
-                    cost.gets, cost.lists, cost.kafka_requests, cost.cpu_seconds, cost.seconds
-                ),
-                "no write, no request per resource",
-                writes + cost.gets == 0.0 && cost.kafka_requests + (cost.lists as usize) < count / 10,
-            );
-        }
     }
 }
