@@ -7,8 +7,9 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 use topickeeper_core::policy::Policy;
 use topickeeper_core::resource::{GROUP, Key, Metadata, Topic};
-use topickeeper_manifest::{Diagnostic, Level, Object, Source};
+use topickeeper_manifest::{Diagnostic, Object, Source, Span};
 
+use crate::written::Written;
 use crate::{fields, spelling};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,37 +31,6 @@ impl Kind {
             Self::Topic => &["v1", "v1beta2"],
             Self::Policy => &["v1"],
         }
-    }
-}
-
-/// An object and the file that holds it.
-pub(crate) struct Written<'a> {
-    pub source: &'a Source,
-    pub object: Object,
-}
-
-impl Written<'_> {
-    pub(crate) fn say(
-        &self,
-        level: Level,
-        code: &str,
-        field: &str,
-        message: impl Into<String>,
-    ) -> Diagnostic {
-        Diagnostic::new(level, code, message).at(self.source, self.object.span(field))
-    }
-
-    pub(crate) fn error(&self, code: &str, field: &str, message: impl Into<String>) -> Diagnostic {
-        self.say(Level::Error, code, field, message)
-    }
-
-    pub(crate) fn line(&self) -> usize {
-        (self.source).line_number(self.object.span("metadata.name").start)
-    }
-
-    /// `FILE:LINE`.
-    pub(crate) fn place(&self) -> String {
-        format!("{}:{}", self.source.name(), self.line())
     }
 }
 
@@ -121,6 +91,40 @@ pub(crate) struct Documents<'a> {
     config_maps: Vec<Object>,
 }
 
+/// An object that matters to a check.
+enum Found<'a> {
+    ConfigMap(Box<Object>),
+    Kafka(Key),
+    Resource(Resource<'a>, Vec<Diagnostic>),
+}
+
+impl<'a> Found<'a> {
+    fn of(
+        source: &'a Source,
+        object: Object,
+        document: Option<Span>,
+        namespace: Option<&str>,
+    ) -> Option<Self> {
+        let written_namespace = object.namespace().filter(|written| !written.is_empty());
+        let key = Key::new(
+            written_namespace.or(namespace).unwrap_or_default(),
+            object.name().unwrap_or_default(),
+        );
+        Some(match object.kind() {
+            Some("ConfigMap") => Self::ConfigMap(object.into()),
+            Some("Kafka") if !key.namespace.is_empty() => Self::Kafka(key),
+            _ => {
+                let kind = intended_kind(&object)?;
+                let (mut resource, found) = read_resource(Written::new(source, object), kind, key);
+                if let Some(document) = document {
+                    resource.written.shelve(document);
+                }
+                Self::Resource(resource, found)
+            }
+        })
+    }
+}
+
 impl<'a> Documents<'a> {
     pub(crate) fn read(
         sources: &'a [Source],
@@ -128,30 +132,25 @@ impl<'a> Documents<'a> {
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Self {
         let mut documents = Self::default();
-        let mut resources = Vec::new();
-        let manifests: Vec<_> = sources.par_iter().map(Source::read).collect();
-        for (source, manifest) in sources.iter().zip(manifests) {
-            diagnostics.extend(manifest.diagnostics);
-            for object in manifest.objects {
-                let written_namespace = object.namespace().filter(|written| !written.is_empty());
-                let key = Key::new(
-                    written_namespace.or(namespace).unwrap_or_default(),
-                    object.name().unwrap_or_default(),
-                );
-                match object.kind() {
-                    Some("ConfigMap") => documents.config_maps.push(object),
-                    Some("Kafka") if !key.namespace.is_empty() => documents.kafkas.push(key),
-                    _ => resources.push((Written { source, object }, key)),
+        let read = |source: &'a Source| {
+            source.read_each(|object, document| Found::of(source, object, document, namespace))
+        };
+        let files: Vec<_> = sources.par_iter().map(read).collect();
+        let mut of_resources = Vec::new();
+        for (objects, of_file) in files {
+            diagnostics.extend(of_file);
+            for found in objects.into_iter().flatten() {
+                match found {
+                    Found::ConfigMap(object) => documents.config_maps.push(*object),
+                    Found::Kafka(key) => documents.kafkas.push(key),
+                    Found::Resource(resource, found) => {
+                        documents.resources.push(resource);
+                        of_resources.extend(found);
+                    }
                 }
             }
         }
-        let read = resources.into_par_iter().filter_map(|(written, key)| {
-            let kind = intended_kind(&written.object)?;
-            Some(read_resource(written, kind, key))
-        });
-        let found: Vec<_>;
-        (documents.resources, found) = read.unzip();
-        diagnostics.extend(found.into_iter().flatten());
+        diagnostics.extend(of_resources);
         documents
     }
 
@@ -225,12 +224,12 @@ fn read_resource<'a>(
 }
 
 fn wrong_type(written: &Written, kind: Kind) -> Option<Diagnostic> {
-    if written.object.kind() != Some(kind.name()) {
+    if written.object().kind() != Some(kind.name()) {
         let message = format!("there is no such kind; did you mean {}?", kind.name());
         return Some(written.error("unknown-kind", "kind", message));
     }
     let (group, version) = (written
-        .object
+        .object()
         .api_version()
         .and_then(|text| text.split_once('/')))
     .unwrap_or_default();
@@ -248,7 +247,7 @@ fn wrong_type(written: &Written, kind: Kind) -> Option<Diagnostic> {
 
 /// The two served versions of a KafkaTopic have the same fields, so one reader takes both.
 fn store(written: &Written, kind: Kind, key: &Key) -> Result<Stored, Box<Diagnostic>> {
-    let value = &written.object.value;
+    let value = &written.object().value;
     let metadata = &value["metadata"];
     if metadata["name"].is_null() || metadata["name"] == "" {
         return Err(written

@@ -7,9 +7,10 @@ use topickeeper_core::crd;
 use topickeeper_core::scope::{is_namespace_name, is_subdomain};
 use topickeeper_manifest::{Diagnostic, FieldPath, Level};
 
-use crate::documents::{Kind, Written};
+use crate::documents::Kind;
 use crate::labels;
 use crate::spelling::{KAFKA_CONFIGS, nearest};
+use crate::written::Written;
 
 const METADATA_FIELDS: &[&str] = &[
     "annotations",
@@ -45,7 +46,7 @@ fn schema(definition: &Value) -> Value {
 }
 
 pub(crate) fn lint(written: &Written, kind: Kind) -> Vec<Diagnostic> {
-    let value = &written.object.value;
+    let value = &written.object().value;
     let schema = match kind {
         Kind::Topic => &TOPIC_SCHEMA,
         Kind::Policy => &POLICY_SCHEMA,
@@ -57,7 +58,7 @@ pub(crate) fn lint(written: &Written, kind: Kind) -> Vec<Diagnostic> {
     found.extend(unknown_configs(written, kind));
     if kind == Kind::Topic && value["spec"].is_null() {
         let is_required = written
-            .object
+            .object()
             .api_version()
             .is_some_and(|version| version.ends_with("/v1"));
         let level = if is_required {
@@ -111,22 +112,22 @@ fn unknown_fields(
         let unknown = Diagnostic::error("unknown-field", format!("there is no field {path}"));
         found.push(
             unknown
-                .at(written.source, written.object.span_of(&path))
+                .at(written.source, written.object().span_of(&path))
                 .with_help(help),
         );
     }
 }
 
 fn illegal_names(written: &Written) -> impl Iterator<Item = Diagnostic> {
-    let name = (written.object.name()).filter(|name| !name.is_empty() && !is_subdomain(name)).map(|name| {
+    let name = (written.object().name()).filter(|name| !name.is_empty() && !is_subdomain(name)).map(|name| {
         let message = format!("Kubernetes refuses the name {name:?}: it takes up to 253 lower-case letters, digits, '-' and '.'");
         let illegal = written.error("illegal-name", "metadata.name", message);
-        match written.object.kind() == Some(Kind::Topic.name()) {
+        match written.object().kind() == Some(Kind::Topic.name()) {
             true => illegal.with_help("a Kafka name with capitals or '_' goes in spec.topicName"),
             false => illegal,
         }
     });
-    let namespace = (written.object.namespace()).filter(|name| !name.is_empty() && !is_namespace_name(name)).map(|name| {
+    let namespace = (written.object().namespace()).filter(|name| !name.is_empty() && !is_namespace_name(name)).map(|name| {
         let message = format!("Kubernetes refuses the namespace {name:?}: it takes up to 63 lower-case letters, digits and '-'");
         written.error("illegal-name", "metadata.namespace", message)
     });
@@ -134,7 +135,7 @@ fn illegal_names(written: &Written) -> impl Iterator<Item = Diagnostic> {
 }
 
 fn unknown_configs(written: &Written, kind: Kind) -> Vec<Diagnostic> {
-    let spec = &written.object.value["spec"];
+    let spec = &written.object().value["spec"];
     let holder = if kind == Kind::Topic {
         "config"
     } else {

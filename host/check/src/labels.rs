@@ -5,11 +5,12 @@ use topickeeper_core::scope::{
 };
 use topickeeper_manifest::Diagnostic;
 
-use crate::documents::{Kind, Resource, Written};
+use crate::documents::{Kind, Resource};
 use crate::spelling::nearest;
+use crate::written::Written;
 
 pub(crate) fn illegal(written: &Written) -> Vec<Diagnostic> {
-    let labels = written.object.value["metadata"]["labels"].as_object();
+    let labels = written.object().value["metadata"]["labels"].as_object();
     let diagnose = |(key, value): (&String, &serde_json::Value)| {
         let refuse = |message: String| written.error("illegal-label", &field(key), message);
         let value = value.as_str().unwrap_or_default();

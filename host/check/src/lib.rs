@@ -13,6 +13,7 @@ mod labels;
 mod quota;
 mod spelling;
 mod verdicts;
+mod written;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

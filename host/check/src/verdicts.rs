@@ -95,7 +95,7 @@ pub(crate) fn of(check: &Check) -> Verdicts {
     } = check;
     let (mut diagnostics, mut assumptions) = (diagnostics.clone(), assumptions.clone());
     let resources = &documents.resources;
-    let mut reports = HashMap::new();
+    let mut reports = Vec::from_iter(resources.iter().map(|_| None));
     let mut quotas = HashMap::new();
     let mut policies = 0;
     for (cluster, forecast) in forecasts {
@@ -112,7 +112,7 @@ pub(crate) fn of(check: &Check) -> Verdicts {
                 }),
             );
             diagnostics.extend(no_verdict(&report.state, topic));
-            reports.insert(index, report);
+            reports[index] = Some(report);
         }
         let metered = forecast.ledger().metered();
         for ((_, key), &index) in cluster.members.iter().filter(|_| !metered.is_empty()) {
@@ -157,14 +157,9 @@ pub(crate) fn of(check: &Check) -> Verdicts {
         }
     }
 
-    let numbered = resources
-        .iter()
-        .enumerate()
-        .filter(|(_, resource)| resource.kind == Kind::Topic);
-    let parts =
-        numbered.map(|(index, topic)| (topic, reports.remove(&index), quotas.remove(&index)));
-    let topics: Vec<_> = (Vec::from_iter(parts).into_par_iter())
-        .map(|(topic, report, quota)| verdict(topic, report, quota))
+    let topics: Vec<_> = (resources.par_iter().zip(reports).enumerate())
+        .filter(|(_, (resource, _))| resource.kind == Kind::Topic)
+        .map(|(index, (topic, report))| verdict(topic, report, quotas.get(&index).cloned()))
         .collect();
     if topics.iter().all(|topic| topic.verdict == Verdict::Ignored)
         && (topics.is_empty() || !diagnostics.iter().any(Diagnostic::is_error))
@@ -259,7 +254,7 @@ fn verdict(topic: &Resource, report: Option<Report>, quota: Option<Vec<QuotaUse>
         name: topic.key.name.clone(),
         cluster: topic.label(CLUSTER_LABEL).map(Into::into),
         file: topic.written.source.name().into(),
-        line: topic.written.line(),
+        line: topic.written.line,
         verdict,
         kafka_name,
         partitions: effective.partitions,

@@ -213,9 +213,12 @@ impl Topic {
     }
 
     pub(crate) fn rank(&self) -> Rank {
-        // A resource that is only a file so far is younger than any in the cluster.
-        let created = self.metadata.creation_timestamp.unwrap_or(Timestamp::MAX);
-        (created, self.key())
+        (self.created(), self.key())
+    }
+
+    /// A resource that is only a file so far is younger than any in the cluster.
+    pub(crate) fn created(&self) -> Timestamp {
+        self.metadata.creation_timestamp.unwrap_or(Timestamp::MAX)
     }
 
     /// True when the two differ at most in their resource version.

@@ -47,12 +47,12 @@ impl Review {
         };
         review.findings.extend(bad_values(spec));
 
-        review.fill(request.topic.config.clone(), Origin::Written);
+        review.fill(&request.topic.config, Origin::Written);
         let failed = review.fill_defaults(&mut request, governance);
         let inherited = live.iter().flat_map(|live| &live.config);
         let inherited = inherited.filter(|(_, entry)| !entry.overridden);
-        let inherited = inherited.map(|(key, entry)| (key.clone(), entry.value.clone()));
-        review.fill(inherited.chain(broker.config.clone()), Origin::Broker);
+        let inherited = inherited.map(|(key, entry)| (key, &entry.value));
+        review.fill(inherited.chain(&broker.config), Origin::Broker);
 
         let live = live.map(live_view);
         for (step, module) in governance
@@ -69,9 +69,16 @@ impl Review {
     }
 
     /// Sets the keys that have no value yet.
-    fn fill(&mut self, values: impl IntoIterator<Item = (String, String)>, origin: Origin) {
+    fn fill<'a>(
+        &mut self,
+        values: impl IntoIterator<Item = (&'a String, &'a String)>,
+        origin: Origin,
+    ) {
         for (key, value) in values {
-            (self.effective.config.entry(key)).or_insert(ConfigValue { value, origin });
+            if !self.effective.config.contains_key(key) {
+                let value = value.clone();
+                (self.effective.config).insert(key.clone(), ConfigValue { value, origin });
+            }
         }
     }
 
@@ -89,7 +96,7 @@ impl Review {
                     let source = (step.policy.clone(), step.name.clone());
                     let sources = defaults.keys().map(|key| (key.clone(), source.clone()));
                     self.default_sources.extend(sources);
-                    self.fill(defaults, step.origin());
+                    self.fill(&defaults, step.origin());
                 }
                 Err(error) => {
                     self.findings.push(step.failure(&error));

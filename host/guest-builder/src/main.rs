@@ -12,11 +12,16 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 const TARGET: &str = "wasm32-unknown-unknown";
-/// The sandbox resets a small memory that never grows with no system call.
-const SMALL_MEMORY: [&str; 2] = [
-    "-Clink-arg=-zstack-size=131072",
-    "-Clink-arg=--initial-heap=65536",
-];
+
+/// The sandbox resets a small memory that never grows with no system call, but wipes all of it.
+/// `standard` is called for every topic, and nothing that it reads is nested.
+fn small_memory(guest: &str) -> [String; 2] {
+    let stack = 1024 * if guest == "standard" { 48 } else { 128 };
+    [
+        format!("-Clink-arg=-zstack-size={stack}"),
+        "-Clink-arg=--initial-heap=65536".into(),
+    ]
+}
 
 fn main() -> Result<()> {
     let root = repository()?;
@@ -35,10 +40,10 @@ fn main() -> Result<()> {
         );
     }
     guests.retain(|name| wanted.is_empty() || wanted.contains(name));
-    let flags = SMALL_MEMORY.map(String::from).into_iter();
-    let flags = Vec::from_iter(flags.chain(path_remapping(&root, &metadata))).join("\x1f");
 
     for name in guests {
+        let flags = small_memory(&name).into_iter();
+        let flags = Vec::from_iter(flags.chain(path_remapping(&root, &metadata))).join("\x1f");
         // One at a time, so that no guest gets the features that another one asks for.
         let status = cargo(&root)
             .args([

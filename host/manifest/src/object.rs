@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::limits::MAX_FILE_BYTES;
 use crate::node::{Kind, Node};
-use crate::{Diagnostic, Document, FieldPath, Source, Span, Step, map_documents, source};
+use crate::{
+    Diagnostic, Document, FieldPath, Reader, Source, Span, Step, SyntaxError, map_documents, source,
+};
 
 /// What a file holds, and what is wrong with it. A broken document does not hide the others.
 #[derive(Debug, Default)]
@@ -28,33 +31,54 @@ pub struct Object {
 
 impl Source {
     pub fn read(&self) -> Manifest {
-        let mut manifest = Manifest::default();
+        let (objects, diagnostics) = self.read_each(|object, _| object);
+        Manifest {
+            objects,
+            diagnostics,
+        }
+    }
+
+    /// What `take` makes of each object. An object is many times the size of its text, so it can
+    /// be dropped at once. One that has a document to itself comes with that document's span, for
+    /// [`Self::object_at`].
+    pub fn read_each<T: Send>(
+        &self,
+        take: impl Fn(Object, Option<Span>) -> T + Sync,
+    ) -> (Vec<T>, Vec<Diagnostic>) {
+        let (mut taken, mut diagnostics) = (Vec::new(), Vec::new());
         if self.text().len() > MAX_FILE_BYTES {
-            manifest
-                .diagnostics
-                .push(Diagnostic::error("limit", source::too_large()).in_file(self.name()));
-            return manifest;
+            diagnostics.push(Diagnostic::error("limit", source::too_large()).in_file(self.name()));
+            return (taken, diagnostics);
         }
         let documents = map_documents(self.text(), |span, reader| {
-            let document = reader.parse(self.text(), span);
-            document.map(|document| (document.objects(), document))
+            let document = reader.parse(self.text(), span.clone())?;
+            let objects = document.objects();
+            let own = (objects.len() == 1).then_some(span);
+            let take = |object| take(object, own.clone());
+            let taken: Vec<_> = objects.into_par_iter().map(take).collect();
+            Ok::<_, SyntaxError>((taken, document.repeated_keys))
         });
         for read in documents {
             match read {
-                Ok((objects, document)) => {
-                    manifest.objects.extend(objects);
-                    manifest
-                        .diagnostics
-                        .extend(document.repeated_keys.into_iter().map(|(key, span)| {
-                            let message =
-                                format!("`{key}` is given twice, and only the last value counts");
-                            Diagnostic::warning("repeated-key", message).at(self, span)
-                        }));
+                Ok((objects, repeated_keys)) => {
+                    taken.extend(objects);
+                    diagnostics.extend(repeated_keys.into_iter().map(|(key, span)| {
+                        let message =
+                            format!("`{key}` is given twice, and only the last value counts");
+                        Diagnostic::warning("repeated-key", message).at(self, span)
+                    }));
                 }
-                Err(error) => manifest.diagnostics.push(error.diagnostic(self)),
+                Err(error) => diagnostics.push(error.diagnostic(self)),
             }
         }
-        manifest
+        (taken, diagnostics)
+    }
+
+    /// Reads again an object that came with this span.
+    pub fn object_at(&self, document: Span) -> Option<Object> {
+        self.text().get(document.clone())?;
+        let document = Reader::default().parse(self.text(), document).ok()?;
+        document.objects().pop()
     }
 }
 

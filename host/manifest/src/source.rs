@@ -44,10 +44,9 @@ impl Source {
 
     fn saved_as(name: String, text: String, encoding: Encoding) -> Self {
         let bytes = text.as_bytes();
-        let ends_line = |&at: &usize| {
-            bytes[at] == b'\n' || (bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'))
-        };
-        let later_lines = (0..bytes.len()).filter(ends_line).map(|at| at + 1);
+        let ends_line = |&at: &usize| bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n');
+        let line_ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(ends_line);
+        let later_lines = line_ends.map(|at| at + 1);
         let later_blocks = bytes.chunks(BLOCK_BYTES).scan(0, |total, block| {
             *total += characters(block);
             Some(*total)

@@ -2,7 +2,7 @@
 
 mod module_work;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -54,8 +54,13 @@ impl Forecast {
         };
         let mut ledger = Ledger::new(scope, options, standard);
         let policies = BTreeMap::from_iter(policies.into_iter().map(|p| (p.key(), p)));
-        let topics = topics.into_iter().map(Into::into);
-        let mut topics = BTreeMap::from_iter(topics.map(|t: Arc<Topic>| (t.key(), t)));
+        let mut topics = Vec::<Arc<Topic>>::from_iter(topics.into_iter().map(Into::into));
+        fn key(topic: &Topic) -> (&str, &str) {
+            (&topic.metadata.namespace, &topic.metadata.name)
+        }
+        topics.reverse();
+        topics.sort_by(|a, b| key(a).cmp(&key(b)));
+        topics.dedup_by(|a, b| key(a) == key(b));
         let (policy_feeds, topic_feeds): (Vec<_>, Vec<_>) =
             (ledger.feeds().into_iter()).partition(|feed| feed.kind == Kind::Policies);
         for feed in policy_feeds {
@@ -63,8 +68,10 @@ impl Forecast {
             ledger.policies_listed(&feed, carried.map(|(_, p)| p.clone()).collect());
         }
         for feed in topic_feeds {
-            let carried = topics.extract_if(.., |key, _| feed.carries(key));
-            ledger.topics_listed(&feed, Vec::from_iter(carried.map(|(_, topic)| topic)));
+            let is_carried = |topic: &mut Arc<Topic>| {
+                (feed.namespace.as_ref()).is_none_or(|own| *own == topic.metadata.namespace)
+            };
+            ledger.topics_listed(&feed, Vec::from_iter(topics.extract_if(.., is_carried)));
         }
         Self {
             ledger: Arc::new(Mutex::new(ledger)),
@@ -102,14 +109,17 @@ impl Forecast {
                 .surveyed(&tenant.territory, &world.surveyed(&prefix));
         }
         let naming = self.ledger().naming_jobs();
-        for (wish, job) in module_work::map(naming, |job| (job.run(), job)) {
+        world.modules.drive(naming.into_iter().map(|job| async {
+            let (wish, job) = world.modules.put_off(|| (job.run(), job)).await;
             self.ledger().named(&job, wish);
-        }
-        let mut reports = BTreeMap::<Key, Report>::new();
+        }));
+
+        // Reports are large, so they stay where they are until their order is known.
+        let mut reports = HashMap::<Key, Box<Report>>::new();
         let mut queue = VecDeque::from(self.ledger().take_woken());
         while !queue.is_empty() {
             let mut due = Vec::from_iter(queue.drain(..PASSES_AT_ONCE.min(queue.len())));
-            let mut seen = BTreeSet::new();
+            let mut seen = HashSet::new();
             // The snapshot does not show a change, so a second pass would only plan it again.
             due.retain(|key| {
                 reports
@@ -119,10 +129,12 @@ impl Forecast {
             });
             let passes = due.iter().map(|key| reconcile(&self.ledger, &world, key));
             let done = world.modules.drive(passes).into_iter().flatten();
-            reports.extend(done.map(|report| (report.topic.key(), report)));
+            reports.extend(done.map(|report| (report.topic.key(), Box::new(report))));
             queue.extend(self.ledger().take_woken());
         }
-        reports
+        let mut reports = Vec::from_iter(reports);
+        reports.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        (reports.into_iter().map(|(key, report)| (key, *report))).collect()
     }
 }
 
@@ -175,7 +187,11 @@ impl Effects for Still<'_> {
 
     async fn pause(&self, _: Duration) {}
 
-    async fn run_modules<T: Send + 'static>(
+    async fn run_modules<T>(&self, _: &str, work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    async fn run_review<T: Send + 'static>(
         &self,
         _: &str,
         work: impl FnOnce() -> T + Send + 'static,

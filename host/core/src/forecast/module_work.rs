@@ -1,11 +1,10 @@
 //! Runs passes side by side, so that their calls into modules can use every core.
 
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::task::{Context, Poll, Waker};
 
 use parking_lot::Mutex;
-use rayon::prelude::*;
 
 /// Fewer jobs stay on the caller's thread, where they never wait behind somebody else's.
 const WORTH_SHARING: usize = 32;
@@ -14,15 +13,20 @@ const WORTH_SHARING: usize = 32;
 pub(super) struct ModuleWork(Mutex<Vec<Box<dyn FnOnce() + Send>>>);
 
 impl ModuleWork {
-    /// Ends only under [`Self::drive`].
+    /// Lets the other passes go on for one turn. Meanwhile another thread may do the work.
     pub(crate) async fn put_off<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> T {
-        let result = Arc::new(Mutex::new(None));
-        let slot = Arc::clone(&result);
-        (self.0.lock()).push(Box::new(move || *slot.lock() = Some(work())));
-        std::future::poll_fn(|_| result.lock().take().map_or(Poll::Pending, Poll::Ready)).await
+        let result = Arc::new(LazyLock::new(|| Mutex::new(Some(work()))));
+        let early = Arc::clone(&result);
+        (self.0.lock()).push(Box::new(move || _ = LazyLock::force(&early)));
+        let mut has_waited = false;
+        std::future::poll_fn(|_| match std::mem::replace(&mut has_waited, true) {
+            true => result.lock().take().map_or(Poll::Pending, Poll::Ready),
+            false => Poll::Pending,
+        })
+        .await
     }
 
     /// Takes futures that wait for nothing but work that they put off. They take their turns in
@@ -30,24 +34,25 @@ impl ModuleWork {
     pub(crate) fn drive<F: Future>(&self, futures: impl Iterator<Item = F>) -> Vec<F::Output> {
         let mut running = Vec::<Pin<Box<F>>>::from_iter(futures.map(Box::pin));
         let (mut context, mut ended) = (Context::from_waker(Waker::noop()), Vec::new());
-        while !running.is_empty() {
-            running.retain_mut(|future| match future.as_mut().poll(&mut context) {
-                Poll::Pending => true,
-                Poll::Ready(output) => {
+        rayon::in_place_scope(|scope| {
+            while !running.is_empty() {
+                running.retain_mut(|future| {
+                    let Poll::Ready(output) = future.as_mut().poll(&mut context) else {
+                        let mut waiting = self.0.lock();
+                        if waiting.len() >= WORTH_SHARING {
+                            let jobs = std::mem::take(&mut *waiting);
+                            // From the far end, so as to meet the passes only once if they catch up.
+                            scope.spawn(|_| jobs.into_iter().rev().for_each(|job| job()));
+                        }
+                        return true;
+                    };
                     ended.push(output);
                     false
-                }
-            });
-            map(std::mem::take(&mut *self.0.lock()), |job| job());
-        }
+                });
+                // Each of the rest is done by its own pass, in the next turn.
+                self.0.lock().clear();
+            }
+        });
         ended
-    }
-}
-
-pub(super) fn map<J: Send, T: Send>(jobs: Vec<J>, run: impl Fn(J) -> T + Sync + Send) -> Vec<T> {
-    if jobs.len() < WORTH_SHARING {
-        jobs.into_iter().map(run).collect()
-    } else {
-        jobs.into_par_iter().map(run).collect()
     }
 }

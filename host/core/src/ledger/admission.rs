@@ -23,6 +23,9 @@ impl Ledger {
         let in_sight = !self.has_failed(&key.namespace);
         let resolved = self.resolve(&key.namespace);
         let tenant = (in_sight && resolved.has_quota).then(|| resolved.territory.tenant());
+        if tenant.is_none() && self.books.is_empty() {
+            return;
+        }
         if self.entries.get(key).is_some_and(|e| e.book != tenant) {
             self.leave_book(key);
         }

@@ -1,5 +1,6 @@
 //! Which namespaces have been listed. What has not been listed is unknown, never empty.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -68,7 +69,8 @@ impl Ledger {
         let mut topics = Vec::<Arc<Topic>>::from_iter(topics.into_iter().map(Into::into));
         // Oldest first, so that none of many rivals for one name unseats those before it.
         topics.sort_by_key(|topic| topic.metadata.creation_timestamp);
-        let listed = BTreeSet::from_iter(topics.iter().map(|topic| topic.key()));
+        // At a start there is nothing to look up in it.
+        let listed = LazyCell::new(|| BTreeSet::from_iter(topics.iter().map(|topic| topic.key())));
         let missing = |key: &Key| feed.carries(key) && !listed.contains(key);
         self.others.retain(|key, _| !missing(key));
         let entries = self.entries.iter();

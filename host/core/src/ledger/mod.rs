@@ -156,7 +156,8 @@ impl Ledger {
     /// The resources that need a pass, oldest first, since that is the order in which they win.
     pub fn take_woken(&mut self) -> Vec<Key> {
         let woken = std::mem::take(&mut self.woken).into_iter();
-        let mut ranks = Vec::from_iter(woken.filter_map(|key| Some(self.topic(&key)?.rank())));
+        let mut ranks =
+            Vec::from_iter(woken.filter_map(|key| Some((self.topic(&key)?.created(), key))));
         ranks.sort();
         ranks.into_iter().map(|(_, key)| key).collect()
     }

@@ -54,6 +54,15 @@ pub trait Effects {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> T;
 
+    /// The same, for work that depends on nothing and changes nothing, so it may run at any time.
+    async fn run_review<T: Send + 'static>(
+        &self,
+        namespace: &str,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
+        self.run_modules(namespace, work).await
+    }
+
     async fn describe(&self, name: &str) -> Result<Option<LiveTopic>, KafkaError>;
 
     /// Of a topic, only its id, which is much less work for Kafka.

@@ -241,7 +241,7 @@ impl<'a, E: Effects> Pass<'a, E> {
             Review::of(&subject, &governance)
         };
         Ok(if calls_modules {
-            self.effects.run_modules(&namespace, work).await
+            self.effects.run_review(&namespace, work).await
         } else {
             work()
         })

@@ -2,6 +2,7 @@
 
 mod output;
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -63,8 +64,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let loading = join_all(wanted.iter().map(|spec| provide(&check, &loader, spec)));
     block_on(async { Ok(loading.await) })?;
 
-    let mut verdicts = check.finish();
     // The process is about to end, and freeing a large repository takes a tenth of its time.
+    let mut verdicts = ManuallyDrop::new(check.finish());
     std::mem::forget(check);
     verdicts.diagnostics.splice(..0, unreadable);
     output::print(&verdicts, args.output)?;
