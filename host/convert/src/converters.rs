@@ -183,9 +183,9 @@ impl Converters {
                 ConvertError::Converter(format!("gave an edit that does not fit: {error}"))
             })?;
         }
-        if let Some(field) = IDENTITY
-            .iter()
-            .find(|field| value.pointer(field) != object.pointer(field))
+        let has_changed = |field: &&&str| value.pointer(field) != object.pointer(field);
+        if !answer.edits.is_empty()
+            && let Some(field) = IDENTITY.iter().find(has_changed)
         {
             return Err(ConvertError::Converter(format!(
                 "tried to change {}",

@@ -81,6 +81,11 @@ impl Document {
         field.map_or(Value::Null, |entry| entry.value.to_value())
     }
 
+    /// True when [`Self::value`] equals `value`, which can mostly be told without making it.
+    pub(crate) fn holds(&self, value: &Value) -> bool {
+        self.root.as_ref().is_some_and(|root| root.spells(value)) || self.value() == *value
+    }
+
     /// Its data, with aliases and merge keys resolved. An empty document is null.
     pub fn value(&self) -> Value {
         self.root
@@ -129,4 +134,32 @@ fn yaml_starts(text: &str) -> Vec<usize> {
         offset += line.len();
     }
     starts
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_document_holds_its_own_data_and_no_other() {
+        for (text, value, expected) in [
+            ("{a: 1, b: [x]}", json!({"a": 1, "b": ["x"]}), true),
+            ("{b: [x], a: 1}", json!({"a": 1, "b": ["x"]}), true),
+            ("{a: 1, b: [x]}", json!({"a": 1, "b": ["x", "y"]}), false),
+            ("{a: 1, b: 2}", json!({"a": 1}), false),
+            ("{a: 1}", json!({"a": "1"}), false),
+            ("{a: 1}", json!({"b": 1}), false),
+            ("{a: 1, a: 1}", json!({"a": 1, "b": 1}), false),
+            ("{a: 1, a: 2}", json!({"a": 2}), true),
+            ("{<<: {a: 1}}", json!({"a": 1}), true),
+            ("{<<: {a: 1}}", json!({"<<": {"a": 1}}), false),
+            ("{&k a: *k}", json!({"a": "a"}), true),
+            ("# nothing", Value::Null, true),
+        ] {
+            let document = Document::parse(text).unwrap();
+            assert_eq!(document.holds(&value), expected, "{text} {value}");
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! A document as it is written: values with their spans, aliases and merge keys unresolved.
 
+use std::iter::zip;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
@@ -55,6 +56,37 @@ impl Node {
                     .collect::<Map<_, _>>()
                     .into()
             }
+        }
+    }
+
+    /// True when it is written as exactly `value`, with its keys in that order and none merged in.
+    pub(crate) fn spells(&self, value: &Value) -> bool {
+        match (&self.resolved().kind, value) {
+            (Kind::Scalar(own), _) => own == value,
+            (Kind::Sequence(own), Value::Array(items)) => {
+                own.len() == items.len() && zip(own, items).all(|(own, item)| own.spells(item))
+            }
+            (Kind::Mapping(own), Value::Object(fields)) => {
+                own.len() == fields.len()
+                    && zip(own, fields).all(|(own, (key, field))| {
+                        !own.merges && own.key == *key && own.value.spells(field)
+                    })
+            }
+            _ => false,
+        }
+    }
+
+    /// Its text as a key, which only a scalar has.
+    pub(crate) fn into_key(mut self: Arc<Self>) -> Option<String> {
+        if let Some(Kind::Scalar(Value::String(text))) =
+            Arc::get_mut(&mut self).map(|own| &mut own.kind)
+        {
+            return Some(std::mem::take(text));
+        }
+        match &self.resolved().kind {
+            Kind::Scalar(Value::String(text)) => Some(text.clone()),
+            Kind::Scalar(other) => Some(other.to_string()),
+            _ => None,
         }
     }
 

@@ -4,12 +4,16 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use granit_parser::{Event, Parser, ScalarStyle, StructureStyle, Tag};
-use serde_json::Value;
 
 use crate::limits::{ALIAS_GROWTH, MAX_ALIAS_BYTES, MAX_DEPTH, NODE_WEIGHT};
 use crate::node::{Entry, Kind, Node};
 use crate::text::{line_start, next_token};
 use crate::{Document, Span, SyntaxError, scalar};
+
+/// Room for four fields.
+const USUAL_CHILDREN: usize = 8;
+/// Up to this many keys, comparing each with each is quicker than hashing them.
+const FEW_KEYS: usize = 12;
 
 /// Parses `text[span]`. Spans in the tree count from the start of `text`.
 pub(crate) fn parse(
@@ -114,7 +118,7 @@ impl Builder<'_> {
                     start: span.start,
                     anchor,
                     flow: style == StructureStyle::Flow,
-                    children: Vec::new(),
+                    children: Vec::with_capacity(USUAL_CHILDREN),
                 });
                 Ok(())
             }
@@ -244,7 +248,7 @@ impl Builder<'_> {
             weight: NODE_WEIGHT + children.iter().map(|child| child.weight).sum::<usize>(),
             height: 1 + children.iter().map(|child| child.height).max().unwrap_or(0),
             kind: if mapping {
-                Kind::Mapping(self.entries(&children)?)
+                Kind::Mapping(self.entries(children)?)
             } else {
                 Kind::Sequence(children)
             },
@@ -252,14 +256,25 @@ impl Builder<'_> {
         self.add(node, anchor)
     }
 
-    fn entries(&mut self, children: &[Arc<Node>]) -> Result<Vec<Entry>, SyntaxError> {
-        let pairs = children.as_chunks::<2>().0.iter();
-        let entries = pairs
-            .map(|[key, value]| self.entry(key, value))
-            .collect::<Result<Vec<_>, _>>()?;
+    fn entries(&mut self, children: Vec<Arc<Node>>) -> Result<Vec<Entry>, SyntaxError> {
+        let mut entries = Vec::with_capacity(children.len() / 2);
+        let mut children = children.into_iter();
+        while let Some((key, value)) = children.next().zip(children.next()) {
+            entries.push(self.entry(key, value)?);
+        }
+        let is_new = |(index, entry): (usize, &Entry)| {
+            !entry.merges && entries[..index].iter().all(|other| other.key != entry.key)
+        };
+        if entries.len() > FEW_KEYS || !entries.iter().enumerate().all(is_new) {
+            self.note_repeated_keys(&entries);
+        }
+        Ok(entries)
+    }
+
+    fn note_repeated_keys(&mut self, entries: &[Entry]) {
         // A key may override what `<<` brought in. The other way round, YAML readers disagree.
         let mut seen = HashSet::with_capacity(entries.len());
-        for entry in &entries {
+        for entry in entries {
             let again = (!entry.merges && !seen.insert(&entry.key)).then_some(entry);
             let merged = entry.merged().into_iter();
             let repeated = merged
@@ -269,30 +284,28 @@ impl Builder<'_> {
                 .repeated_keys
                 .extend(repeated.map(|field| (field.key.clone(), entry.key_span.clone())));
         }
-        Ok(entries)
     }
 
-    fn entry(&self, key: &Node, value: &Arc<Node>) -> Result<Entry, SyntaxError> {
-        let refuse = |message| Err(SyntaxError::new("syntax", message, key.span.clone()));
-        let name = match &key.resolved().kind {
-            Kind::Scalar(Value::String(text)) => text.clone(),
-            Kind::Scalar(other) => other.to_string(),
-            _ => return refuse("a key must be text; if this is a template, render it first"),
+    fn entry(&self, key: Arc<Node>, value: Arc<Node>) -> Result<Entry, SyntaxError> {
+        let key_span = key.span.clone();
+        let refuse = |message| Err(SyntaxError::new("syntax", message, key_span.clone()));
+        let Some(name) = key.into_key() else {
+            return refuse("a key must be text; if this is a template, render it first");
         };
-        let merges = &self.text[key.span.clone()] == "<<";
+        let merges = &self.text[key_span.clone()] == "<<";
         let is_mapping = |node: &Arc<Node>| matches!(node.resolved().kind, Kind::Mapping(_));
         let mergeable = match &value.kind {
             Kind::Sequence(items) => items.iter().all(is_mapping),
-            _ => is_mapping(value),
+            _ => is_mapping(&value),
         };
         if merges && !mergeable {
             return refuse("`<<` takes a mapping or a list of mappings");
         }
         Ok(Entry {
             key: name,
-            key_span: key.span.clone(),
+            key_span,
             merges,
-            value: value.clone(),
+            value,
         })
     }
 

@@ -42,8 +42,17 @@ fn limits(draft: &Draft) -> Vec<Path> {
         let count = draft.peek(&volumes).as_array().map_or(0, Vec::len);
         (0..count).map(move |index| volumes.index(index).at("emptyDir.sizeLimit"))
     };
+    // Paths are costly to make, and most objects have no template at all.
+    let spec = draft.peek("spec");
+    let may_exist = |pod: &&str| {
+        pod.split('.')
+            .nth(1)
+            .and_then(|key| spec.get(key))
+            .is_some()
+    };
     POD_TEMPLATES
         .into_iter()
+        .filter(may_exist)
         .flat_map(of_pod)
         .filter(|limit| !draft.peek(limit).is_null())
         .collect()

@@ -155,9 +155,9 @@ fn neighbours_in(file: &File, kinds: &HashSet<&str>) -> Vec<Value> {
     let is_wanted = |part: &str| names_one(part) && !template::is_template(part);
     let mut reader = Reader::default();
     let spans = split_documents(text)
-        .into_iter()
+        .into_par_iter()
         .filter(|span| !file.is_patch && is_wanted(&text[span.clone()]));
-    let objects = spans
+    let objects = (spans.collect::<Vec<_>>().into_iter())
         .filter_map(|span| reader.parse(text, span).ok())
         .flat_map(|document| document.objects());
     objects
@@ -174,7 +174,7 @@ pub(crate) fn convert_file(source: &Source, context: Context) -> FileReport {
         objects: Vec::new(),
         diagnostics: Vec::new(),
     };
-    let mut text = String::new();
+    let mut text = String::with_capacity(source.text().len());
     let (mut refused, mut incomplete) = (false, false);
     let outcomes = map_documents(source.text(), |span, reader| {
         let original = &source.text()[span.clone()];

@@ -72,7 +72,8 @@ pub fn edit_text(text: &str, original: &Document, edits: &[Edit]) -> Result<Edit
     let style = Style::of(text, original);
     let attempt = |sharing| {
         let edited = run(text, original, &operations, &style, sharing)?;
-        (Document::parse(&edited.text).ok()?.value() == expected).then_some(edited)
+        let reread = Document::parse(&edited.text).ok()?;
+        reread.holds(&expected).then_some(edited)
     };
     attempt(Sharing::Keep)
         .or_else(|| attempt(Sharing::Separate))
