@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::prelude::*;
 use topickeeper_core::resource::Key;
 use topickeeper_core::scope::{
     BadScope, CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, Scope, ScopeSettings, Selection,
@@ -41,18 +42,20 @@ pub(crate) fn sort(
             members: BTreeMap::new(),
         });
     }
-    for (index, resource) in documents.resources.iter().enumerate() {
+    let taker = |resource| {
+        let takes = |cluster: &Cluster| select(&cluster.scope, resource) == Selection::Ours;
+        clusters.iter().position(takes)
+    };
+    let takers: Vec<_> = documents.resources.par_iter().map(taker).collect();
+    for (index, (resource, taker)) in documents.resources.iter().zip(takers).enumerate() {
         if resource.metadata().is_none() {
             continue;
         }
-        let Some(cluster) = clusters
-            .iter_mut()
-            .find(|cluster| select(&cluster.scope, resource) == Selection::Ours)
-        else {
+        let Some(taker) = taker else {
             diagnostics.extend(why_ignored(resource, &clusters));
             continue;
         };
-        if let Some(earlier) = cluster
+        if let Some(earlier) = clusters[taker]
             .members
             .insert((resource.kind, resource.key.clone()), index)
         {
@@ -88,10 +91,7 @@ fn scopes(
         || given.selector.contains_key(CLUSTER_NAMESPACE_LABEL);
 
     let names: BTreeSet<Option<&str>> = if given.selector.is_empty() {
-        let labelled = documents
-            .resources
-            .iter()
-            .filter_map(|resource| resource.label(CLUSTER_LABEL));
+        let labelled = label_values(documents.resources.iter(), CLUSTER_LABEL);
         labelled
             .filter(|name| is_label_value(name))
             .map(Some)
@@ -153,10 +153,7 @@ impl<'a> Candidates<'a> {
     }
 
     fn cluster_namespaces(&self) -> BTreeSet<&'a str> {
-        let labelled = self
-            .resources
-            .iter()
-            .filter_map(|resource| resource.label(CLUSTER_NAMESPACE_LABEL));
+        let labelled = label_values(self.resources.iter().copied(), CLUSTER_NAMESPACE_LABEL);
         let mut namespaces: BTreeSet<_> = labelled.filter(|name| is_namespace_name(name)).collect();
         namespaces.extend(&self.kafka_namespaces);
         if namespaces.is_empty() {
@@ -197,6 +194,16 @@ impl<'a> Candidates<'a> {
         .map(|resource| resource.key.namespace.as_str())
         .collect()
     }
+}
+
+/// Each value once.
+fn label_values<'a>(
+    resources: impl Iterator<Item = &'a Resource<'a>>,
+    label: &str,
+) -> impl Iterator<Item = &'a str> {
+    let mut values = BTreeSet::new();
+    values.extend(resources.filter_map(|resource| resource.label(label)));
+    values.into_iter()
 }
 
 fn select(scope: &Scope, resource: &Resource) -> Selection {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use topickeeper_core::finding::Finding;
 use topickeeper_core::forecast::Snapshot;
-use topickeeper_core::module::Origin;
+use topickeeper_core::module::{EffectiveTopic, Origin};
 use topickeeper_core::reconcile::{Report, State};
 use topickeeper_core::resource::Key;
 use topickeeper_core::scope::CLUSTER_LABEL;
@@ -85,6 +85,25 @@ impl Verdicts {
     }
 }
 
+/// As much of a report as a verdict needs.
+struct Gist {
+    state: State,
+    kafka_name: Option<String>,
+    findings: Vec<Finding>,
+    effective: EffectiveTopic,
+}
+
+impl Gist {
+    fn of(report: Report) -> Box<Self> {
+        Box::new(Self {
+            state: report.state,
+            kafka_name: report.kafka_name,
+            findings: report.findings,
+            effective: report.review.unwrap_or_default().effective,
+        })
+    }
+}
+
 pub(crate) fn of(check: &Check) -> Verdicts {
     let Check {
         documents,
@@ -99,10 +118,13 @@ pub(crate) fn of(check: &Check) -> Verdicts {
     let mut quotas = HashMap::new();
     let mut policies = 0;
     for (cluster, forecast) in forecasts {
-        let index = |kind, key: &Key| cluster.members.get(&(kind, key.clone())).copied();
-        let policy = |key: &Key| Some(&resources[index(Kind::Policy, key)?]);
-        for (key, report) in forecast.run(&Snapshot::default(), Timestamp::UNIX_EPOCH) {
-            let Some(index) = index(Kind::Topic, &key) else {
+        let policy =
+            |key: &Key| Some(&resources[*cluster.members.get(&(Kind::Policy, key.clone()))?]);
+        let mut by_key =
+            forecast.run_keeping(&Snapshot::default(), Timestamp::UNIX_EPOCH, Gist::of);
+        let members = cluster.members.iter();
+        for ((_, key), &index) in members.filter(|((kind, _), _)| *kind == Kind::Topic) {
+            let Some(report) = by_key.remove(key) else {
                 continue;
             };
             let topic = &resources[index];
@@ -236,7 +258,11 @@ fn nothing_checked(ignored: usize, allow_empty: bool) -> Diagnostic {
     }
 }
 
-fn verdict(topic: &Resource, report: Option<Report>, quota: Option<Vec<QuotaUse>>) -> TopicVerdict {
+fn verdict(
+    topic: &Resource,
+    report: Option<Box<Gist>>,
+    quota: Option<Vec<QuotaUse>>,
+) -> TopicVerdict {
     let verdict = match report.as_ref().map(|report| &report.state) {
         _ if !topic.is_sound => Verdict::Invalid,
         None | Some(State::NoSpec) => Verdict::Ignored,
@@ -245,10 +271,9 @@ fn verdict(topic: &Resource, report: Option<Report>, quota: Option<Vec<QuotaUse>
         Some(State::Unmanaged) => Verdict::Unmanaged,
         Some(_) => Verdict::Refused,
     };
-    let (kafka_name, findings, review) = report
-        .map(|report| (report.kafka_name, report.findings, report.review))
+    let (kafka_name, findings, effective) = report
+        .map(|report| (report.kafka_name, report.findings, report.effective))
         .unwrap_or_default();
-    let effective = review.unwrap_or_default().effective;
     TopicVerdict {
         namespace: topic.key.namespace.clone(),
         name: topic.key.name.clone(),

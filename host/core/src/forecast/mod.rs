@@ -68,9 +68,7 @@ impl Forecast {
             ledger.policies_listed(&feed, carried.map(|(_, p)| p.clone()).collect());
         }
         for feed in topic_feeds {
-            let is_carried = |topic: &mut Arc<Topic>| {
-                (feed.namespace.as_ref()).is_none_or(|own| *own == topic.metadata.namespace)
-            };
+            let is_carried = |topic: &mut Arc<Topic>| feed.covers(&topic.metadata.namespace);
             ledger.topics_listed(&feed, Vec::from_iter(topics.extract_if(.., is_carried)));
         }
         Self {
@@ -102,6 +100,17 @@ impl Forecast {
 
     /// The verdict on every resource that is ours. Call it once.
     pub fn run(&self, kafka: &Snapshot, now: Timestamp) -> BTreeMap<Key, Report> {
+        let reports = self.run_keeping(kafka, now, Box::new).into_iter();
+        reports.map(|(key, report)| (key, *report)).collect()
+    }
+
+    /// Like [`Self::run`], with what `keep` makes of each report. Whole reports are large.
+    pub fn run_keeping<T>(
+        &self,
+        kafka: &Snapshot,
+        now: Timestamp,
+        keep: impl Fn(Report) -> T,
+    ) -> HashMap<Key, T> {
         let world = Still::new(kafka, now);
         let metered = self.ledger().metered();
         for (prefix, tenant) in metered {
@@ -114,27 +123,22 @@ impl Forecast {
             self.ledger().named(&job, wish);
         }));
 
-        // Reports are large, so they stay where they are until their order is known.
-        let mut reports = HashMap::<Key, Box<Report>>::new();
+        let mut kept = HashMap::<Key, T>::new();
+        // The snapshot does not show a change, so a second pass would only plan it again.
+        let mut changed = HashSet::<Key>::new();
         let mut queue = VecDeque::from(self.ledger().take_woken());
         while !queue.is_empty() {
-            let mut due = Vec::from_iter(queue.drain(..PASSES_AT_ONCE.min(queue.len())));
+            let taken = Vec::from_iter(queue.drain(..PASSES_AT_ONCE.min(queue.len())));
             let mut seen = HashSet::new();
-            // The snapshot does not show a change, so a second pass would only plan it again.
-            due.retain(|key| {
-                reports
-                    .get(key)
-                    .is_none_or(|report| report.changes.is_empty())
-                    && seen.insert(key.clone())
-            });
-            let passes = due.iter().map(|key| reconcile(&self.ledger, &world, key));
-            let done = world.modules.drive(passes).into_iter().flatten();
-            reports.extend(done.map(|report| (report.topic.key(), Box::new(report))));
+            let due = (taken.iter()).filter(|key| !changed.contains(key) && seen.insert(*key));
+            let passes = due.map(|key| reconcile(&self.ledger, &world, key));
+            for report in world.modules.drive(passes).into_iter().flatten() {
+                changed.extend((!report.changes.is_empty()).then(|| report.topic.key()));
+                kept.insert(report.topic.key(), keep(report));
+            }
             queue.extend(self.ledger().take_woken());
         }
-        let mut reports = Vec::from_iter(reports);
-        reports.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        (reports.into_iter().map(|(key, report)| (key, *report))).collect()
+        kept
     }
 }
 

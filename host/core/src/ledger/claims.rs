@@ -35,6 +35,19 @@ pub(crate) struct Rival {
     pub hinted: bool,
 }
 
+/// How far down the line for a name a change can matter.
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    Pinned,
+    All,
+}
+
+impl Reach {
+    fn all_if(condition: bool) -> Self {
+        if condition { Self::All } else { Self::Pinned }
+    }
+}
+
 impl NamingJob {
     pub(crate) fn run(&self) -> Wish {
         match self.topic.given_spec() {
@@ -73,9 +86,10 @@ impl Ledger {
                 )
             };
             let unsettled = before.is_some_and(|before| standing(before) != standing(&topic));
-            self.wake_claimants(&name, key, unsettled, |other| {
-                unsettled || other.is_deleting()
-            });
+            match unsettled {
+                true => self.wake_claimants(&name, key, Reach::All, |_| true),
+                false => self.wake_claimants(&name, key, Reach::Pinned, Topic::is_deleting),
+            }
         }
     }
 
@@ -117,7 +131,7 @@ impl Ledger {
         }
         if let Some(old) = std::mem::replace(&mut entry.claimed, new.clone()) {
             let mattered = self.claimants.leave(&old, &topic) || self.could_lead(&old, &topic);
-            self.wake_claimants(&old, key, mattered, |_| true);
+            self.wake_claimants(&old, key, Reach::all_if(mattered), |_| true);
         }
         if let Some(new) = new {
             self.claimants.enter(&new, &topic);
@@ -125,7 +139,7 @@ impl Ledger {
             let may_lose = |other: &Topic| is_pinned || other.rank() > rank;
             let is_contested = self.claimants.of(&new).nth(1).is_some();
             let matters = is_contested && self.could_lead(&new, &topic);
-            self.wake_claimants(&new, key, matters, |other| {
+            self.wake_claimants(&new, key, Reach::all_if(matters), |other| {
                 other.is_deleting() || may_lose(other)
             });
         }
@@ -146,16 +160,16 @@ impl Ledger {
             && !ahead.any(|(_, other)| self.has_valid_claim(other, None))
     }
 
-    /// Of those with no pin, none is woken unless `all` is set.
     fn wake_claimants(
         &mut self,
         name: &str,
         except: &Key,
-        all: bool,
+        reach: Reach,
         concerned: impl Fn(&Topic) -> bool,
     ) {
         let others = self.claimants_of(name).filter(|(key, _)| *key != except);
-        let others = others.take_while(|(_, entry)| all || entry.topic.pin().is_some());
+        let others =
+            others.take_while(|(_, entry)| reach == Reach::All || entry.topic.pin().is_some());
         let concerned = others.filter(|(_, entry)| concerned(&entry.topic));
         let keys = Vec::from_iter(concerned.map(|(key, _)| key.clone()));
         for key in keys {
@@ -167,7 +181,7 @@ impl Ledger {
     }
 
     fn claimants_of(&self, name: &str) -> impl Iterator<Item = (&Key, &Entry)> {
-        (self.claimants.of(name)).filter_map(|key| self.entries.get_key_value(key))
+        (self.claimants.of(name)).filter_map(|key| Some((key, self.entries.get(key)?)))
     }
 
     /// The wish of the resource as `topic` shows it. `None` when that is no longer its state.

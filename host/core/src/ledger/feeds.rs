@@ -55,7 +55,11 @@ impl Feed {
     }
 
     pub fn carries(&self, key: &Key) -> bool {
-        self.namespace.as_ref().is_none_or(|n| *n == key.namespace)
+        self.covers(&key.namespace)
+    }
+
+    pub(crate) fn covers(&self, namespace: &str) -> bool {
+        self.namespace.as_ref().is_none_or(|own| own == namespace)
     }
 }
 

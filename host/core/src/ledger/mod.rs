@@ -6,6 +6,7 @@
 mod admission;
 mod claimants;
 mod claims;
+mod entries;
 mod feeds;
 mod passes;
 mod policies;
@@ -33,7 +34,7 @@ use crate::scope::{Scope, Selection};
 pub struct Ledger {
     scope: Arc<Scope>,
     options: Arc<Options>,
-    entries: BTreeMap<Key, Entry>,
+    entries: entries::Entries,
     /// KafkaTopics in watched namespaces that are not ours, kept only to be counted.
     others: BTreeMap<Key, Other>,
     /// Absent before a feed's first attempt to list.
@@ -111,7 +112,7 @@ impl Ledger {
             territories: Territories::new(Arc::clone(&scope), [].into_iter(), []),
             scope,
             options: Arc::new(options),
-            entries: BTreeMap::new(),
+            entries: entries::Entries::default(),
             others: BTreeMap::new(),
             feeds: BTreeMap::new(),
             policies: BTreeMap::new(),
@@ -142,7 +143,7 @@ impl Ledger {
 
     /// The KafkaTopics that are ours.
     pub fn topics(&self) -> impl Iterator<Item = &Arc<Topic>> {
-        self.entries.values().map(|entry| &entry.topic)
+        self.entries.iter().map(|(_, entry)| &entry.topic)
     }
 
     pub fn topic(&self, key: &Key) -> Option<&Arc<Topic>> {
@@ -252,8 +253,8 @@ impl Ledger {
         self.others.remove(&key);
         self.meet([&key.namespace]);
 
-        let mut changed = !self.entries.contains_key(&key);
-        let entry = self.entries.entry(key.clone()).or_insert_with(|| Entry {
+        let mut changed = self.entries.get(&key).is_none();
+        let entry = self.entries.get_or_insert_with(&key, || Entry {
             topic: Arc::clone(&topic),
             wish: None,
             claimed: None,
@@ -297,11 +298,7 @@ impl Ledger {
     }
 
     fn keys_in(&self, namespace: &str) -> Vec<Key> {
-        let from_start = self.entries.range(Key::new(namespace, "")..);
-        let keys = from_start.map(|(key, _)| key);
-        keys.take_while(|key| key.namespace == namespace)
-            .cloned()
-            .collect()
+        self.entries.keys_in(namespace).cloned().collect()
     }
 }
 

@@ -48,14 +48,17 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let (sources, unreadable) =
-        inputs::topics_and_policies(&[args.files.as_slice(), &args.paths].concat());
+    let sandbox = args.modules.sandbox()?;
+    let (sources, unreadable) = std::thread::scope(|scope| {
+        // The sandbox keeps it for the call below.
+        scope.spawn(|| sandbox.builtin_policy(STANDARD));
+        inputs::topics_and_policies(&[args.files.as_slice(), &args.paths].concat())
+    });
     let settings = Settings {
         scope: args.selection.settings(""),
         namespace: args.namespace.clone(),
         allow_empty: args.allow_empty,
     };
-    let sandbox = args.modules.sandbox()?;
     let check = Check::new(&sources, &settings, sandbox.builtin_policy(STANDARD)?)
         .map_err(|bad| BadSetting(bad.to_string()))?;
 
