@@ -42,10 +42,8 @@ impl<E: Effects> Pass<'_, E> {
         // Whatever has happened to a topic with another id, it is not for this pass to change.
         let is_settled =
             |now: &LiveTopic| now.id != live.id || !removals.keys().any(|key| now.overrides(key));
-        if (self.await_topic(name, Patience::Change, is_settled).await?).is_some() {
-            return Ok(());
-        }
-        let Some(now) = self.observe(name).await?.filter(|now| !is_settled(now)) else {
+        let last = self.await_topic(name, Patience::Change, is_settled).await?;
+        let Some(now) = last.filter(|now| !is_settled(now)) else {
             return Ok(());
         };
         if !self.ledger.lock().is_current(&self.report.topic) {
@@ -66,7 +64,8 @@ impl<E: Effects> Pass<'_, E> {
             Err(error) if error.kind == KafkaErrorKind::Invalid => {
                 let grown = |live: &LiveTopic| live.partition_count() >= total;
                 let shown = self.await_topic(name, Patience::Change, grown).await;
-                shown.ok().flatten().map(drop).ok_or(error)
+                let shown = shown.ok().flatten().filter(|live| grown(live));
+                shown.map(drop).ok_or(error)
             }
             answer => answer,
         }

@@ -41,35 +41,39 @@ impl<E: Effects> Pass<'_, E> {
         Ok(id.filter(|id| !self.ledger.lock().is_ghost(name, id)))
     }
 
-    /// The topic, once it is there and `shows` our change.
+    /// The topic once it is there and `shows` our change, or else as it was last seen.
     pub(super) async fn await_topic(
         &self,
         name: &str,
         patience: Patience,
         shows: impl Fn(&LiveTopic) -> bool,
     ) -> Result<Option<Arc<LiveTopic>>, KafkaError> {
-        let ask = || async { Ok(self.observe(name).await?.filter(|live| shows(live))) };
-        self.poll(patience, ask).await
+        self.poll(patience, || self.observe(name), |live| shows(live))
+            .await
     }
 
     /// The id of a topic that we have just created, once a broker shows it.
     pub(super) async fn await_id(&self, name: &str) -> Result<Option<String>, KafkaError> {
-        self.poll(Patience::Creation, || self.identify(name)).await
+        self.poll(Patience::Creation, || self.identify(name), |_| true)
+            .await
     }
 
     async fn poll<T, F: Future<Output = Result<Option<T>, KafkaError>>>(
         &self,
         patience: Patience,
         ask: impl Fn() -> F,
+        will_do: impl Fn(&T) -> bool,
     ) -> Result<Option<T>, KafkaError> {
+        let mut answer = None;
         for wait in patience.waits() {
             if wait > 0 {
                 self.effects.pause(Duration::from_millis(wait)).await;
             }
-            if let Some(answer) = ask().await? {
-                return Ok(Some(answer));
+            answer = ask().await?;
+            if answer.as_ref().is_some_and(&will_do) {
+                break;
             }
         }
-        Ok(None)
+        Ok(answer)
     }
 }
