@@ -40,6 +40,14 @@ impl Ledger {
 
     /// The status of every policy whose modules are not still loading.
     pub fn policy_statuses(&self, now: Timestamp) -> BTreeMap<Key, PolicyStatus> {
+        self.policy_statuses_and_metered(now).0
+    }
+
+    /// Both for the price of one, which is resolving every namespace.
+    pub fn policy_statuses_and_metered(
+        &self,
+        now: Timestamp,
+    ) -> (BTreeMap<Key, PolicyStatus>, BTreeMap<String, Metered>) {
         let rules = self.all_rules();
         let metered = self.metered_among(&rules);
         let faults = self.faults_among(&rules);
@@ -68,7 +76,7 @@ impl Ledger {
             };
             statuses.insert(key.clone(), status);
         }
-        statuses
+        (statuses, metered)
     }
 
     /// What is wrong with each invalid policy.

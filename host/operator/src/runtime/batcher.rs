@@ -11,7 +11,7 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
 
 /// Two, so that one slow batch does not stop all the others.
-const IN_FLIGHT: usize = 2;
+pub(super) const IN_FLIGHT: usize = 2;
 /// With fewer passes running than this, waiting for more items would only add latency.
 const BUSY: usize = 16;
 /// A namespace with more work than this has a backlog, however new the work is.
@@ -27,6 +27,11 @@ enum Traffic {
 
 tokio::task_local! {
     static TRAFFIC: Traffic;
+}
+
+/// True in a pass that belongs to a backlog.
+pub(super) fn in_backlog() -> bool {
+    matches!(TRAFFIC.try_get(), Ok(Traffic::Backlog))
 }
 
 #[derive(Clone)]
@@ -189,7 +194,7 @@ mod tests {
     async fn a_flood_is_a_backlog_from_its_first_pass() {
         let batching = Batching::new(100, Duration::from_millis(100));
         for (load, expected) in [(CROWD, false), (CROWD + 1, true)] {
-            let is_backlog = async { matches!(TRAFFIC.get(), Traffic::Backlog) };
+            let is_backlog = async { in_backlog() };
             assert_eq!(
                 batching.pass(Duration::ZERO, load, is_backlog).await,
                 expected

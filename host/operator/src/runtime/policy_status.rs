@@ -65,14 +65,10 @@ fn outdated(operator: &Operator) -> Vec<(Arc<Policy>, PolicyStatus)> {
     if !ledger.has_started() || ledger.policies().next().is_none() {
         return Vec::new();
     }
-    if ledger
-        .metered()
-        .values()
-        .any(|tenant| tenant.usage.is_none())
-    {
+    let (mut statuses, metered) = ledger.policy_statuses_and_metered(Timestamp::now());
+    if metered.values().any(|tenant| tenant.usage.is_none()) {
         operator.surveys_stale.notify_one();
     }
-    let mut statuses = ledger.policy_statuses(Timestamp::now());
     let differs = |policy: &Arc<Policy>| {
         let status = statuses
             .remove(&policy.key())

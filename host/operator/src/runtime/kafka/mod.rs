@@ -15,7 +15,7 @@ use topickeeper_core::plan::Change;
 use topickeeper_kafka::Admin;
 
 pub(super) use self::link::Link;
-use super::batcher::{Batcher, Batching};
+use super::batcher::{Batcher, Batching, in_backlog};
 
 type Calls<I, T = ()> = Batcher<I, Result<T, KafkaError>>;
 
@@ -28,6 +28,7 @@ pub(super) struct Kafka {
     add_partitions: Calls<(String, u32)>,
     delete: Calls<String>,
     survey: Batcher<survey::Question, survey::Answer>,
+    recent_surveys: Arc<survey::Recent>,
     reads_broker_configs: bool,
     defaults: Mutex<Option<Arc<BrokerDefaults>>>,
 }
@@ -35,6 +36,8 @@ pub(super) struct Kafka {
 impl Kafka {
     pub(super) fn new(link: Arc<Link>, batching: &Batching, reads_broker_configs: bool) -> Self {
         let pacer = Arc::new(creation::Pacer::default());
+        let recent_surveys = Arc::new(survey::Recent::default());
+        let recent = Arc::clone(&recent_surveys);
         Self {
             describe: batched(&link, batching, |admin, names| async move {
                 admin.describe(&names).await
@@ -55,9 +58,15 @@ impl Kafka {
             delete: batched(&link, batching, |admin, names| async move {
                 admin.delete(&names).await
             }),
-            survey: batched(&link, batching, |admin, questions| async move {
-                survey::take(&admin, &questions).await
+            survey: batched(&link, batching, move |admin, questions: Vec<_>| {
+                let recent = Arc::clone(&recent);
+                async move {
+                    recent
+                        .keep(&questions, survey::take(&admin, &questions))
+                        .await
+                }
             }),
+            recent_surveys,
             link,
             reads_broker_configs,
             defaults: Mutex::default(),
@@ -89,8 +98,11 @@ impl Kafka {
     }
 
     pub(super) async fn survey(&self, prefix: &str, with_bytes: bool) -> survey::Answer {
-        self.call(&self.survey, (prefix.to_owned(), with_bytes))
-            .await
+        let question = (prefix.to_owned(), with_bytes);
+        match self.recent_surveys.get(&question).filter(|_| in_backlog()) {
+            Some(recent) => Ok(recent),
+            None => self.call(&self.survey, question).await,
+        }
     }
 
     pub(super) async fn apply(&self, change: &Change) -> Result<(), KafkaError> {
