@@ -8,18 +8,17 @@ use anyhow::{Context, bail};
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use topickeeper_core::ledger::Ledger;
-use topickeeper_core::module::STANDARD;
 use topickeeper_core::scope::Scope;
 
-use super::batcher::{Batcher, Batching};
+use super::batcher::{Batcher, Batching, IN_FLIGHT};
 use super::fresh_policies::FreshPolicies;
 use super::kafka::{Kafka, Link};
-use super::modules::{Guarded, Lanes};
+use super::modules::{Guarded, Lanes, Standard};
 use super::turns::Gate;
 use super::watch_progress::WatchProgress;
 use super::{
@@ -91,7 +90,9 @@ async fn operate(settings: &RunSettings, stop: CancellationToken) -> anyhow::Res
 
 /// Puts every task but the queue's into `tasks`. None of them ever ends.
 async fn start(settings: &RunSettings, tasks: &mut JoinSet<()>) -> anyhow::Result<Arc<Operator>> {
-    let operator = Arc::new(assemble(settings).await?);
+    let standard = Standard(settings.operator.modules.sandbox()?);
+    let compiled = standard.compile();
+    let operator = Arc::new(assemble(settings, standard).await?);
     let handle = || Arc::clone(&operator);
 
     let listener = TcpListener::bind(settings.listen).await;
@@ -117,10 +118,11 @@ async fn start(settings: &RunSettings, tasks: &mut JoinSet<()>) -> anyhow::Resul
     if !settings.dry_run {
         tasks.spawn(policy_status::write(handle()));
     }
+    compiled.await?;
     Ok(operator)
 }
 
-async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
+async fn assemble(run: &RunSettings, standard: Standard) -> anyhow::Result<Operator> {
     let settings = &run.operator;
     // Contradictory settings are reported even where there is no cluster to connect to.
     let client = match run.kube.connect().await {
@@ -152,12 +154,8 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
     let batching = Batching::new(run.pace.batch_size(), run.pace.max_batch_linger);
 
     let lanes = Arc::new(Lanes::new());
-    let sandbox = settings.modules.sandbox()?;
-    let standard = Arc::new(Guarded::new(
-        sandbox.builtin_policy(STANDARD)?,
-        &lanes,
-        &metrics,
-    ));
+    let sandbox = standard.0.clone();
+    let standard = Arc::new(Guarded::new(Arc::new(standard), &lanes, &metrics));
     let requests = run.pace.max_api_requests;
     let ledger = Ledger::new(scope.clone(), settings.options(run.dry_run), standard);
     Ok(Operator {
@@ -201,9 +199,15 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
 fn replicas(client: CruiseControl, batching: &Batching, leadership: Leadership) -> Replicas {
     let client = Arc::new(client);
     let submitter = Arc::clone(&client);
+    // Cruise Control works on one task at a time, so both kinds of traffic share these.
+    let turns = Arc::new(Semaphore::new(IN_FLIGHT));
     let requests = Batcher::spawn(batching, move |changes: Vec<(String, u32)>| {
         let (client, leadership) = (Arc::clone(&submitter), leadership.clone());
-        async move { vec![leadership.fence(client.submit(&changes)).await; changes.len()] }
+        let turn = Arc::clone(&turns).acquire_owned();
+        async move {
+            let _turn = turn.await;
+            vec![leadership.fence(client.submit(&changes)).await; changes.len()]
+        }
     });
     Replicas { client, requests }
 }

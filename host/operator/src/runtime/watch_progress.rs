@@ -22,6 +22,9 @@ const WORTH_ASKING: usize = 8;
 /// Only a write moves a watch on. Under load our own do, within milliseconds.
 const PATIENCE: Duration = Duration::from_millis(250);
 
+/// The position of a feed that has only listed.
+const NO_EVENT: u64 = 0;
+
 /// The version of the last event that each feed of topics has put into the ledger.
 type Positions = BTreeMap<Feed, watch::Sender<u64>>;
 
@@ -33,7 +36,7 @@ pub(super) struct WatchProgress {
 impl WatchProgress {
     pub(super) fn new(client: Client, feeds: BTreeSet<Feed>, batching: &Batching) -> Self {
         let of_topics = feeds.into_iter().filter(|feed| feed.kind == Kind::Topics);
-        let positions = of_topics.map(|feed| (feed, watch::Sender::new(0)));
+        let positions = of_topics.map(|feed| (feed, watch::Sender::new(NO_EVENT)));
         let positions = Arc::new(Positions::from_iter(positions));
         let known = Arc::clone(&positions);
         let questions = Batcher::spawn(batching, move |asked: Vec<(Collection, Key)>| {
@@ -84,6 +87,10 @@ async fn reaches(
 ) -> bool {
     // Only what arrives from now on counts: after a restore of etcd, an old position is too high.
     let mut position = position.subscribe();
+    // After a start, nothing may move the watch until one of those who ask has written something.
+    if *position.borrow() == NO_EVENT {
+        return false;
+    }
     let reached = async {
         let version = version.await?;
         loop {
@@ -119,5 +126,12 @@ mod tests {
             let (answer, ()) = tokio::join!(reaches(&position, async { version }), deliver);
             assert_eq!(answer, proven, "{before} {delivered:?} {version:?}");
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn nobody_waits_for_a_watch_that_has_never_moved() {
+        let asked = tokio::time::Instant::now();
+        assert!(!reaches(&watch::Sender::new(NO_EVENT), async { Some(9) }).await);
+        assert_eq!(asked.elapsed(), Duration::ZERO);
     }
 }
