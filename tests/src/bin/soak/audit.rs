@@ -19,8 +19,7 @@ pub enum StrayKeys {
 pub fn check(tenant: &Tenant, stray_keys: StrayKeys) {
     let (kafka, namespace) = (&tenant.stage.rig.kafka, tenant.namespace);
     let what = format!("the namespace {} to come to rest", namespace.name);
-    // A config change that landed late is put right by the next resync.
-    wait_within(2 * PATIENCE, &what, || {
+    wait_within(PATIENCE, &what, || {
         let mut strays = kafka.names(&namespace.prefixed(""));
         let mut problems = Vec::new();
         for slot in &tenant.slots {

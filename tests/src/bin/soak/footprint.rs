@@ -46,17 +46,7 @@ impl Footprint {
 
     /// Call it when the work is done. Gives the figures.
     pub fn assert_flat(&self, stage: &Stage) -> String {
-        // The first third is for warming up.
-        let third = self.memory.len() / 3;
-        let (earlier, later) = (
-            median(&self.memory[third..2 * third]),
-            median(&self.memory[2 * third..]),
-        );
-        assert!(
-            later <= earlier + SPARE_KIB,
-            "memory grew from {earlier} to {later} KiB: {:?}",
-            self.memory
-        );
+        let (earlier, later) = flat(&self.memory).unwrap_or_else(|growth| panic!("{growth}"));
         // Idle connections would stay in the pool for a while. One that leaked stays for good.
         stage.proxy.hang_up();
         let most = self.descriptors + SPARE_DESCRIPTORS;
@@ -81,8 +71,37 @@ fn descriptors(pid: u32) -> usize {
         .count()
 }
 
+/// The medians of the middle and the last third. The first is for warming up.
+fn flat(memory: &[u64]) -> Result<(u64, u64), String> {
+    let third = memory.len() / 3;
+    let [earlier, later] = [&memory[third..2 * third], &memory[2 * third..]].map(median);
+    match later <= earlier + SPARE_KIB {
+        true => Ok((earlier, later)),
+        false => Err(format!(
+            "memory grew from {earlier} to {later} KiB: {memory:?}"
+        )),
+    }
+}
+
 fn median(samples: &[u64]) -> u64 {
     let mut sorted = samples.to_vec();
     sorted.sort_unstable();
     sorted[sorted.len() / 2]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_steady_leak_is_growth_and_warming_up_or_a_burst_is_not() {
+        for (mebibytes, is_flat) in [
+            ([8, 10, 12, 14, 16, 18, 20, 22, 24], false),
+            ([2, 4, 6, 20, 20, 20, 20, 20, 20], true),
+            ([8, 8, 8, 8, 8, 8, 8, 90, 8], true),
+        ] {
+            let verdict = flat(&mebibytes.map(|size| size << 10));
+            assert_eq!(verdict.is_ok(), is_flat, "{mebibytes:?}");
+        }
+    }
 }
