@@ -35,7 +35,7 @@ pub use metrics::Metrics;
 pub use operator::{Operator, OperatorBuilder};
 pub use paths::{binary, repository, scratch_dir, strimzi_crds, tool, unique};
 pub use port::Port;
-pub use process::{Process, process_status};
+pub use process::{Process, proc_field, proc_number, process_status};
 pub use rig::{Namespace, Rig};
 pub use runtime::{block_on, http_get};
 pub use serde_json::{Value, json};

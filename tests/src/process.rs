@@ -160,10 +160,22 @@ impl Drop for Process {
     }
 }
 
-/// A figure that Linux keeps about a running process, such as `Threads`. Sizes are in KiB.
+/// The text after `NAME:` in a file of such lines, as many in `/proc` are.
+pub fn proc_field(path: &str, name: &str) -> Option<String> {
+    let text = std::fs::read_to_string(path).ok()?;
+    text.lines().find_map(|line| {
+        let (key, value) = line.split_once(':')?;
+        (key.trim() == name).then(|| value.trim().to_owned())
+    })
+}
+
+/// Sizes are in KiB.
+pub fn proc_number(path: &str, name: &str) -> u64 {
+    let number = proc_field(path, name).and_then(|text| text.trim_end_matches(" kB").parse().ok());
+    number.unwrap_or_else(|| panic!("no {name} in {path}"))
+}
+
+/// A figure that Linux keeps about a running process, such as `Threads`.
 pub fn process_status(pid: u32, name: &str) -> u64 {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).expect("it runs");
-    let text = (status.lines()).find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
-    let number = text.and_then(|text| text.trim_end_matches("kB").trim().parse().ok());
-    number.unwrap_or_else(|| panic!("no {name} in {status}"))
+    proc_number(&format!("/proc/{pid}/status"), name)
 }

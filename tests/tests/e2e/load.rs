@@ -47,6 +47,8 @@ fn the_benchmark_gives_every_figure() {
     for row in [
         "| Delete 2 topics |",
         "| Create 20 topics |",
+        "| Create 20 topics under a quota",
+        "| Change 2, careful |",
         "| Restart, 20 Ready topics | 0 writes, 0 gets,",
         "| Wait for a resync, 20 Ready topics | 0 writes, 0 gets,",
         "| Three tries without Kafka, 20 Ready topics | 0 writes, 0 gets,",

@@ -1,12 +1,14 @@
 //! Creating, changing and deleting many topics that all wait at the start.
 
-use std::time::Instant;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::time::{Duration, Instant};
 
-use topickeeper_tests::Operator;
+use topickeeper_tests::{Operator, json};
 
 use crate::floor::{self, Manner};
 use crate::report::{Report, Row, Samples};
-use crate::stage::{Stage, Work, follow, is_idle};
+use crate::stage::{PATIENCE, POLICY, Stage, Work, follow, is_idle, policy_spec};
 use crate::{machine, resting};
 
 /// The most that our time may be, over the floor's.
@@ -18,15 +20,26 @@ pub struct Totals {
     /// The operator's CPU seconds for all three kinds of work.
     cpu: Samples,
     pub floor_creates: f64,
+    our_creates: f64,
 }
+
+const OURS: &str = "ours";
+/// Each client's name and, for a floor, its manner.
+const CLIENTS: [(&str, Option<Manner>); 3] = [
+    ("floor", Some(Manner::Bare)),
+    (OURS, None),
+    ("careful", Some(Manner::Careful)),
+];
 
 struct Run {
     seconds: f64,
-    /// Of the API server, etcd, Kafka and the client.
+    /// CPU seconds of the API server, etcd, Kafka and the client.
     cpu: [f64; 4],
+    /// For each topic. It follows the API server's CPU time, without the machine's noise.
+    api_kilobytes: f64,
 }
 
-/// With `is_large`, it also measures memory, the careful floor, and what Ready topics cost.
+/// With `is_large`, it also measures memory, and what Ready topics cost.
 pub fn measure(
     stage: &Stage,
     count: usize,
@@ -34,36 +47,28 @@ pub fn measure(
     is_large: bool,
     report: &mut Report,
 ) -> Totals {
-    let [mut floors, mut careful, mut ours] = <[Vec<[Run; 3]>; 3]>::default();
+    let mut runs = <[Vec<[Run; 3]>; 3]>::default();
     let (mut peaks, mut at_rest) = (Samples::default(), Vec::new());
-    let bare = |manner| {
-        Work::ALL.map(|work| {
-            let work_off = || floor::work_off(stage, manner, work, count);
-            timed(stage, work, count, "bench", work_off).0
-        })
-    };
     for round in 0..rounds {
-        // They take turns to go first, so that a drift in the servers favours neither.
-        if round % 2 == 0 {
-            floors.push(bare(Manner::Bare));
+        // They take turns to go first, so that a drift in the servers favours none.
+        for client in (0..CLIENTS.len()).map(|turn| (round + turn) % CLIENTS.len()) {
+            let (name, manner) = CLIENTS[client];
+            runs[client].push(Work::ALL.map(|work| {
+                if let Some(manner) = manner {
+                    let work_off = || floor::work_off(stage, manner, work, count);
+                    return timed(stage, work, count, name, work_off).0;
+                }
+                if is_large && work == Work::Delete {
+                    at_rest.push(resting::measure(stage, count));
+                }
+                let work_off = || work_off(stage, work, count);
+                let (run, operator) = timed(stage, work, count, name, work_off);
+                peaks.0.push(machine::peak_megabytes(operator.pid()));
+                run
+            }));
         }
-        let mut peak = 0.0;
-        ours.push(Work::ALL.map(|work| {
-            if is_large && work == Work::Delete {
-                at_rest.push(resting::measure(stage, count));
-            }
-            let (run, operator) = timed(stage, work, count, "topickeeper", || {
-                work_off(stage, work, count)
-            });
-            peak = machine::peak_megabytes(operator.pid()).max(peak);
-            run
-        }));
-        peaks.0.push(peak);
-        if round % 2 == 1 {
-            floors.push(bare(Manner::Bare));
-        }
-        careful.extend(is_large.then(|| bare(Manner::Careful)));
     }
+    let [floors, ours, careful] = runs;
 
     let column = |runs: &[[Run; 3]], work: Work, value: &dyn Fn(&Run) -> f64| {
         Samples::from_iter(runs.iter().map(|round| value(&round[work as usize])))
@@ -80,12 +85,18 @@ pub fn measure(
             target: "1.25×",
             met: Some(ratio.median() <= TARGET),
         });
-        let clients = [("floor", &floors), ("careful", &careful), ("ours", &ours)];
-        for (client, runs) in clients.into_iter().filter(|_| is_large) {
+        let clients = [("floor", &floors), ("careful", &careful), (OURS, &ours)];
+        for (client, runs) in clients {
             let seconds = column(runs, work, &|run| run.seconds);
             let cpu = std::array::from_fn(|i| column(runs, work, &|run| run.cpu[i]).median());
             let ratio = seconds.with(&floor, |own, floor| own / floor);
-            report.add_cpu(&format!("{work:?}, {client}"), &ratio, cpu);
+            let allocated = column(runs, work, &|run| run.api_kilobytes).median();
+            report.add_cost(
+                &format!("{work:?} {count}, {client}"),
+                &ratio,
+                cpu,
+                allocated,
+            );
         }
         report.ratios.push((title, ratio));
     }
@@ -101,11 +112,33 @@ pub fn measure(
             .map(|round| round.iter().map(|run| run.cpu[3]).sum()))
         .collect(),
         floor_creates: column(&floors, Work::Create, &|run| run.seconds).median(),
+        our_creates: column(&ours, Work::Create, &|run| run.seconds).median(),
     }
 }
 
+/// Creates the topics once more, under the quota that costs most to count.
+pub fn measure_quota(stage: &Stage, count: usize, plain: Option<&Totals>, report: &mut Report) {
+    let mut spec = policy_spec();
+    spec["quota"] = json!({"bytes": "1Pi"});
+    spec["defaults"] = json!({"retention.bytes": "1000000"});
+    stage.rig.home.policy(POLICY, spec);
+    let work_off = || work_off(stage, Work::Create, count);
+    let (run, _) = timed(stage, Work::Create, count, OURS, work_off);
+    floor::clear(stage, &stage.tenants);
+    stage.rig.home.policy(POLICY, policy_spec());
+    let of_plain = |show: &dyn Fn(f64) -> String| plain.map(|plain| show(plain.our_creates));
+    report.add(Row {
+        work: format!("Create {count} topics under a quota of bytes, against none"),
+        measured: format!("{:.1} s", run.seconds),
+        against: of_plain(&|plain| format!("{plain:.1} s")).unwrap_or_default(),
+        result: of_plain(&|plain| format!("{:.2}×", run.seconds / plain)).unwrap_or_default(),
+        target: "",
+        met: None,
+    });
+}
+
 pub fn compare_cpu(few: &Totals, many: &Totals, report: &mut Report) {
-    let growth = many.cpu.with(&few.cpu, |many, few| many / few);
+    let growth = many.cpu.times(1.0 / few.cpu.median());
     report.add(Row {
         work: format!("Our CPU time, {} against {} topics", many.count, few.count),
         measured: many.cpu.show(1, " s"),
@@ -119,6 +152,7 @@ pub fn compare_cpu(few: &Totals, many: &Totals, report: &mut Report) {
 /// The clock includes the operator's start.
 fn work_off(stage: &Stage, work: Work, count: usize) -> Operator {
     let operator = stage.operator().spawn();
+    await_log(&operator, work, count);
     let writes = count * if work == Work::Create { 2 } else { 1 };
     follow(&operator, |metrics| {
         let labels = [("kind", "write"), ("outcome", "ok")];
@@ -133,7 +167,29 @@ fn work_off(stage: &Stage, work: Work, count: usize) -> Operator {
     operator
 }
 
-/// `client` is the name of the program that does the work.
+/// The log has a line for each topic that is done. Unlike the metrics, it costs nothing to ask often.
+fn await_log(operator: &Operator, work: Work, count: usize) {
+    let done = match work {
+        Work::Create => "created a topic",
+        Work::Change => "changed a topic's config",
+        Work::Delete => "deleted a topic",
+    };
+    let mut log = BufReader::new(File::open(operator.log_path()).expect("its log"));
+    let (mut line, mut left, mut advanced) = (String::new(), count, Instant::now());
+    while left > 0 {
+        log.read_line(&mut line).expect("its log");
+        if !line.ends_with('\n') {
+            assert!(
+                advanced.elapsed() < PATIENCE,
+                "stuck with {left} topics left"
+            );
+            std::thread::sleep(Duration::from_millis(10));
+        } else if std::mem::take(&mut line).contains(done) {
+            (left, advanced) = (left - 1, Instant::now());
+        }
+    }
+}
+
 fn timed<T>(
     stage: &Stage,
     work: Work,
@@ -142,12 +198,27 @@ fn timed<T>(
     work_off: impl FnOnce() -> T,
 ) -> (Run, T) {
     stage.prepare(work, &stage.tenants, count);
+    let allocated = || (stage.api_metrics()).sum("go_memstats_alloc_bytes_total", &[]);
+    let allocated_before = allocated();
     let (before, started) = (machine::cpu_seconds(), Instant::now());
     let result = work_off();
     let (seconds, after) = (started.elapsed().as_secs_f64(), machine::cpu_seconds());
-    let cpu = ["kube-apiserver", "etcd", "java", client]
+    let api_kilobytes = (allocated() - allocated_before) / 1e3 / count as f64;
+    let program = if client == OURS {
+        "topickeeper"
+    } else {
+        "bench"
+    };
+    let cpu = ["kube-apiserver", "etcd", "java", program]
         .map(|name| after.get(name).unwrap_or(&0.0) - before.get(name).unwrap_or(&0.0));
-    eprintln!("{client}: {work:?} {count}: {seconds:.2} s, CPU {cpu:.2?}");
+    eprintln!("{client}: {work:?} {count}: {seconds:.2} s, CPU {cpu:.2?}, {api_kilobytes:.0} KB");
     stage.verify(work, count);
-    (Run { seconds, cpu }, result)
+    (
+        Run {
+            seconds,
+            cpu,
+            api_kilobytes,
+        },
+        result,
+    )
 }

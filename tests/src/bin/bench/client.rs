@@ -9,6 +9,7 @@ pub struct Client {
     http: reqwest::Client,
     root: String,
     token: String,
+    manager: &'static str,
 }
 
 pub fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
@@ -24,8 +25,9 @@ pub fn trusting(pem: &[u8]) -> reqwest::Client {
 }
 
 impl Client {
-    /// With the rights of `api`, and no connection open yet.
-    pub fn new(api: &Api) -> Self {
+    /// With the rights of `api`, and no connection open yet. The API server keeps a record of each
+    /// `manager`'s fields in the object, and an operator never shares a tenant's record.
+    pub fn new(api: &Api, manager: &'static str) -> Self {
         let config = std::fs::read(api.kubeconfig("default")).expect("a kubeconfig");
         let config: Value = serde_json::from_slice(&config).expect("JSON");
         let authority = text(&config, "/clusters/0/cluster/certificate-authority");
@@ -33,6 +35,7 @@ impl Client {
             http: trusting(&std::fs::read(authority).expect("a certificate")),
             root: format!("{}/apis/kafka.strimzi.io/v1", api.url()),
             token: text(&config, "/users/0/user/token").into(),
+            manager,
         }
     }
 
@@ -81,6 +84,10 @@ impl Client {
         }
     }
 
+    pub async fn list_policies(&self) {
+        json(self.request(Method::GET, "/kafkatopicpolicies")).await;
+    }
+
     /// Each new state of a namespace's topics.
     pub async fn watch(&self, namespace: &str) -> impl Stream<Item = Value> + use<> {
         let path = format!("{}?watch=true&resourceVersion=0", collection(namespace));
@@ -99,7 +106,8 @@ impl Client {
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let url = format!("{}{path}", self.root);
-        self.http.request(method, url).bearer_auth(&self.token)
+        let request = self.http.request(method, url).bearer_auth(&self.token);
+        request.header("user-agent", self.manager)
     }
 }
 

@@ -4,7 +4,7 @@
 //! Its careful twin shows what the operator's further requests cost the servers.
 
 use std::fmt;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use futures::{StreamExt, stream};
@@ -51,8 +51,8 @@ impl fmt::Display for Pace {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Manner {
     Bare,
-    /// It also watches, looks at each topic first, records its name, and writes with patches. It
-    /// reads none of what that brings, and decides nothing.
+    /// It also watches, looks at the policies and at each topic first, learns a new topic's id,
+    /// records its name, and writes with patches. It decides nothing.
     Careful,
 }
 
@@ -109,7 +109,7 @@ impl<'a> Floor<'a> {
         Self {
             manner,
             stage,
-            client: Client::new(&stage.account),
+            client: Client::new(&stage.account, "floor"),
             requests: Semaphore::new(stage.pace.requests),
         }
     }
@@ -118,10 +118,12 @@ impl<'a> Floor<'a> {
         let kafka = self.stage.rig.kafka.admin();
         let retention = |topic| text(topic, "/spec/config/retention.ms").to_owned();
         let names = Vec::from_iter(topics.iter().map(kafka_name));
-        match (self.manner, work) {
-            (Manner::Bare, _) => {}
-            (Manner::Careful, Work::Change) => drop(kafka.describe(&names).await),
-            (Manner::Careful, _) => drop(kafka.identify(&names).await),
+        if self.manner == Manner::Careful {
+            match work {
+                Work::Change => drop(kafka.describe(&names).await),
+                Work::Create | Work::Delete => drop(kafka.identify(&names).await),
+            }
+            self.client.list_policies().await;
         }
         let answers = match work {
             Work::Create => {
@@ -149,6 +151,11 @@ impl<'a> Floor<'a> {
         if work == Work::Delete {
             self.set_finalizers(topics, &[]).await;
             return;
+        }
+        if (self.manner, work) == (Manner::Careful, Work::Create) {
+            while kafka.identify(&names).await.contains(&Ok(None)) {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
         }
         for topic in &mut topics {
             topic["status"] = json!({

@@ -3,35 +3,19 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use topickeeper_tests::process_status;
+use topickeeper_tests::{proc_field, proc_number, process_status};
 
 /// The unit of the times in `/proc`.
 const TICKS_PER_SECOND: f64 = 100.0;
-
-fn read(path: &str) -> String {
-    std::fs::read_to_string(path).unwrap_or_else(|error| panic!("cannot read {path}: {error}"))
-}
-
-/// The text after `NAME:` in a file of such lines.
-fn field(path: &str, name: &str) -> Option<String> {
-    read(path).lines().find_map(|line| {
-        let (key, value) = line.split_once(':')?;
-        (key.trim() == name).then(|| value.trim().to_owned())
-    })
-}
-
-fn number(path: &str, name: &str) -> f64 {
-    let number = field(path, name).and_then(|text| text.trim_end_matches(" kB").parse().ok());
-    number.unwrap_or_else(|| panic!("no {name} in {path}"))
-}
 
 pub fn describe() -> String {
     format!(
         "{} cores of {}, {:.0} GB, Linux {}",
         std::thread::available_parallelism().map_or(1, usize::from),
-        field("/proc/cpuinfo", "model name").unwrap_or(std::env::consts::ARCH.into()),
-        number("/proc/meminfo", "MemTotal") * 1024.0 / 1e9,
-        read("/proc/sys/kernel/osrelease")
+        proc_field("/proc/cpuinfo", "model name").unwrap_or(std::env::consts::ARCH.into()),
+        proc_number("/proc/meminfo", "MemTotal") as f64 * 1024.0 / 1e9,
+        std::fs::read_to_string("/proc/sys/kernel/osrelease")
+            .unwrap_or_default()
             .split('-')
             .next()
             .unwrap_or_default()

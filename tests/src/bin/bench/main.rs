@@ -27,7 +27,7 @@ struct Args {
     #[arg(long, default_value = "10000", value_parser = clap::value_parser!(u16).range(20..=15_000))]
     topics: u16,
 
-    /// How often each figure is measured
+    /// How often each figure is measured. The small backlog gets three times as many
     #[arg(long, default_value = "3", value_parser = clap::value_parser!(u16).range(1..))]
     rounds: u16,
 
@@ -44,11 +44,15 @@ struct Args {
 enum Part {
     SmallBacklog,
     LargeBacklog,
+    Quota,
     OneTopic,
     Flood,
     Footprint,
     Offline,
 }
+
+/// Whether the API server collects its garbage during a small backlog changes the time by a quarter.
+const SMALL_ROUNDS: usize = 3;
 
 fn main() {
     let args = Args::parse();
@@ -72,11 +76,14 @@ fn main() {
             ));
         }
         let few = wants(Part::SmallBacklog)
-            .then(|| backlog::measure(&stage, small, rounds, false, &mut report));
+            .then(|| backlog::measure(&stage, small, SMALL_ROUNDS * rounds, false, &mut report));
         let many = wants(Part::LargeBacklog)
             .then(|| backlog::measure(&stage, large, rounds, true, &mut report));
         if let Some((few, many)) = few.as_ref().zip(many.as_ref()) {
             backlog::compare_cpu(few, many, &mut report);
+        }
+        if wants(Part::Quota) {
+            backlog::measure_quota(&stage, large, many.as_ref(), &mut report);
         }
         floors.creating_all = many.map(|many| many.floor_creates);
         if wants(Part::Flood) {

@@ -61,7 +61,7 @@ pub struct Row {
     pub against: String,
     pub result: String,
     pub target: &'static str,
-    /// `None` when the floor was not measured.
+    /// `None` with no target, or when the floor was not measured.
     pub met: Option<bool>,
 }
 
@@ -70,7 +70,7 @@ pub struct Report {
     rows: Vec<Row>,
     /// Our time over the floor's, for the chart.
     pub ratios: Vec<(String, Samples)>,
-    cpu: Vec<String>,
+    costs: Vec<String>,
     notes: Vec<String>,
 }
 
@@ -92,11 +92,13 @@ impl Report {
         });
     }
 
-    /// Time as a multiple of the floor's, then CPU seconds of the API server, etcd, Kafka and the client.
-    pub fn add_cpu(&mut self, work: &str, ratio: &Samples, cpu: [f64; 4]) {
+    /// Time as a multiple of the floor's; CPU seconds of the API server, etcd, Kafka and the client;
+    /// and the kilobytes that the API server allocated for a topic.
+    pub fn add_cost(&mut self, work: &str, ratio: &Samples, cpu: [f64; 4], allocated: f64) {
         let cells = cpu.map(|seconds| format!("{seconds:.1}")).join(" | ");
         let ratio = ratio.show(2, "×");
-        self.cpu.push(format!("| {work} | {ratio} | {cells} |"));
+        self.costs
+            .push(format!("| {work} | {ratio} | {cells} | {allocated:.0} |"));
     }
 
     pub fn note(&mut self, note: String) {
@@ -114,12 +116,16 @@ impl fmt::Display for Report {
             let cells = cells.map(String::as_str).join(" | ");
             writeln!(f, "| {cells} | {} | {met} |", row.target)?;
         }
-        if !self.cpu.is_empty() {
+        if !self.costs.is_empty() {
             writeln!(
                 f,
-                "\n| Large backlog | Time | CPU seconds: API server | etcd | Kafka | Client |"
+                "\n| Backlog | Time | CPU seconds: API server | etcd | Kafka | Client | API server, KB a topic |"
             )?;
-            writeln!(f, "|---|---|---|---|---|---|\n{}", self.cpu.join("\n"))?;
+            writeln!(
+                f,
+                "|---|---|---|---|---|---|---|\n{}",
+                self.costs.join("\n")
+            )?;
         }
         writeln!(
             f,

@@ -15,10 +15,11 @@ use crate::floor::Pace;
 use crate::machine;
 
 pub const RETENTION: &str = "retention.ms";
+pub const POLICY: &str = "tenants";
 /// Every tenant's namespace starts with this, and so does every topic.
 const TENANTS: &str = "team-";
 /// For work that has stopped getting anywhere.
-const PATIENCE: Duration = DEADLINE.saturating_mul(5);
+pub const PATIENCE: Duration = DEADLINE.saturating_mul(5);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Work {
@@ -80,13 +81,13 @@ impl Stage {
                     .start()
             },
         );
-        rig.home.policy("tenants", policy_spec());
+        rig.home.policy(POLICY, policy_spec());
         let account = rig.operator().watch_all().start().account.clone();
         Self {
             tenants: (0..namespaces)
                 .map(|number| rig.namespace(&tenant_name(number)))
                 .collect(),
-            admin: Client::new(&rig.kube),
+            admin: Client::new(&rig.kube, "tenant"),
             account,
             pace: Pace::default(),
             module_cache: scratch_dir("modules"),
