@@ -64,7 +64,8 @@ pub(super) fn live(topic: &LiveView) -> wit::LiveTopic {
 }
 
 fn pairs(pairs: &Pairs) -> wit::Pairs {
-    pairs.clone().into_iter().collect()
+    let cloned = (pairs.iter()).map(|(key, value)| (key.clone(), value.clone()));
+    cloned.collect()
 }
 
 pub(super) fn naming(naming: wit::Naming) -> Result<Naming, ModuleError> {
