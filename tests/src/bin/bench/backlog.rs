@@ -37,6 +37,8 @@ struct Run {
     cpu: [f64; 4],
     /// For each topic. It follows the API server's CPU time, without the machine's noise.
     api_kilobytes: f64,
+    /// The operator's, where it was the client.
+    peak_megabytes: Option<f64>,
 }
 
 /// With `is_large`, it also measures memory, and what Ready topics cost.
@@ -48,23 +50,22 @@ pub fn measure(
     report: &mut Report,
 ) -> Totals {
     let mut runs = <[Vec<[Run; 3]>; 3]>::default();
-    let (mut peaks, mut at_rest) = (Samples::default(), Vec::new());
+    let mut at_rest = Vec::new();
     for round in 0..rounds {
         // They take turns to go first, so that a drift in the servers favours none.
         for client in (0..CLIENTS.len()).map(|turn| (round + turn) % CLIENTS.len()) {
             let (name, manner) = CLIENTS[client];
             runs[client].push(Work::ALL.map(|work| {
-                if let Some(manner) = manner {
-                    let work_off = || floor::work_off(stage, manner, work, count);
-                    return timed(stage, work, count, name, work_off).0;
-                }
-                if is_large && work == Work::Delete {
+                if is_large && name == OURS && work == Work::Delete {
                     at_rest.push(resting::measure(stage, count));
                 }
-                let work_off = || work_off(stage, work, count);
-                let (run, operator) = timed(stage, work, count, name, work_off);
-                peaks.0.push(machine::peak_megabytes(operator.pid()));
-                run
+                timed(stage, work, count, name, || match manner {
+                    Some(manner) => {
+                        floor::work_off(stage, manner, work, count);
+                        None
+                    }
+                    None => Some(work_off(stage, work, count)),
+                })
             }));
         }
     }
@@ -101,6 +102,7 @@ pub fn measure(
         report.ratios.push((title, ratio));
     }
     if is_large {
+        let peaks = Samples::from_iter(ours.iter().flatten().filter_map(|run| run.peak_megabytes));
         let work = format!("Peak memory, working on {count} topics");
         report.add_plain(work, peaks.show(0, " MB"), "120 MB", peaks.max() < 120.0);
         resting::report(&at_rest, report);
@@ -122,8 +124,8 @@ pub fn measure_quota(stage: &Stage, count: usize, plain: Option<&Totals>, report
     spec["quota"] = json!({"bytes": "1Pi"});
     spec["defaults"] = json!({"retention.bytes": "1000000"});
     stage.rig.home.policy(POLICY, spec);
-    let work_off = || work_off(stage, Work::Create, count);
-    let (run, _) = timed(stage, Work::Create, count, OURS, work_off);
+    let work_off = || Some(work_off(stage, Work::Create, count));
+    let run = timed(stage, Work::Create, count, OURS, work_off);
     floor::clear(stage, &stage.tenants);
     stage.rig.home.policy(POLICY, policy_spec());
     let of_plain = |show: &dyn Fn(f64) -> String| plain.map(|plain| show(plain.our_creates));
@@ -190,35 +192,35 @@ fn await_log(operator: &Operator, work: Work, count: usize) {
     }
 }
 
-fn timed<T>(
+/// `work_off` returns the operator that did the work, or none if this process did.
+fn timed(
     stage: &Stage,
     work: Work,
     count: usize,
     client: &str,
-    work_off: impl FnOnce() -> T,
-) -> (Run, T) {
+    work_off: impl FnOnce() -> Option<Operator>,
+) -> Run {
     stage.prepare(work, &stage.tenants, count);
     let allocated = || (stage.api_metrics()).sum("go_memstats_alloc_bytes_total", &[]);
-    let allocated_before = allocated();
-    let (before, started) = (machine::cpu_seconds(), Instant::now());
-    let result = work_off();
-    let (seconds, after) = (started.elapsed().as_secs_f64(), machine::cpu_seconds());
+    let own_cpu = || machine::cpu_seconds(std::process::id());
+    let (allocated_before, own_before) = (allocated(), own_cpu());
+    let (before, started) = (machine::server_cpu_seconds(), Instant::now());
+    let operator = work_off();
+    let (seconds, after) = (
+        started.elapsed().as_secs_f64(),
+        machine::server_cpu_seconds(),
+    );
+    let pid = operator.as_ref().map(Operator::pid);
+    let client_cpu = pid.map_or_else(|| own_cpu() - own_before, machine::cpu_seconds);
+    let [api_server, etcd, kafka] = std::array::from_fn(|server| after[server] - before[server]);
+    let cpu = [api_server, etcd, kafka, client_cpu];
     let api_kilobytes = (allocated() - allocated_before) / 1e3 / count as f64;
-    let program = if client == OURS {
-        "topickeeper"
-    } else {
-        "bench"
-    };
-    let cpu = ["kube-apiserver", "etcd", "java", program]
-        .map(|name| after.get(name).unwrap_or(&0.0) - before.get(name).unwrap_or(&0.0));
     eprintln!("{client}: {work:?} {count}: {seconds:.2} s, CPU {cpu:.2?}, {api_kilobytes:.0} KB");
     stage.verify(work, count);
-    (
-        Run {
-            seconds,
-            cpu,
-            api_kilobytes,
-        },
-        result,
-    )
+    Run {
+        seconds,
+        cpu,
+        api_kilobytes,
+        peak_megabytes: pid.map(machine::peak_megabytes),
+    }
 }

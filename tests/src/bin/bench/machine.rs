@@ -1,6 +1,5 @@
 //! What Linux says about the machine, and about the processes that we started.
 
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use topickeeper_tests::{proc_field, proc_number, process_status};
@@ -32,20 +31,44 @@ pub fn threads(pid: u32) -> f64 {
     process_status(pid, "Threads") as f64
 }
 
-/// The CPU seconds of this process and of each of its living children, by program name.
-pub fn cpu_seconds() -> BTreeMap<String, f64> {
+struct Usage {
+    pid: u32,
+    program: String,
+    cpu_seconds: f64,
+}
+
+/// This process and each of its living children.
+fn family() -> impl Iterator<Item = Usage> {
     let own = std::process::id().to_string();
     let processes = std::fs::read_dir("/proc").expect("/proc").flatten();
-    let ours = processes.filter_map(|entry| {
+    processes.filter_map(move |entry| {
         let stat = std::fs::read_to_string(entry.path().join("stat")).ok()?;
         let (pid, rest) = stat.split_once(" (")?;
-        let (name, rest) = rest.rsplit_once(") ")?;
+        let (program, rest) = rest.rsplit_once(") ")?;
         let fields = Vec::from_iter(rest.split(' '));
         let ticks = |index: usize| fields.get(index)?.parse::<f64>().ok();
-        let seconds = (ticks(11)? + ticks(12)?) / TICKS_PER_SECOND;
-        (pid == own || fields[1] == own).then(|| (name.to_owned(), seconds))
-    });
-    ours.collect()
+        let usage = Usage {
+            pid: pid.parse().ok()?,
+            program: program.into(),
+            cpu_seconds: (ticks(11)? + ticks(12)?) / TICKS_PER_SECOND,
+        };
+        (pid == own || fields[1] == own).then_some(usage)
+    })
+}
+
+pub fn cpu_seconds(pid: u32) -> f64 {
+    let usage = family().find(|usage| usage.pid == pid);
+    usage.expect("the process runs").cpu_seconds
+}
+
+/// Of the API server, etcd and Kafka.
+pub fn server_cpu_seconds() -> [f64; 3] {
+    let family = Vec::from_iter(family());
+    ["kube-apiserver", "etcd", "java"].map(|program| {
+        let usage = family.iter().find(|usage| usage.program == program);
+        let usage = usage.unwrap_or_else(|| panic!("no {program} runs"));
+        usage.cpu_seconds
+    })
 }
 
 /// Servers go on working after they have answered, and the next measurement must not pay for it.
@@ -53,7 +76,7 @@ pub fn wait_until_quiet() {
     const LOOK: Duration = Duration::from_millis(300);
     const MOST_CORES: f64 = 0.25;
     let started = Instant::now();
-    let total = || cpu_seconds().values().sum::<f64>();
+    let total = || family().map(|usage| usage.cpu_seconds).sum::<f64>();
     while started.elapsed() < Duration::from_secs(60) {
         let before = total();
         std::thread::sleep(LOOK);

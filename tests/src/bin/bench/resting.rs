@@ -26,7 +26,8 @@ struct Cost {
 
 pub fn measure(stage: &Stage, count: usize) -> AtRest {
     let gate = stage.rig.kafka.gate();
-    let cost = |work: &mut dyn FnMut()| {
+    // Each work returns the operator's CPU seconds.
+    let cost = |work: &mut dyn FnMut() -> f64| {
         let totals = || {
             let metrics = stage.api_metrics();
             let requests = |verb| {
@@ -38,19 +39,18 @@ pub fn measure(stage: &Stage, count: usize) -> AtRest {
                     .sum::<f64>()
             };
             let writes = ["POST", "PUT", "PATCH", "APPLY", "DELETE"].map(requests);
-            let cpu = machine::cpu_seconds().remove("topickeeper").unwrap_or(0.0);
-            [writes.iter().sum(), requests("GET"), requests("LIST"), cpu]
+            [writes.iter().sum(), requests("GET"), requests("LIST")]
         };
         let (before, writes, requests) = (totals(), gate.writes(), gate.requests().len());
         let started = Instant::now();
-        work();
+        let cpu_seconds = work();
         let (seconds, after) = (started.elapsed().as_secs_f64(), totals());
         Cost {
             seconds,
             api_writes: after[0] - before[0],
             gets: after[1] - before[1],
             lists: after[2] - before[2],
-            cpu_seconds: after[3] - before[3],
+            cpu_seconds,
             kafka_writes: gate.writes() - writes,
             kafka_requests: gate.requests().len() - requests,
         }
@@ -61,12 +61,14 @@ pub fn measure(stage: &Stage, count: usize) -> AtRest {
     let restart = cost(&mut || {
         let operator = stage.operator().through(&gate).resync(period).spawn();
         await_passes(&operator, "ok", count as f64);
-        running = Some(operator);
+        machine::cpu_seconds(running.insert(operator).pid())
     });
     let operator = running.expect("it was started");
     let more = |outcome, each: usize| {
+        let cpu_before = machine::cpu_seconds(operator.pid());
         let so_far = passes(&operator.metrics(), outcome);
         await_passes(&operator, outcome, so_far + (each * count) as f64);
+        machine::cpu_seconds(operator.pid()) - cpu_before
     };
     let resync = cost(&mut || more("ok", 1));
     gate.close();
