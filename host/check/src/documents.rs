@@ -1,10 +1,11 @@
 //! Picks the KafkaTopics and policies out of the files, as the API server would store them.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rayon::prelude::*;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use topickeeper_core::policy::Policy;
 use topickeeper_core::resource::{GROUP, Key, Metadata, Topic};
 use topickeeper_manifest::{Diagnostic, Object, Source, Span};
@@ -254,11 +255,7 @@ fn store(written: &Written, kind: Kind, key: &Key) -> Result<Stored, Box<Diagnos
             .error("invalid", "metadata", "metadata.name is missing")
             .into());
     }
-    let namespace = match &metadata["namespace"] {
-        Value::Null | Value::String(_) => json!(key.namespace),
-        other => other.clone(),
-    };
-    if namespace == "" {
+    if key.namespace.is_empty() && matches!(metadata["namespace"], Value::Null | Value::String(_)) {
         let message = format!(
             "{} has no namespace, and the verdict depends on it",
             key.name
@@ -268,17 +265,7 @@ fn store(written: &Written, kind: Kind, key: &Key) -> Result<Stored, Box<Diagnos
             .with_help("set metadata.namespace, or pass -n NAMESPACE")
             .into());
     }
-    // The API server drops the status of a new resource, and with it the pinned name.
-    let object = json!({
-        "metadata": {
-            "name": metadata["name"],
-            "namespace": namespace,
-            "labels": metadata["labels"],
-            "annotations": metadata["annotations"],
-            "creationTimestamp": metadata["creationTimestamp"],
-        },
-        "spec": value["spec"],
-    });
+    let object = as_created(value, &key.namespace);
     let stored = match kind {
         Kind::Topic => Topic::from_json(&object).map(|topic| Stored::Topic(topic.into())),
         Kind::Policy => Policy::from_json(&object).map(|policy| Stored::Policy(policy.into())),
@@ -290,4 +277,54 @@ fn store(written: &Written, kind: Kind, key: &Key) -> Result<Stored, Box<Diagnos
             false => diagnostic,
         })
     })
+}
+
+/// The API server drops the status of a new resource, and with it the pinned name. Most files have
+/// nothing to drop or to fill in, and are not copied.
+fn as_created<'v>(written: &'v Value, namespace: &str) -> Cow<'v, Value> {
+    const KEPT: [&str; 5] = [
+        "name",
+        "namespace",
+        "labels",
+        "annotations",
+        "creationTimestamp",
+    ];
+    let metadata = &written["metadata"];
+    let mut fields = metadata.as_object().into_iter().flat_map(Map::keys);
+    if fields.all(|field| KEPT.contains(&field.as_str()))
+        && metadata["namespace"] == namespace
+        && written["status"].is_null()
+    {
+        return Cow::Borrowed(written);
+    }
+    let mut kept = Value::from_iter(KEPT.map(|field| (field, metadata[field].clone())));
+    if matches!(kept["namespace"], Value::Null | Value::String(_)) {
+        kept["namespace"] = namespace.into();
+    }
+    Cow::Owned(json!({"metadata": kept, "spec": written["spec"]}))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_resource_has_its_namespace_and_nothing_that_the_server_sets() {
+        let read = |written: &Value| Topic::from_json(&as_created(written, "a")).unwrap();
+        let plain = json!({"metadata": {"name": "x", "namespace": "a"}, "spec": {"partitions": 2}});
+        let expected = Topic::from_json(&plain).unwrap();
+        assert_eq!(read(&plain), expected);
+        for (field, value) in [
+            ("metadata.namespace", json!(null)),
+            ("metadata.namespace", json!("")),
+            ("metadata.labels", json!(null)),
+            ("metadata.finalizers", json!(["example.com/kept"])),
+            ("metadata.deletionTimestamp", json!("2026-01-01T00:00:00Z")),
+            ("status", json!({"topicName": "b.x", "topicId": "i"})),
+        ] {
+            let mut written = plain.clone();
+            *(field.split('.')).fold(&mut written, |parent, key| &mut parent[key]) = value;
+            assert_eq!(read(&written), expected, "{written}");
+        }
+    }
 }

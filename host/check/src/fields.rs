@@ -52,7 +52,7 @@ pub(crate) fn lint(written: &Written, kind: Kind) -> Vec<Diagnostic> {
         Kind::Policy => &POLICY_SCHEMA,
     };
     let mut found = Vec::new();
-    unknown_fields(written, value, schema, &FieldPath::default(), &mut found);
+    unknown_fields(written, value, schema, &FieldPath::default, &mut found);
     found.extend(illegal_names(written));
     found.extend(labels::illegal(written));
     found.extend(unknown_configs(written, kind));
@@ -77,23 +77,25 @@ pub(crate) fn lint(written: &Written, kind: Kind) -> Vec<Diagnostic> {
     found
 }
 
+/// `path` is only worked out for a field that is reported.
 fn unknown_fields(
     written: &Written,
     value: &Value,
     schema: &Value,
-    path: &FieldPath,
+    path: &dyn Fn() -> FieldPath,
     found: &mut Vec<Diagnostic>,
 ) {
     if let Some(items) = value.as_array().filter(|_| schema["items"].is_object()) {
         for (index, item) in items.iter().enumerate() {
-            unknown_fields(written, item, &schema["items"], &path.child(index), found);
+            let path = || path().child(index);
+            unknown_fields(written, item, &schema["items"], &path, found);
         }
     }
     let (Some(fields), Some(known)) = (value.as_object(), schema["properties"].as_object()) else {
         return;
     };
     for (name, value) in fields {
-        let path = path.child(name.as_str());
+        let path = || path().child(name.as_str());
         if let Some(schema) = known.get(name) {
             unknown_fields(written, value, schema, &path, found);
             continue;
@@ -109,6 +111,7 @@ fn unknown_fields(
                 names().collect::<Vec<_>>().join(", ")
             ),
         };
+        let path = path();
         let unknown = Diagnostic::error("unknown-field", format!("there is no field {path}"));
         found.push(
             unknown
