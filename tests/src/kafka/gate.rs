@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::io::{ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{sleep, spawn};
 use std::time::Duration;
 
@@ -42,6 +43,8 @@ pub struct GateCounts {
     pub lost: usize,
     /// Creations that Kafka answered with a time to wait.
     pub throttled: usize,
+    /// Writes on a connection whose last answer was such a one, so that the broker is not reading.
+    pub writes_left_waiting: usize,
 }
 
 #[derive(Default)]
@@ -196,6 +199,7 @@ struct Passage {
     shared: Arc<Shared>,
     /// The key of each request that awaits its answer, by correlation id.
     waiting: Mutex<BTreeMap<i32, i16>>,
+    is_throttled: AtomicBool,
 }
 
 type Inspector = fn(&Passage, &mut [u8]) -> std::io::Result<()>;
@@ -210,6 +214,7 @@ fn connect(
     let passage = Arc::new(Passage {
         shared: shared.clone(),
         waiting: Mutex::default(),
+        is_throttled: AtomicBool::new(false),
     });
     let directions: [(_, _, Inspector); 2] = [
         (client, &broker, Passage::request),
@@ -260,7 +265,11 @@ impl Passage {
         self.waiting.lock().insert(id, key);
         let mut state = self.shared.state.lock();
         state.requests.push(key);
-        state.counts.writes += usize::from(WRITES.contains(&key));
+        if WRITES.contains(&key) {
+            state.counts.writes += 1;
+            state.counts.writes_left_waiting +=
+                usize::from(self.is_throttled.load(Ordering::Relaxed));
+        }
         Ok(())
     }
 
@@ -274,9 +283,9 @@ impl Passage {
             [Mode::HoldingAnswers, Mode::HoldingAnswersTo(key)].contains(&state.mode)
         };
         self.shared.changed.wait_while(&mut state, holding);
-        if key == CREATE_TOPICS && field(answer, 4)? != [0; 4] {
-            state.counts.throttled += 1;
-        }
+        let is_throttled = key == CREATE_TOPICS && field(answer, 4)? != [0; 4];
+        self.is_throttled.store(is_throttled, Ordering::Relaxed);
+        state.counts.throttled += usize::from(is_throttled);
         match state.mode {
             Mode::LosingAnswers { spare_next } if WRITES.contains(&key) => {
                 state.mode = Mode::LosingAnswers {

@@ -3,6 +3,9 @@
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use futures::future::join_all;
+use topickeeper_core::kafka::NewTopic;
+use topickeeper_kafka::Admin;
 use topickeeper_tests::{
     DEADLINE, Kafka, Kube, Operator, Process, Rig, block_on, condition, json, scratch_dir, wait_eq,
     wait_until, wait_within,
@@ -29,6 +32,46 @@ fn a_brief_soak_meets_every_fault_and_loses_nothing() {
     for deed in ["created", "produced", "edited", "deleted"] {
         assert!(report.contains(&format!("topics {deed}: ")), "{report}");
     }
+}
+
+/// Each answer names a random broker as the controller, so it takes many clients to meet every case.
+#[test]
+fn among_several_brokers_no_write_goes_to_one_that_is_not_reading() {
+    const CLIENTS: usize = 24;
+    let kafka = Kafka::builder().brokers(2).start();
+    kafka.set_mutation_quota("throttled", Some(1));
+    // Once a later change shows, the quota is in force too.
+    kafka.create("orders", 1, &[]);
+    let gate = kafka.gate();
+    let properties = [
+        ("bootstrap.servers".to_owned(), gate.bootstrap()),
+        ("client.id".to_owned(), "throttled".to_owned()),
+    ]
+    .into();
+    let write = async |admin: &Admin, name: String, partitions| {
+        let topic = NewTopic {
+            name,
+            partitions: Some(partitions),
+            replicas: None,
+            config: [].into(),
+        };
+        admin.create(&[topic]).await.remove(0)
+    };
+    // This spends a minute's allowance, so that every creation below gets its connection throttled.
+    let spender = Admin::new(&properties).unwrap();
+    block_on(write(&spender, "large".into(), 70)).unwrap();
+
+    let clients = (0..CLIENTS).map(async |client| {
+        let admin = Admin::new(&properties).unwrap();
+        for attempt in 0..3 {
+            // A later one fails, unless it finds the broker that this client has not yet written to.
+            let _ = write(&admin, format!("small-{client}-{attempt}"), 1).await;
+        }
+    });
+    block_on(join_all(clients));
+    let counts = gate.counts();
+    assert!(counts.throttled >= CLIENTS, "{counts:?}");
+    assert_eq!(counts.writes_left_waiting, 0, "{counts:?}");
 }
 
 #[test]
