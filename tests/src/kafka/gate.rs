@@ -13,6 +13,7 @@ use std::thread::{sleep, spawn};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use topickeeper_kafka::Admin;
 
 use super::server::Kafka;
 use crate::port::Port;
@@ -109,6 +110,15 @@ impl Kafka {
 impl Gate {
     pub fn bootstrap(&self) -> String {
         self.ports[0].address()
+    }
+
+    /// A new client that goes through this gate.
+    pub fn admin(&self, client_id: &str) -> Admin {
+        let properties = [
+            ("bootstrap.servers".to_owned(), self.bootstrap()),
+            ("client.id".to_owned(), client_id.to_owned()),
+        ];
+        Admin::new(&properties.into()).expect("an admin client")
     }
 
     /// Cuts every connection, and hangs up on new ones.

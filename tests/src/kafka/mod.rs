@@ -9,4 +9,4 @@ mod topics;
 pub use gate::{Gate, GateCounts};
 pub use records::Seeded;
 pub use server::{Kafka, KafkaBuilder};
-pub use topics::TopicView;
+pub use topics::{TopicView, new_topic};

@@ -41,6 +41,20 @@ pub(super) struct Clients {
     ours: Arc<Admin>,
 }
 
+/// A request for a topic with the broker's number of replicas.
+pub fn new_topic(name: &str, partitions: u32, config: &[(&str, &str)]) -> NewTopic {
+    let config = config
+        .iter()
+        .map(|&(key, value)| (key.to_owned(), value.to_owned()))
+        .collect();
+    NewTopic {
+        name: name.to_owned(),
+        partitions: Some(partitions),
+        replicas: None,
+        config,
+    }
+}
+
 impl Kafka {
     pub(super) fn client_config(&self) -> ClientConfig {
         let mut config = ClientConfig::new();
@@ -194,16 +208,7 @@ impl Kafka {
     /// Creates a topic with the broker's number of replicas.
     #[track_caller]
     pub fn create(&self, name: &str, partitions: u32, config: &[(&str, &str)]) -> TopicView {
-        let config = config
-            .iter()
-            .map(|&(key, value)| (key.to_owned(), value.to_owned()))
-            .collect();
-        let topic = NewTopic {
-            name: name.to_owned(),
-            partitions: Some(partitions),
-            replicas: None,
-            config,
-        };
+        let topic = new_topic(name, partitions, config);
         succeed(block_on(self.admin().create(&[topic])));
         self.topic(name)
     }

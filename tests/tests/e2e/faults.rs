@@ -4,11 +4,9 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
-use topickeeper_core::kafka::NewTopic;
-use topickeeper_kafka::Admin;
 use topickeeper_tests::{
-    DEADLINE, Kafka, Kube, Operator, Process, Rig, block_on, condition, json, scratch_dir, wait_eq,
-    wait_until, wait_within,
+    DEADLINE, Kafka, Kube, Operator, Process, Rig, block_on, condition, json, new_topic,
+    scratch_dir, wait_eq, wait_until, wait_within,
 };
 
 use crate::common::{in_force, settle};
@@ -43,29 +41,17 @@ fn among_several_brokers_no_write_goes_to_one_that_is_not_reading() {
     // Once a later change shows, the quota is in force too.
     kafka.create("orders", 1, &[]);
     let gate = kafka.gate();
-    let properties = [
-        ("bootstrap.servers".to_owned(), gate.bootstrap()),
-        ("client.id".to_owned(), "throttled".to_owned()),
-    ]
-    .into();
-    let write = async |admin: &Admin, name: String, partitions| {
-        let topic = NewTopic {
-            name,
-            partitions: Some(partitions),
-            replicas: None,
-            config: [].into(),
-        };
-        admin.create(&[topic]).await.remove(0)
-    };
     // This spends a minute's allowance, so that every creation below gets its connection throttled.
-    let spender = Admin::new(&properties).unwrap();
-    block_on(write(&spender, "large".into(), 70)).unwrap();
+    let spender = gate.admin("throttled");
+    let spent = block_on(spender.create(&[new_topic("large", 70, &[])]));
+    assert_eq!(spent, [Ok(())]);
 
     let clients = (0..CLIENTS).map(async |client| {
-        let admin = Admin::new(&properties).unwrap();
+        let admin = gate.admin("throttled");
         for attempt in 0..3 {
             // A later one fails, unless it finds the broker that this client has not yet written to.
-            let _ = write(&admin, format!("small-{client}-{attempt}"), 1).await;
+            let small = new_topic(&format!("small-{client}-{attempt}"), 1, &[]);
+            admin.create(&[small]).await;
         }
     });
     block_on(join_all(clients));

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use futures::FutureExt;
 use futures::future::{LocalBoxFuture, join_all};
-use topickeeper_core::kafka::{KafkaError, KafkaErrorKind, NewTopic};
+use topickeeper_core::kafka::{KafkaError, KafkaErrorKind};
 use topickeeper_kafka::Admin;
-use topickeeper_tests::{Gate, Kafka, block_on, unique, wait_eq, wait_until};
+use topickeeper_tests::{Gate, Kafka, block_on, new_topic, unique, wait_eq, wait_until};
 
 /// The protocol's keys.
 const METADATA: i16 = 3;
@@ -38,7 +38,7 @@ const CALLS: [(i16, Call); 11] = [
     (CREATE_TOPICS, |admin, names| {
         first(async {
             admin
-                .create(&[topic(&names[0], 1, &[("flush.ms", "5")])])
+                .create(&[new_topic(&names[0], 1, &[("flush.ms", "5")])])
                 .await
         })
     }),
@@ -68,12 +68,7 @@ fn whole<'a, T: 'a>(
 /// A client of its own, behind a gate, that has had its first answer.
 fn connected(client_id: &str) -> (Gate, Admin) {
     let gate = Kafka::shared().gate();
-    let properties = [
-        ("bootstrap.servers", gate.bootstrap()),
-        ("client.id", client_id.into()),
-    ];
-    let properties = properties.map(|(key, value)| (key.to_owned(), value));
-    let admin = Admin::new(&properties.into()).unwrap();
+    let admin = gate.admin(client_id);
     block_on(admin.cluster_id()).unwrap();
     (gate, admin)
 }
@@ -90,19 +85,6 @@ fn unanswered() -> Vec<(Gate, Admin, [String; 1])> {
         gate.hold_answers_to(*key);
     }
     clients.into()
-}
-
-fn topic(name: &str, partitions: u32, config: &[(&str, &str)]) -> NewTopic {
-    let config = config
-        .iter()
-        .map(|&(key, value)| (key.to_owned(), value.to_owned()))
-        .collect();
-    NewTopic {
-        name: name.to_owned(),
-        partitions: Some(partitions),
-        replicas: None,
-        config,
-    }
 }
 
 /// The short name of each answer's Java exception, or `ok`.
@@ -130,22 +112,22 @@ fn each_bad_topic_of_a_batch_fails_alone() {
     let admin = kafka.admin();
     let name = |end: &str| format!("{prefix}{end}");
     let (topics, expected): (Vec<_>, Vec<_>) = [
-        (topic(&name(".a"), 1, &[("flush.ms", "5")]), "ok"),
-        (topic(&name("_a"), 1, &[]), "InvalidTopic"),
-        (topic(&name(".a"), 1, &[]), "TopicExists"),
-        (topic(&name("\0"), 1, &[]), "InvalidTopic"),
-        (topic(&name(".b"), 10_000, &[]), "PolicyViolation"),
-        (topic(&name(".c"), u32::MAX, &[]), "InvalidPartitions"),
+        (new_topic(&name(".a"), 1, &[("flush.ms", "5")]), "ok"),
+        (new_topic(&name("_a"), 1, &[]), "InvalidTopic"),
+        (new_topic(&name(".a"), 1, &[]), "TopicExists"),
+        (new_topic(&name("\0"), 1, &[]), "InvalidTopic"),
+        (new_topic(&name(".b"), 10_000, &[]), "PolicyViolation"),
+        (new_topic(&name(".c"), u32::MAX, &[]), "InvalidPartitions"),
         (
-            topic(&name(".d"), 1, &[("cleanup.policy", &",".repeat(16_000))]),
+            new_topic(&name(".d"), 1, &[("cleanup.policy", &",".repeat(16_000))]),
             "InvalidConfiguration",
         ),
         (
-            topic(&name(".e"), 1, &[("flush.ms", &"9".repeat(1 << 20))]),
+            new_topic(&name(".e"), 1, &[("flush.ms", &"9".repeat(1 << 20))]),
             "InvalidConfiguration",
         ),
         (
-            topic(
+            new_topic(
                 &name(".f"),
                 2,
                 &[("flush.ms", "5"), ("segment.ms", "70000")],
@@ -335,7 +317,7 @@ fn no_write_is_left_waiting_on_a_throttled_connection() {
     // Once a later change shows, the quota is in force too.
     kafka.create(&name, 1, &[]);
     let (gate, admin) = connected(&client_id);
-    let (large, names) = ([topic(&unique("large"), 60, &[])], [name]);
+    let (large, names) = ([new_topic(&unique("large"), 60, &[])], [name]);
     let writes = &CALLS[CALLS.len() - 4..];
     let (created, late) = block_on(async {
         let late = join_all(writes.iter().map(|(_, call)| call(&admin, &names)));
