@@ -95,8 +95,8 @@ pub struct Pace {
     #[arg(variables = ["STRIMZI_FULL_RECONCILIATION_INTERVAL_MS"])]
     pub resync_interval: Duration,
 
-    /// The most topics in one Kafka request. Above 1000 counts as 1000
-    #[arg(long, value_name = "N", default_value = "100", value_parser = positive::<usize>)]
+    /// The most topics in one Kafka request. Above 1000 counts as 1000, and new topics go 100 at a time at most
+    #[arg(long, value_name = "N", default_value = "400", value_parser = positive::<usize>)]
     #[arg(variables = ["STRIMZI_MAX_BATCH_SIZE"])]
     pub max_batch_size: usize,
 
@@ -106,7 +106,7 @@ pub struct Pace {
     pub max_batch_linger: Duration,
 
     /// The most requests about single resources that the API server gets at once
-    #[arg(long, value_name = "N", default_value = "12", value_parser = positive::<usize>, variables = [])]
+    #[arg(long, value_name = "N", default_value = "32", value_parser = positive::<usize>, variables = [])]
     pub max_api_requests: usize,
 }
 

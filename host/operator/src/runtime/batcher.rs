@@ -3,6 +3,7 @@
 //! Part of what a request costs Kafka grows with the number of its topics, however few the request
 //! names. So a backlog waits for full batches, and fresh work travels apart so as not to wait too.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -23,23 +24,38 @@ const LINGERS_IN_A_BACKLOG: u32 = 10;
 enum Traffic {
     Fresh,
     Backlog,
+    /// Others wait for this pass, so they will not fill its batches.
+    Urgent,
+}
+
+impl Traffic {
+    const ALL: [Self; 3] = [Self::Fresh, Self::Backlog, Self::Urgent];
+
+    fn of_this_pass() -> Self {
+        TRAFFIC.try_with(Cell::get).unwrap_or(Self::Fresh)
+    }
 }
 
 tokio::task_local! {
-    static TRAFFIC: Traffic;
+    static TRAFFIC: Cell<Traffic>;
 }
 
 /// True in a pass that belongs to a backlog.
 pub(super) fn in_backlog() -> bool {
-    matches!(TRAFFIC.try_get(), Ok(Traffic::Backlog))
+    matches!(Traffic::of_this_pass(), Traffic::Backlog)
+}
+
+/// From now on, the calls of this pass do not linger.
+pub(super) fn hurry() {
+    let _ = TRAFFIC.try_with(|traffic| traffic.set(Traffic::Urgent));
 }
 
 #[derive(Clone)]
 pub(super) struct Batching {
     pub size: usize,
     linger: Duration,
-    /// How many passes are running, for each kind of traffic.
-    passes: Arc<[AtomicUsize; 2]>,
+    /// How many passes are running, by the kind of traffic that they started as.
+    passes: Arc<[AtomicUsize; Traffic::ALL.len()]>,
 }
 
 impl Batching {
@@ -48,6 +64,13 @@ impl Batching {
             size,
             linger,
             passes: Arc::default(),
+        }
+    }
+
+    pub(super) fn resized(&self, size: usize) -> Self {
+        Self {
+            size,
+            ..self.clone()
         }
     }
 
@@ -67,7 +90,7 @@ impl Batching {
         let passes = Arc::clone(&self.passes);
         passes[traffic as usize].fetch_add(1, Ordering::Relaxed);
         // Boxed, because each wrapper around a future can hold a copy of it.
-        let pass = TRAFFIC.scope(traffic, Box::pin(pass));
+        let pass = TRAFFIC.scope(Cell::new(traffic), Box::pin(pass));
         async move {
             let output = pass.await;
             passes[traffic as usize].fetch_sub(1, Ordering::Relaxed);
@@ -81,7 +104,7 @@ impl Batching {
         calls.recv_many(&mut batch, self.size).await;
         let latest = Instant::now()
             + self.linger.saturating_mul(match traffic {
-                Traffic::Fresh => 1,
+                Traffic::Fresh | Traffic::Urgent => 1,
                 Traffic::Backlog => LINGERS_IN_A_BACKLOG,
             });
         loop {
@@ -101,7 +124,7 @@ impl Batching {
 /// A batch starts after every call in it was made, so no answer is older than its question.
 pub(super) struct Batcher<I, O> {
     /// For each kind of traffic.
-    calls: [mpsc::UnboundedSender<(I, oneshot::Sender<O>)>; 2],
+    calls: [mpsc::UnboundedSender<(I, oneshot::Sender<O>)>; Traffic::ALL.len()],
 }
 
 impl<I: Send + 'static, O: Send + 'static> Batcher<I, O> {
@@ -114,7 +137,7 @@ impl<I: Send + 'static, O: Send + 'static> Batcher<I, O> {
         F: Future<Output = Vec<O>> + Send + 'static,
     {
         let run = Arc::new(run);
-        let calls = [Traffic::Fresh, Traffic::Backlog].map(|traffic| {
+        let calls = Traffic::ALL.map(|traffic| {
             let (calls, mut waiting) = mpsc::unbounded_channel::<(I, oneshot::Sender<O>)>();
             let (batching, run) = (batching.clone(), Arc::clone(&run));
             let slots = Arc::new(Semaphore::new(IN_FLIGHT));
@@ -141,7 +164,7 @@ impl<I: Send + 'static, O: Send + 'static> Batcher<I, O> {
 
     /// `None` when the batch gave no answer for this item.
     pub(super) async fn call(&self, item: I) -> Option<O> {
-        let traffic = TRAFFIC.try_get().unwrap_or(Traffic::Fresh);
+        let traffic = Traffic::of_this_pass();
         let (caller, answer) = oneshot::channel();
         self.calls[traffic as usize].send((item, caller)).ok()?;
         answer.await.ok()
@@ -199,6 +222,28 @@ mod tests {
                 batching.pass(Duration::ZERO, load, is_backlog).await,
                 expected
             );
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_pass_that_hurries_leaves_its_crowd_behind() {
+        let linger = Duration::from_millis(100);
+        let (batching, start) = (Batching::new(50, linger), Instant::now());
+        let batcher = &Batcher::spawn(&batching, move |items: Vec<()>| async move {
+            vec![start.elapsed(); items.len()]
+        });
+        for waited in [FRESH, QUEUED].map(Duration::from_millis) {
+            let _crowd = Vec::from_iter((0..100).map(|_| batching.pass(waited, 1, async {})));
+            let passes = [false, true].map(|hurries| {
+                batching.pass(waited, 1, async move {
+                    if hurries {
+                        hurry();
+                    }
+                    batcher.call(()).await.unwrap()
+                })
+            });
+            let asked = start.elapsed();
+            assert_eq!(join_all(passes).await, [asked + linger, asked]);
         }
     }
 

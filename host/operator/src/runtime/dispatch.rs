@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use topickeeper_core::reconcile::{Retry, reconcile};
 use topickeeper_core::resource::Key;
 
+use super::kafka::MOST_NEW_TOPICS;
 use super::queue::Queue;
 use super::turns::Limits;
 use super::{Operator, journal};
@@ -27,6 +28,13 @@ pub(super) async fn run(operator: Arc<Operator>, stop: CancellationToken) -> any
         total: 2 * per_namespace,
         one_each: true,
     });
+    // New topics go in smaller batches. More of them under way would only wait longer on what they
+    // have confirmed, and hold up a stop.
+    let weight_of_new = operator.batching.size.div_ceil(MOST_NEW_TOPICS);
+    let weigh = |key: &Key| match operator.ledger.lock().topic(key) {
+        Some(topic) if topic.pin().is_none() => weight_of_new,
+        _ => 1,
+    };
     let mut passes = JoinSet::new();
     while !(stop.is_cancelled() && passes.is_empty()) {
         // On a standby, woken resources stay in the ledger until it leads.
@@ -35,7 +43,7 @@ pub(super) async fn run(operator: Arc<Operator>, stop: CancellationToken) -> any
             let woken = operator.ledger.lock().take_woken();
             woken.into_iter().for_each(|key| queue.wake(key));
         }
-        while let Some((key, waited)) = (!stop.is_cancelled()).then(|| queue.pop()).flatten() {
+        while let Some((key, waited)) = (!stop.is_cancelled()).then(|| queue.pop(weigh)).flatten() {
             operator.metrics.dequeued(waited);
             let load = queue.load(&key.namespace);
             passes.spawn((operator.batching).pass(waited, load, pass(Arc::clone(&operator), key)));

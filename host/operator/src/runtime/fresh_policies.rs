@@ -43,8 +43,7 @@ impl FreshPolicies {
             all_policies: AtomicUsize::new(0),
         });
         // A pass asks about two namespaces.
-        let mut batching = batching.clone();
-        batching.size *= 2;
+        let batching = batching.resized(2 * batching.size);
         let lists = Batcher::spawn(&batching, move |asked: Vec<String>| {
             let lister = Arc::clone(&lister);
             async move { lister.answer(&asked).await }

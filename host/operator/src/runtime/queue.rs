@@ -18,6 +18,8 @@ pub(super) struct Queue {
     timers: BTreeSet<(Instant, Key)>,
     due: HashMap<Key, Instant>,
     failures: HashMap<Key, u32>,
+    /// Of the passes that run.
+    weights: HashMap<Key, usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +38,7 @@ impl Queue {
             timers: BTreeSet::new(),
             due: HashMap::new(),
             failures: HashMap::new(),
+            weights: HashMap::new(),
         }
     }
 
@@ -54,8 +57,8 @@ impl Queue {
         }
     }
 
-    /// The next resource to run, and how long it waited.
-    pub(super) fn pop(&mut self) -> Option<(Key, Duration)> {
+    /// The next resource to run, and how long it waited. Its weight counts against the limits.
+    pub(super) fn pop(&mut self, weigh: impl FnOnce(&Key) -> usize) -> Option<(Key, Duration)> {
         while let Some((_, key)) = self
             .timers
             .first()
@@ -63,13 +66,19 @@ impl Queue {
         {
             self.wake(key.clone());
         }
-        let (_, (key, since)) = self.lanes.pop()?;
+        let (_, (key, since)) = self.lanes.pop(|(key, _)| {
+            let weight = weigh(key);
+            self.weights.insert(key.clone(), weight);
+            weight
+        })?;
         self.phases.insert(key.clone(), Phase::Running);
         Some((key, since.elapsed()))
     }
 
     pub(super) fn done(&mut self, key: Key, retry: Retry) {
-        self.lanes.done(&key.namespace);
+        if let Some(weight) = self.weights.remove(&key) {
+            self.lanes.done(&key.namespace, weight);
+        }
         let failures = self.failures.remove(&key).unwrap_or(0);
         let wait = match retry {
             Retry::No => None,
@@ -107,7 +116,7 @@ impl Queue {
     }
 
     pub(super) fn running(&self) -> usize {
-        self.lanes.running()
+        self.weights.len()
     }
 
     pub(super) fn waiting(&self) -> usize {
@@ -131,13 +140,29 @@ mod tests {
     async fn many_wakes_make_one_entry_and_a_resource_never_runs_twice_at_once() {
         let (mut queue, key) = (queue(), Key::new("a", "x"));
         (0..3).for_each(|_| queue.wake(key.clone()));
-        assert!(queue.pop().is_some());
+        assert!(queue.pop(|_| 1).is_some());
         (0..3).for_each(|_| queue.wake(key.clone()));
-        assert!(queue.pop().is_none());
+        assert!(queue.pop(|_| 1).is_none());
         queue.done(key.clone(), Retry::No);
-        assert!(queue.pop().is_some());
+        assert!(queue.pop(|_| 1).is_some());
         queue.done(key, Retry::No);
-        assert!(queue.pop().is_none());
+        assert!(queue.pop(|_| 1).is_none());
+    }
+
+    #[test]
+    fn heavy_passes_fill_the_limits_sooner_and_count_once_each() {
+        let mut queue = queue();
+        let key = |number: usize| Key::new("a", &number.to_string());
+        (0..20).for_each(|number| queue.wake(key(number)));
+        let start =
+            |queue: &mut Queue, weight| std::iter::from_fn(|| queue.pop(|_| weight)).count();
+        assert_eq!(start(&mut queue, 3), 3);
+        assert_eq!(
+            (queue.running(), queue.waiting(), queue.load("a")),
+            (3, 17, 20)
+        );
+        queue.done(key(0), Retry::No);
+        assert_eq!(start(&mut queue, 1), 3);
     }
 
     #[tokio::test(start_paused = true)]
@@ -145,7 +170,7 @@ mod tests {
         let (mut queue, key) = (queue(), Key::new("a", "x"));
         let mut wait_after = |retry| {
             queue.wake(key.clone());
-            queue.pop();
+            queue.pop(|_| 1);
             queue.done(key.clone(), retry);
             queue
                 .next_timer()

@@ -21,12 +21,14 @@ pub(super) struct RoundRobin<T> {
     lanes: HashMap<String, Lane<T>>,
     /// The namespaces that have items waiting, next first.
     order: VecDeque<String>,
-    running: usize,
+    /// The weight of the items that run, here and in a lane.
+    weight: usize,
 }
 
 #[derive(Debug)]
 struct Lane<T> {
     waiting: VecDeque<T>,
+    weight: usize,
     running: usize,
 }
 
@@ -36,13 +38,14 @@ impl<T> RoundRobin<T> {
             limits,
             lanes: HashMap::new(),
             order: VecDeque::new(),
-            running: 0,
+            weight: 0,
         }
     }
 
     pub(super) fn push(&mut self, namespace: &str, item: T) {
         let lane = self.lanes.entry(namespace.into()).or_insert_with(|| Lane {
             waiting: VecDeque::new(),
+            weight: 0,
             running: 0,
         });
         if lane.waiting.is_empty() {
@@ -51,32 +54,35 @@ impl<T> RoundRobin<T> {
         lane.waiting.push_back(item);
     }
 
-    /// The next item, which counts as running until [`Self::done`].
-    pub(super) fn pop(&mut self) -> Option<(String, T)> {
+    /// The next item, which counts with its weight against the limits until [`Self::done`].
+    pub(super) fn pop(&mut self, weigh: impl FnOnce(&T) -> usize) -> Option<(String, T)> {
         let most = match self.limits {
-            limits if self.running < limits.total => limits.per_namespace,
+            limits if self.weight < limits.total => limits.per_namespace,
             limits if limits.one_each => 1,
             _ => return None,
         };
-        let may_run = |name: &String| self.lanes.get(name).is_some_and(|l| l.running < most);
+        let may_run = |name: &String| self.lanes.get(name).is_some_and(|l| l.weight < most);
         let namespace = self.order.remove(self.order.iter().position(may_run)?)?;
         let lane = self.lanes.get_mut(&namespace)?;
         let item = lane.waiting.pop_front()?;
+        let weight = weigh(&item);
         lane.running += 1;
-        self.running += 1;
+        lane.weight += weight;
+        self.weight += weight;
         if !lane.waiting.is_empty() {
             self.order.push_back(namespace.clone());
         }
         Some((namespace, item))
     }
 
-    pub(super) fn done(&mut self, namespace: &str) {
+    pub(super) fn done(&mut self, namespace: &str, weight: usize) {
         let Some(lane) = self.lanes.get_mut(namespace) else {
             return;
         };
         lane.running -= 1;
-        self.running -= 1;
-        if lane.running == 0 && lane.waiting.is_empty() {
+        lane.weight -= weight;
+        self.weight -= weight;
+        if lane.weight == 0 && lane.waiting.is_empty() {
             self.lanes.remove(namespace);
         }
     }
@@ -84,10 +90,6 @@ impl<T> RoundRobin<T> {
     /// How many items of a namespace run or wait.
     pub(super) fn load(&self, namespace: &str) -> usize {
         (self.lanes.get(namespace)).map_or(0, |lane| lane.running + lane.waiting.len())
-    }
-
-    pub(super) fn running(&self) -> usize {
-        self.running
     }
 }
 
@@ -117,7 +119,7 @@ impl Gate {
     }
 
     fn admit(&self) {
-        let next = self.0.lock().pop();
+        let next = self.0.lock().pop(|_| 1);
         if let Some((namespace, waiter)) = next {
             // If the waiter has gone, the permit is dropped here and goes to the next.
             let gate = self.clone();
@@ -128,7 +130,7 @@ impl Gate {
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        self.gate.0.lock().done(&self.namespace);
+        self.gate.0.lock().done(&self.namespace, 1);
         self.gate.admit();
     }
 }
@@ -150,7 +152,7 @@ mod tests {
     }
 
     fn drain(lanes: &mut RoundRobin<&'static str>) -> Vec<&'static str> {
-        std::iter::from_fn(|| Some(lanes.pop()?.1)).collect()
+        std::iter::from_fn(|| Some(lanes.pop(|_| 1)?.1)).collect()
     }
 
     #[test]
@@ -168,7 +170,7 @@ mod tests {
     fn a_freed_slot_goes_to_the_namespace_that_waited_longest() {
         let mut lanes = lanes(9, 2, false);
         drain(&mut lanes);
-        lanes.done("a");
+        lanes.done("a", 1);
         assert_eq!(drain(&mut lanes), ["c1"]);
     }
 }

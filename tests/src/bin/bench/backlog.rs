@@ -56,8 +56,11 @@ pub fn measure(
         for client in (0..CLIENTS.len()).map(|turn| (round + turn) % CLIENTS.len()) {
             let (name, manner) = CLIENTS[client];
             runs[client].push(Work::ALL.map(|work| {
-                if is_large && name == OURS && work == Work::Delete {
-                    at_rest.push(resting::measure(stage, count));
+                match (is_large && work == Work::Delete, name) {
+                    (true, OURS) => at_rest.push(resting::measure(stage, count)),
+                    // That restarts the API server, and all must meet it in the same state.
+                    (true, _) => stage.rig.kube.restart(),
+                    (false, _) => {}
                 }
                 timed(stage, work, count, name, || match manner {
                     Some(manner) => {

@@ -13,6 +13,8 @@ use topickeeper_kafka::Admin;
 
 /// A smaller batch does not wait, and is not waited for.
 const LARGE: usize = 32;
+/// A broker makes this many logs in well under a second.
+pub(crate) const MOST_NEW_TOPICS: usize = 100;
 const POLL: Duration = Duration::from_millis(25);
 const PATIENCE: Duration = Duration::from_secs(5);
 

@@ -14,6 +14,7 @@ use topickeeper_core::kafka::{
 use topickeeper_core::plan::Change;
 use topickeeper_kafka::Admin;
 
+pub(super) use self::creation::MOST_NEW_TOPICS;
 pub(super) use self::link::Link;
 use super::batcher::{Batcher, Batching, in_backlog};
 
@@ -36,6 +37,7 @@ pub(super) struct Kafka {
 impl Kafka {
     pub(super) fn new(link: Arc<Link>, batching: &Batching, reads_broker_configs: bool) -> Self {
         let pacer = Arc::new(creation::Pacer::default());
+        let creations = batching.resized(batching.size.min(MOST_NEW_TOPICS));
         let recent_surveys = Arc::new(survey::Recent::default());
         let recent = Arc::clone(&recent_surveys);
         Self {
@@ -45,7 +47,7 @@ impl Kafka {
             identify: batched(&link, batching, |admin, names| async move {
                 admin.identify(&names).await
             }),
-            create: batched(&link, batching, move |admin, topics: Vec<NewTopic>| {
+            create: batched(&link, &creations, move |admin, topics: Vec<NewTopic>| {
                 let pacer = Arc::clone(&pacer);
                 async move { pacer.create(&admin, &topics).await }
             }),
