@@ -135,8 +135,9 @@ impl Kube {
             ])
             .args(&servers.flags)
             .args(flags)
-            // Memory is plentiful and CPU is not.
-            .env("GOGC", "300");
+            // Memory is plentiful and CPU is not. In a virtual machine, taking back pages that were
+            // given up can cost as much as the work.
+            .envs([("GOGC", "300"), ("GODEBUG", "madvdontneed=0")]);
         let process = Process::spawn(&mut command, &servers.dir.join("kube-apiserver.log"));
         process.wait_started(|| match self.try_request("GET", "/readyz", None)? {
             response if response.is_ok() => Ok(()),

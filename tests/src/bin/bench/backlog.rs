@@ -41,6 +41,14 @@ struct Run {
     peak_megabytes: Option<f64>,
 }
 
+/// Kafka compiles its code as it runs it, and the floor alone never has it answer a read.
+pub fn warm_up(stage: &Stage, count: usize) {
+    for work in Work::ALL.repeat(2) {
+        stage.prepare(work, &stage.tenants, count);
+        work_off(stage, work, count);
+    }
+}
+
 /// With `is_large`, it also measures memory, and what Ready topics cost.
 pub fn measure(
     stage: &Stage,

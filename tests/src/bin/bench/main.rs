@@ -51,7 +51,7 @@ enum Part {
     Offline,
 }
 
-/// Whether the API server collects its garbage during a small backlog changes the time by a quarter.
+/// A short run feels more of the machine's noise.
 const SMALL_ROUNDS: usize = 3;
 
 fn main() {
@@ -65,6 +65,7 @@ fn main() {
 
     if args.only != [Part::Offline] {
         let mut stage = Stage::new(small.min(100));
+        backlog::warm_up(&stage, small);
         floor::calibrate(&mut stage, small);
         report.note(format!("The floor did best with {}.", stage.pace));
         if wants(Part::OneTopic) {

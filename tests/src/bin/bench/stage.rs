@@ -133,6 +133,8 @@ impl Stage {
                 }
             }
         });
+        // Otherwise a run may or may not pay for collecting the garbage of those before it.
+        (self.rig.kube.request("GET", "/debug/pprof/heap?gc=1", None)).ok();
         machine::wait_until_quiet();
     }
 
