@@ -69,7 +69,7 @@ impl WatchProgress {
     /// False says nothing.
     pub(crate) async fn has_caught_up(&self, topics: Collection, resource: Key) -> bool {
         match self.questions.call((topics, resource)).await.flatten() {
-            Some(goal) => goal.is_reached().await,
+            Some(goal) => goal.wait().await,
             None => false,
         }
     }
@@ -107,7 +107,8 @@ impl Goal {
         }
     }
 
-    async fn is_reached(mut self) -> bool {
+    /// False when it was not reached in time.
+    async fn wait(mut self) -> bool {
         while let Ok(Ok(())) = timeout_at(self.until, self.position.changed()).await {
             if *self.position.borrow_and_update() >= self.version {
                 return true;
@@ -172,7 +173,7 @@ mod tests {
             };
             let ask = async {
                 let goal = Goal::set(&position, async { version }).await?;
-                Some(goal.is_reached().await)
+                Some(goal.wait().await)
             };
             let (answer, ()) = tokio::join!(ask, deliver);
             let case = format!("{before} {delivered:?} {version:?}");
@@ -209,7 +210,7 @@ mod tests {
         let start = Instant::now();
         let goals = goals(&positions, &keys, |_| async { Some(9) }).await;
         let answers = goals.into_iter().map(|goal| async move {
-            Some((goal?.is_reached().await, start.elapsed().as_millis()))
+            Some((goal?.wait().await, start.elapsed().as_millis()))
         });
         let moves = feeds.map(|(name, _, at)| {
             let position = &positions[&feed(name)];
