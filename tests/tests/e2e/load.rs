@@ -54,6 +54,7 @@ fn the_benchmark_gives_every_figure() {
         "| Three tries without Kafka, 20 Ready topics | 0 writes, 0 gets,",
         "| One topic on an idle operator",
         "| One tenant's topic while another has 10 waiting",
+        "| Delete 10 topics: SIGTERM to exit",
         "| 2 namespaces under `*`, against one, at rest | 2 watches,",
         "| ConversionReview, 20 topics |",
     ] {

@@ -163,7 +163,7 @@ pub fn compare_cpu(few: &Totals, many: &Totals, report: &mut Report) {
 }
 
 /// The clock includes the operator's start.
-fn work_off(stage: &Stage, work: Work, count: usize) -> Operator {
+pub fn work_off(stage: &Stage, work: Work, count: usize) -> Operator {
     let operator = stage.operator().spawn();
     await_log(&operator, work, count);
     let writes = count * if work == Work::Create { 2 } else { 1 };
@@ -181,7 +181,7 @@ fn work_off(stage: &Stage, work: Work, count: usize) -> Operator {
 }
 
 /// The log has a line for each topic that is done. Unlike the metrics, it costs nothing to ask often.
-fn await_log(operator: &Operator, work: Work, count: usize) {
+pub fn await_log(operator: &Operator, work: Work, count: usize) {
     let done = match work {
         Work::Create => "created a topic",
         Work::Change => "changed a topic's config",

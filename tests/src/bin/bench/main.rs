@@ -12,6 +12,7 @@ mod offline;
 mod report;
 mod resting;
 mod stage;
+mod stop;
 
 use std::path::PathBuf;
 
@@ -47,6 +48,7 @@ enum Part {
     Quota,
     OneTopic,
     Flood,
+    Stop,
     Footprint,
     Offline,
 }
@@ -89,6 +91,9 @@ fn main() {
         floors.creating_all = many.map(|many| many.floor_creates);
         if wants(Part::Flood) {
             latency::flood(&stage, large / 2, rounds, &mut report);
+        }
+        if wants(Part::Stop) {
+            stop::measure(&stage, large / 2, &mut report);
         }
         if wants(Part::Footprint) {
             footprint::measure(&stage, small, rounds, &mut report);
