@@ -45,7 +45,7 @@ struct Run {
 pub fn warm_up(stage: &Stage, count: usize) {
     for work in Work::ALL.repeat(2) {
         stage.prepare(work, &stage.tenants, count);
-        work_off(stage, work, count);
+        drop(work_off(stage, work, count));
     }
 }
 

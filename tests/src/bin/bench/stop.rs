@@ -10,7 +10,7 @@ use crate::stage::{Stage, Work};
 /// Fewer creations than changes or deletions are under way at a time, so those are left out.
 pub fn measure(stage: &Stage, count: usize, report: &mut Report) {
     stage.prepare(Work::Create, &stage.tenants, count);
-    work_off(stage, Work::Create, count);
+    drop(work_off(stage, Work::Create, count));
     for work in [Work::Change, Work::Delete] {
         stage.prepare(work, &stage.tenants, count);
         let operator = stage.operator().spawn();
