@@ -209,9 +209,9 @@ mod tests {
         let keys = Vec::from_iter(keys.iter().flatten());
         let start = Instant::now();
         let goals = goals(&positions, &keys, |_| async { Some(9) }).await;
-        let answers = goals.into_iter().map(|goal| async move {
-            Some((goal?.wait().await, start.elapsed().as_millis()))
-        });
+        let answers = goals
+            .into_iter()
+            .map(|goal| async move { Some((goal?.wait().await, start.elapsed().as_millis())) });
         let moves = feeds.map(|(name, _, at)| {
             let position = &positions[&feed(name)];
             async move {
