@@ -1,15 +1,12 @@
 //! Creating, changing and deleting many topics that all wait at the start.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::time::{Duration, Instant};
+use topickeeper_tests::json;
 
-use topickeeper_tests::{Operator, json};
-
-use crate::floor::{self, Manner};
-use crate::report::{Report, Row, Samples};
-use crate::stage::{PATIENCE, POLICY, Stage, Work, follow, is_idle, policy_spec};
-use crate::{machine, resting};
+use crate::report::{Cost, Report, Row, Samples};
+use crate::resting::{self, AtRest};
+use crate::run::{Contender, Run, timed};
+use crate::stage::{POLICY, Stage, Work, policy_spec};
+use crate::{floor, gauge};
 
 /// The most that our time may be, over the floor's.
 pub const TARGET: f64 = 1.25;
@@ -23,29 +20,22 @@ pub struct Totals {
     our_creates: f64,
 }
 
-const OURS: &str = "ours";
-/// Each client's name and, for a floor, its manner.
-const CLIENTS: [(&str, Option<Manner>); 3] = [
-    ("floor", Some(Manner::Bare)),
-    (OURS, None),
-    ("careful", Some(Manner::Careful)),
-];
+/// One client's runs, for each [`Work`].
+type Cycle = [Run; 3];
 
-struct Run {
-    seconds: f64,
-    /// CPU seconds of the API server, etcd, Kafka and the client.
-    cpu: [f64; 4],
-    /// For each topic. It follows the API server's CPU time, without the machine's noise.
-    api_kilobytes: f64,
-    /// The operator's, where it was the client.
-    peak_megabytes: Option<f64>,
-}
+/// The last is left out of a large backlog, where the start hardly counts.
+const CONTENDERS: [Contender; 4] = [
+    Contender::Floor,
+    Contender::Careful,
+    Contender::Ours,
+    Contender::Cached,
+];
 
 /// Kafka compiles its code as it runs it, and the floor alone never has it answer a read.
 pub fn warm_up(stage: &Stage, count: usize) {
     for work in Work::ALL.repeat(2) {
         stage.prepare(work, &stage.tenants, count);
-        drop(work_off(stage, work, count));
+        drop(Contender::Ours.work_off(stage, work, count));
     }
 }
 
@@ -57,61 +47,55 @@ pub fn measure(
     is_large: bool,
     report: &mut Report,
 ) -> Totals {
-    let mut runs = <[Vec<[Run; 3]>; 3]>::default();
+    let contenders = &CONTENDERS[..CONTENDERS.len() - usize::from(is_large)];
     let mut at_rest = Vec::new();
-    for round in 0..rounds {
-        // They take turns to go first, so that a drift in the servers favours none.
-        for client in (0..CLIENTS.len()).map(|turn| (round + turn) % CLIENTS.len()) {
-            let (name, manner) = CLIENTS[client];
-            runs[client].push(Work::ALL.map(|work| {
-                match (is_large && work == Work::Delete, name) {
-                    (true, OURS) => at_rest.push(resting::measure(stage, count)),
-                    // That restarts the API server, and all must meet it in the same state.
-                    (true, _) => stage.rig.kube.restart(),
-                    (false, _) => {}
-                }
-                timed(stage, work, count, name, || match manner {
-                    Some(manner) => {
-                        floor::work_off(stage, manner, work, count);
-                        None
-                    }
-                    None => Some(work_off(stage, work, count)),
-                })
-            }));
-        }
-    }
-    let [floors, ours, careful] = runs;
+    let (runs, repeats) = take_turns(contenders, rounds, |contender| {
+        cycle(stage, contender, count, is_large.then_some(&mut at_rest))
+    });
+    report.note(format!(
+        "With {count} topics, {repeats} of {} turns were taken again.",
+        rounds * contenders.len()
+    ));
 
-    let column = |runs: &[[Run; 3]], work: Work, value: &dyn Fn(&Run) -> f64| {
-        Samples::from_iter(runs.iter().map(|round| value(&round[work as usize])))
+    let column = |contender: Contender, work: Work, value: &dyn Fn(&Run) -> f64| {
+        Samples::from_iter(
+            runs[contender as usize]
+                .iter()
+                .map(|cycle| value(&cycle[work as usize])),
+        )
+    };
+    let over_floor = |contender, work, value: &dyn Fn(&Run) -> f64| {
+        column(contender, work, value).with(&column(Contender::Floor, work, value), |own, floor| {
+            own / floor
+        })
     };
     for work in Work::ALL {
-        let title = format!("{work:?} {count} topics");
-        let [floor, own] = [&floors, &ours].map(|runs| column(runs, work, &|run| run.seconds));
-        let ratio = own.with(&floor, |own, floor| own / floor);
-        report.add(Row {
-            work: title.clone(),
-            measured: own.show(1, " s"),
-            against: floor.show(1, " s"),
-            result: ratio.show(2, "×"),
-            target: "1.25×",
-            met: Some(ratio.median() <= TARGET),
-        });
-        let clients = [("floor", &floors), ("careful", &careful), (OURS, &ours)];
-        for (client, runs) in clients {
-            let seconds = column(runs, work, &|run| run.seconds);
-            let cpu = std::array::from_fn(|i| column(runs, work, &|run| run.cpu[i]).median());
-            let ratio = seconds.with(&floor, |own, floor| own / floor);
-            let allocated = column(runs, work, &|run| run.api_kilobytes).median();
-            report.add_cost(
-                &format!("{work:?} {count}, {client}"),
-                &ratio,
-                cpu,
-                allocated,
-            );
+        for &contender in contenders {
+            let ratio = over_floor(contender, work, &|run| run.seconds);
+            report.add_cost(Cost {
+                work: format!("{work:?} {count}, {}", contender.name()),
+                time: ratio.clone(),
+                gauge: over_floor(contender, work, &|run| run.gauge),
+                cpu: std::array::from_fn(|i| column(contender, work, &|run| run.cpu[i]).median()),
+                api_kilobytes: column(contender, work, &|run| run.api_kilobytes).median(),
+            });
+            let title = match contender {
+                Contender::Floor | Contender::Careful => continue,
+                Contender::Ours => format!("{work:?} {count} topics"),
+                Contender::Cached => format!("{work:?} {count} topics, cached"),
+            };
+            report.add(Row {
+                work: title.clone(),
+                measured: column(contender, work, &|run| run.seconds).show(1, " s"),
+                against: column(Contender::Floor, work, &|run| run.seconds).show(1, " s"),
+                result: ratio.show(2, "×"),
+                target: "1.25×",
+                met: Some(ratio.median() <= TARGET),
+            });
+            report.ratios.push((title, ratio));
         }
-        report.ratios.push((title, ratio));
     }
+    let ours = &runs[Contender::Ours as usize];
     if is_large {
         let peaks = Samples::from_iter(ours.iter().flatten().filter_map(|run| run.peak_megabytes));
         let work = format!("Peak memory, working on {count} topics");
@@ -124,9 +108,60 @@ pub fn measure(
             .iter()
             .map(|round| round.iter().map(|run| run.cpu[3]).sum()))
         .collect(),
-        floor_creates: column(&floors, Work::Create, &|run| run.seconds).median(),
-        our_creates: column(&ours, Work::Create, &|run| run.seconds).median(),
+        floor_creates: column(Contender::Floor, Work::Create, &|run| run.seconds).median(),
+        our_creates: column(Contender::Ours, Work::Create, &|run| run.seconds).median(),
     }
+}
+
+/// Gives each contender's cycle in each round, and how many cycles were repeated.
+fn take_turns(
+    contenders: &[Contender],
+    rounds: usize,
+    mut cycle: impl FnMut(Contender) -> Cycle,
+) -> (Vec<Vec<Cycle>>, usize) {
+    let mut runs = Vec::from_iter(contenders.iter().map(|_| Vec::new()));
+    let readings = |cycle: &Cycle| cycle.each_ref().map(|run| run.gauge);
+    let slowness = |cycle: &Cycle| readings(cycle).iter().sum::<f64>();
+    let mut repeats = 0;
+    for round in 0..rounds {
+        // Each gets to go first, so that a drift in the servers favours none.
+        for index in (0..contenders.len()).map(|turn| (round + turn) % contenders.len()) {
+            runs[index].push(cycle(contenders[index]));
+        }
+        // The gauge alone decides what is repeated and kept, so the times cannot be picked.
+        while repeats <= rounds {
+            let of_round = Vec::from_iter(runs.iter().map(|cycles| readings(&cycles[round])));
+            let Some(index) = gauge::most_disturbed(&of_round) else {
+                break;
+            };
+            repeats += 1;
+            let again = cycle(contenders[index]);
+            if slowness(&again) < slowness(&runs[index][round]) {
+                runs[index][round] = again;
+            }
+        }
+    }
+    (runs, repeats)
+}
+
+/// With `at_rest`, the operator's turn also measures what its Ready topics cost.
+fn cycle(
+    stage: &Stage,
+    contender: Contender,
+    count: usize,
+    mut at_rest: Option<&mut Vec<AtRest>>,
+) -> Cycle {
+    Work::ALL.map(|work| {
+        match (&mut at_rest, work, contender) {
+            (Some(at_rest), Work::Delete, Contender::Ours) => {
+                at_rest.push(resting::measure(stage, count))
+            }
+            // That restarts the API server, and all must meet it in the same state.
+            (Some(_), Work::Delete, _) => stage.rig.kube.restart(),
+            _ => {}
+        }
+        timed(stage, contender, work, count)
+    })
 }
 
 /// Creates the topics once more, under the quota that costs most to count.
@@ -135,8 +170,7 @@ pub fn measure_quota(stage: &Stage, count: usize, plain: Option<&Totals>, report
     spec["quota"] = json!({"bytes": "1Pi"});
     spec["defaults"] = json!({"retention.bytes": "1000000"});
     stage.rig.home.policy(POLICY, spec);
-    let work_off = || Some(work_off(stage, Work::Create, count));
-    let run = timed(stage, Work::Create, count, OURS, work_off);
+    let run = timed(stage, Contender::Ours, Work::Create, count);
     floor::clear(stage, &stage.tenants);
     stage.rig.home.policy(POLICY, policy_spec());
     let of_plain = |show: &dyn Fn(f64) -> String| plain.map(|plain| show(plain.our_creates));
@@ -160,78 +194,4 @@ pub fn compare_cpu(few: &Totals, many: &Totals, report: &mut Report) {
         target: "12×",
         met: Some(growth.median() <= 12.0),
     });
-}
-
-/// The clock includes the operator's start.
-pub fn work_off(stage: &Stage, work: Work, count: usize) -> Operator {
-    let operator = stage.operator().spawn();
-    await_log(&operator, work, count);
-    let writes = count * if work == Work::Create { 2 } else { 1 };
-    follow(&operator, |metrics| {
-        let labels = [("kind", "write"), ("outcome", "ok")];
-        let share = metrics.sum("topickeeper_api_requests_total", &labels) / writes as f64;
-        if is_idle(metrics) {
-            share
-        } else {
-            share.min(0.999)
-        }
-    });
-    stage.wait_for_kafka(work, count);
-    operator
-}
-
-/// The log has a line for each topic that is done. Unlike the metrics, it costs nothing to ask often.
-pub fn await_log(operator: &Operator, work: Work, count: usize) {
-    let done = match work {
-        Work::Create => "created a topic",
-        Work::Change => "changed a topic's config",
-        Work::Delete => "deleted a topic",
-    };
-    let mut log = BufReader::new(File::open(operator.log_path()).expect("its log"));
-    let (mut line, mut left, mut advanced) = (String::new(), count, Instant::now());
-    while left > 0 {
-        log.read_line(&mut line).expect("its log");
-        if !line.ends_with('\n') {
-            assert!(
-                advanced.elapsed() < PATIENCE,
-                "stuck with {left} topics left"
-            );
-            std::thread::sleep(Duration::from_millis(10));
-        } else if std::mem::take(&mut line).contains(done) {
-            (left, advanced) = (left - 1, Instant::now());
-        }
-    }
-}
-
-/// `work_off` returns the operator that did the work, or none if this process did.
-fn timed(
-    stage: &Stage,
-    work: Work,
-    count: usize,
-    client: &str,
-    work_off: impl FnOnce() -> Option<Operator>,
-) -> Run {
-    stage.prepare(work, &stage.tenants, count);
-    let allocated = || (stage.api_metrics()).sum("go_memstats_alloc_bytes_total", &[]);
-    let own_cpu = || machine::cpu_seconds(std::process::id());
-    let (allocated_before, own_before) = (allocated(), own_cpu());
-    let (before, started) = (machine::server_cpu_seconds(), Instant::now());
-    let operator = work_off();
-    let (seconds, after) = (
-        started.elapsed().as_secs_f64(),
-        machine::server_cpu_seconds(),
-    );
-    let pid = operator.as_ref().map(Operator::pid);
-    let client_cpu = pid.map_or_else(|| own_cpu() - own_before, machine::cpu_seconds);
-    let [api_server, etcd, kafka] = std::array::from_fn(|server| after[server] - before[server]);
-    let cpu = [api_server, etcd, kafka, client_cpu];
-    let api_kilobytes = (allocated() - allocated_before) / 1e3 / count as f64;
-    eprintln!("{client}: {work:?} {count}: {seconds:.2} s, CPU {cpu:.2?}, {api_kilobytes:.0} KB");
-    stage.verify(work, count);
-    Run {
-        seconds,
-        cpu,
-        api_kilobytes,
-        peak_megabytes: pid.map(machine::peak_megabytes),
-    }
 }

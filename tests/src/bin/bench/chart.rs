@@ -3,7 +3,7 @@
 use crate::backlog::TARGET;
 use crate::report::Samples;
 
-const LEFT: f64 = 170.0;
+const LEFT: f64 = 210.0;
 const WIDTH: f64 = 460.0;
 const TOP: f64 = 56.0;
 const ROW: f64 = 30.0;

@@ -6,11 +6,13 @@ mod chart;
 mod client;
 mod floor;
 mod footprint;
+mod gauge;
 mod latency;
 mod machine;
 mod offline;
 mod report;
 mod resting;
+mod run;
 mod stage;
 mod stop;
 

@@ -65,6 +65,17 @@ pub struct Row {
     pub met: Option<bool>,
 }
 
+/// Where one client's time on one backlog went.
+pub struct Cost {
+    pub work: String,
+    /// This and the gauge's readings are multiples of the floor's.
+    pub time: Samples,
+    pub gauge: Samples,
+    /// Seconds of the API server, etcd, Kafka and the client.
+    pub cpu: [f64; 4],
+    pub api_kilobytes: f64,
+}
+
 #[derive(Default)]
 pub struct Report {
     rows: Vec<Row>,
@@ -92,13 +103,19 @@ impl Report {
         });
     }
 
-    /// Time as a multiple of the floor's; CPU seconds of the API server, etcd, Kafka and the client;
-    /// and the kilobytes that the API server allocated for a topic.
-    pub fn add_cost(&mut self, work: &str, ratio: &Samples, cpu: [f64; 4], allocated: f64) {
-        let cells = cpu.map(|seconds| format!("{seconds:.1}")).join(" | ");
-        let ratio = ratio.show(2, "×");
-        self.costs
-            .push(format!("| {work} | {ratio} | {cells} | {allocated:.0} |"));
+    pub fn add_cost(&mut self, cost: Cost) {
+        let Cost {
+            work,
+            time,
+            gauge,
+            cpu,
+            api_kilobytes,
+        } = cost;
+        let [time, gauge] = [time, gauge].map(|ratio| ratio.show(2, "×"));
+        let cpu = cpu.map(|seconds| format!("{seconds:.2}")).join(" | ");
+        self.costs.push(format!(
+            "| {work} | {time} | {gauge} | {cpu} | {api_kilobytes:.0} |"
+        ));
     }
 
     pub fn note(&mut self, note: String) {
@@ -119,11 +136,11 @@ impl fmt::Display for Report {
         if !self.costs.is_empty() {
             writeln!(
                 f,
-                "\n| Backlog | Time | CPU seconds: API server | etcd | Kafka | Client | API server, KB a topic |"
+                "\n| Backlog | Time | Gauge | CPU seconds: API server | etcd | Kafka | Client | API server, KB a topic |"
             )?;
             writeln!(
                 f,
-                "|---|---|---|---|---|---|---|\n{}",
+                "|---|---|---|---|---|---|---|---|\n{}",
                 self.costs.join("\n")
             )?;
         }

@@ -99,6 +99,11 @@ impl Stage {
     pub fn operator(&self) -> OperatorBuilder {
         std::fs::remove_dir_all(&self.module_cache).expect("a scratch directory");
         std::fs::create_dir(&self.module_cache).expect("a scratch directory");
+        self.cached_operator()
+    }
+
+    /// With what the operator before it compiled, like a container that is restarted.
+    pub fn cached_operator(&self) -> OperatorBuilder {
         let builder = self.rig.operator().watch_all().account(&self.account);
         builder.env("XDG_CACHE_HOME", &self.module_cache)
     }

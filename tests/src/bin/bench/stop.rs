@@ -2,15 +2,15 @@
 
 use std::time::Instant;
 
-use crate::backlog::{await_log, work_off};
 use crate::floor;
 use crate::report::Report;
+use crate::run::{Contender, await_log};
 use crate::stage::{Stage, Work};
 
 /// Fewer creations than changes or deletions are under way at a time, so those are left out.
 pub fn measure(stage: &Stage, count: usize, report: &mut Report) {
     stage.prepare(Work::Create, &stage.tenants, count);
-    drop(work_off(stage, Work::Create, count));
+    drop(Contender::Ours.work_off(stage, Work::Create, count));
     for work in [Work::Change, Work::Delete] {
         stage.prepare(work, &stage.tenants, count);
         let operator = stage.operator().spawn();
