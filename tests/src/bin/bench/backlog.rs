@@ -23,7 +23,7 @@ pub struct Totals {
 /// One client's runs, for each [`Work`].
 type Cycle = [Run; 3];
 
-/// The last is left out of a large backlog, where the start hardly counts.
+/// In the enum's order. The last is left out of a large backlog, where the start hardly counts.
 const CONTENDERS: [Contender; 4] = [
     Contender::Floor,
     Contender::Careful,
@@ -194,4 +194,42 @@ pub fn compare_cpu(few: &Totals, many: &Totals, report: &mut Report) {
         target: "12×",
         met: Some(growth.median() <= 12.0),
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_disturbed_turn_is_taken_again_and_kept_by_its_gauge_and_not_by_its_time() {
+        // The gauge and the seconds of each turn, the floor's first; and the seconds that are kept.
+        let cases: [(&[(f64, f64)], _); 4] = [
+            (&[(1.0, 10.0), (1.1, 30.0)], [10.0, 30.0]),
+            (&[(1.0, 10.0), (2.0, 11.0), (1.0, 30.0)], [10.0, 30.0]),
+            (&[(2.0, 20.0), (1.0, 12.0), (1.0, 10.0)], [10.0, 12.0]),
+            (
+                &[(1.0, 10.0), (2.0, 30.0), (3.0, 11.0), (4.0, 12.0)],
+                [10.0, 30.0],
+            ),
+        ];
+        for (turns, kept) in cases {
+            let mut left = turns.iter();
+            let (runs, repeats) = take_turns(&CONTENDERS[..2], 1, |_| {
+                let &(gauge, seconds) = left.next().expect("no further turn");
+                Work::ALL.map(|_| Run {
+                    seconds,
+                    gauge,
+                    cpu: [0.0; 4],
+                    api_kilobytes: 0.0,
+                    peak_megabytes: None,
+                })
+            });
+            assert_eq!(
+                [0, 1].map(|client| runs[client][0][0].seconds),
+                kept,
+                "{turns:?}"
+            );
+            assert_eq!(repeats, turns.len() - 2);
+        }
+    }
 }
