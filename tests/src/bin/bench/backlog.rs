@@ -48,9 +48,12 @@ pub fn measure(
     report: &mut Report,
 ) -> Totals {
     let contenders = &CONTENDERS[..CONTENDERS.len() - usize::from(is_large)];
-    let mut at_rest = Vec::new();
+    let (mut at_rest, mut peaks) = (Vec::new(), Samples::default());
     let (runs, repeats) = take_turns(contenders, rounds, |contender| {
-        cycle(stage, contender, count, is_large.then_some(&mut at_rest))
+        let turn = cycle(stage, contender, count, is_large.then_some(&mut at_rest));
+        // A slow machine excuses no memory, so a turn that is not kept counts too.
+        (peaks.0).extend(turn.iter().filter_map(|run| run.peak_megabytes));
+        turn
     });
     report.note(format!(
         "With {count} topics, {repeats} of {} turns were taken again.",
@@ -97,7 +100,6 @@ pub fn measure(
     }
     let ours = &runs[Contender::Ours as usize];
     if is_large {
-        let peaks = Samples::from_iter(ours.iter().flatten().filter_map(|run| run.peak_megabytes));
         let work = format!("Peak memory, working on {count} topics");
         report.add_plain(work, peaks.show(0, " MB"), "120 MB", peaks.max() < 120.0);
         resting::report(&at_rest, report);
