@@ -2,11 +2,13 @@
 
 use topickeeper_tests::json;
 
+use crate::offline::Offline;
 use crate::report::{Cost, Report, Row, Samples};
 use crate::resting::{self, AtRest};
 use crate::run::{Contender, Run, timed};
 use crate::stage::{POLICY, Stage, Work, policy_spec};
-use crate::{floor, gauge};
+use crate::turns::{Cycle, Turns};
+use crate::{floor, machine};
 
 /// The most that our time may be, over the floor's.
 pub const TARGET: f64 = 1.25;
@@ -16,14 +18,25 @@ pub struct Totals {
     count: usize,
     /// The operator's CPU seconds for all three kinds of work.
     cpu: Samples,
-    pub floor_creates: f64,
     our_creates: f64,
 }
 
-/// One client's runs, for each [`Work`].
-type Cycle = [Run; 3];
+/// What is measured beside a large backlog.
+pub struct Extras<'a> {
+    at_rest: Vec<AtRest>,
+    offline: Option<&'a mut Offline>,
+}
 
-/// In the enum's order. The last is left out of a large backlog, where the start hardly counts.
+impl<'a> Extras<'a> {
+    pub fn new(offline: Option<&'a mut Offline>) -> Self {
+        Self {
+            at_rest: Vec::new(),
+            offline,
+        }
+    }
+}
+
+/// The last is left out of a large backlog, where the start hardly counts.
 const CONTENDERS: [Contender; 4] = [
     Contender::Floor,
     Contender::Careful,
@@ -39,31 +52,28 @@ pub fn warm_up(stage: &Stage, count: usize) {
     }
 }
 
-/// With `is_large`, it also measures memory, and what Ready topics cost.
+/// It is a large backlog that has `extras`.
 pub fn measure(
     stage: &Stage,
     count: usize,
     rounds: usize,
-    is_large: bool,
+    mut extras: Option<Extras<'_>>,
     report: &mut Report,
 ) -> Totals {
-    let contenders = &CONTENDERS[..CONTENDERS.len() - usize::from(is_large)];
-    let (mut at_rest, mut peaks) = (Vec::new(), Samples::default());
-    let (runs, repeats) = take_turns(contenders, rounds, |contender| {
-        let turn = cycle(stage, contender, count, is_large.then_some(&mut at_rest));
-        // A slow machine excuses no memory, so a turn that is not kept counts too.
-        (peaks.0).extend(turn.iter().filter_map(|run| run.peak_megabytes));
-        turn
+    let contenders = &CONTENDERS[..CONTENDERS.len() - usize::from(extras.is_some())];
+    let turns = Turns::take(contenders, rounds, |contender| {
+        cycle(stage, contender, count, &mut extras)
     });
     report.note(format!(
-        "With {count} topics, {repeats} of {} turns were taken again.",
+        "With {count} topics, {} of {} turns were taken again.",
+        turns.repeats(),
         rounds * contenders.len()
     ));
 
     let column = |contender: Contender, work: Work, value: &dyn Fn(&Run) -> f64| {
         Samples::from_iter(
-            runs[contender as usize]
-                .iter()
+            turns
+                .of(contender)
                 .map(|cycle| value(&cycle[work as usize])),
         )
     };
@@ -98,71 +108,45 @@ pub fn measure(
             report.ratios.push((title, ratio));
         }
     }
-    let ours = &runs[Contender::Ours as usize];
-    if is_large {
-        let work = format!("Peak memory, working on {count} topics");
+    if let Some(extras) = extras {
+        let (work, peaks) = (
+            format!("Peak memory, working on {count} topics"),
+            turns.peaks(),
+        );
         report.add_plain(work, peaks.show(0, " MB"), "120 MB", peaks.max() < 120.0);
-        resting::report(&at_rest, report);
+        resting::report(&extras.at_rest, report);
     }
     Totals {
         count,
-        cpu: (ours
-            .iter()
-            .map(|round| round.iter().map(|run| run.cpu[3]).sum()))
-        .collect(),
-        floor_creates: column(Contender::Floor, Work::Create, &|run| run.seconds).median(),
+        cpu: (turns.of(Contender::Ours))
+            .map(|cycle| cycle.iter().map(|run| run.cpu[3]).sum())
+            .collect(),
         our_creates: column(Contender::Ours, Work::Create, &|run| run.seconds).median(),
     }
 }
 
-/// Gives each contender's cycle in each round, and how many cycles were repeated.
-fn take_turns(
-    contenders: &[Contender],
-    rounds: usize,
-    mut cycle: impl FnMut(Contender) -> Cycle,
-) -> (Vec<Vec<Cycle>>, usize) {
-    let mut runs = Vec::from_iter(contenders.iter().map(|_| Vec::new()));
-    let readings = |cycle: &Cycle| cycle.each_ref().map(|run| run.gauge);
-    let slowness = |cycle: &Cycle| readings(cycle).iter().sum::<f64>();
-    let mut repeats = 0;
-    for round in 0..rounds {
-        // Each gets to go first, so that a drift in the servers favours none.
-        for index in (0..contenders.len()).map(|turn| (round + turn) % contenders.len()) {
-            runs[index].push(cycle(contenders[index]));
-        }
-        // The gauge alone decides what is repeated and kept, so the times cannot be picked.
-        while repeats <= rounds {
-            let of_round = Vec::from_iter(runs.iter().map(|cycles| readings(&cycles[round])));
-            let Some(index) = gauge::most_disturbed(&of_round) else {
-                break;
-            };
-            repeats += 1;
-            let again = cycle(contenders[index]);
-            if slowness(&again) < slowness(&runs[index][round]) {
-                runs[index][round] = again;
-            }
-        }
-    }
-    (runs, repeats)
-}
-
-/// With `at_rest`, the operator's turn also measures what its Ready topics cost.
 fn cycle(
     stage: &Stage,
     contender: Contender,
     count: usize,
-    mut at_rest: Option<&mut Vec<AtRest>>,
+    extras: &mut Option<Extras<'_>>,
 ) -> Cycle {
     Work::ALL.map(|work| {
-        match (&mut at_rest, work, contender) {
-            (Some(at_rest), Work::Delete, Contender::Ours) => {
-                at_rest.push(resting::measure(stage, count))
-            }
+        let Some(Extras { at_rest, offline }) = extras else {
+            return timed(stage, contender, work, count);
+        };
+        match (work, contender) {
+            (Work::Delete, Contender::Ours) => at_rest.push(resting::measure(stage, count)),
             // That restarts the API server, and all must meet it in the same state.
-            (Some(_), Work::Delete, _) => stage.rig.kube.restart(),
+            (Work::Delete, _) => stage.rig.kube.restart(),
             _ => {}
         }
-        timed(stage, contender, work, count)
+        let run = timed(stage, contender, work, count);
+        if let (Some(offline), Work::Create, Contender::Floor) = (offline, work, contender) {
+            machine::wait_until_quiet();
+            offline.time_large(Some(run.seconds));
+        }
+        run
     })
 }
 
@@ -196,42 +180,4 @@ pub fn compare_cpu(few: &Totals, many: &Totals, report: &mut Report) {
         target: "12×",
         met: Some(growth.median() <= 12.0),
     });
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_disturbed_turn_is_taken_again_and_kept_by_its_gauge_and_not_by_its_time() {
-        // The gauge and the seconds of each turn, the floor's first; and the seconds that are kept.
-        let cases: [(&[(f64, f64)], _); 4] = [
-            (&[(1.0, 10.0), (1.1, 30.0)], [10.0, 30.0]),
-            (&[(1.0, 10.0), (2.0, 11.0), (1.0, 30.0)], [10.0, 30.0]),
-            (&[(2.0, 20.0), (1.0, 12.0), (1.0, 10.0)], [10.0, 12.0]),
-            (
-                &[(1.0, 10.0), (2.0, 30.0), (3.0, 11.0), (4.0, 12.0)],
-                [10.0, 30.0],
-            ),
-        ];
-        for (turns, kept) in cases {
-            let mut left = turns.iter();
-            let (runs, repeats) = take_turns(&CONTENDERS[..2], 1, |_| {
-                let &(gauge, seconds) = left.next().expect("no further turn");
-                Work::ALL.map(|_| Run {
-                    seconds,
-                    gauge,
-                    cpu: [0.0; 4],
-                    api_kilobytes: 0.0,
-                    peak_megabytes: None,
-                })
-            });
-            assert_eq!(
-                [0, 1].map(|client| runs[client][0][0].seconds),
-                kept,
-                "{turns:?}"
-            );
-            assert_eq!(repeats, turns.len() - 2);
-        }
-    }
 }

@@ -15,11 +15,14 @@ mod resting;
 mod run;
 mod stage;
 mod stop;
+mod turns;
 
 use std::path::PathBuf;
 
 use clap::Parser;
 
+use crate::backlog::Extras;
+use crate::offline::Offline;
 use crate::report::Report;
 use crate::stage::Stage;
 
@@ -64,45 +67,45 @@ fn main() {
     let (large, rounds) = (usize::from(args.topics), usize::from(args.rounds));
     let small = large / 10;
     let mut report = Report::default();
-    // What the commands that need no server are held against.
-    let mut floors = offline::Floors::default();
-
-    if args.only != [Part::Offline] {
+    let mut offline = wants(Part::Offline).then(|| Offline::new(large));
+    let stage = (args.only != [Part::Offline]).then(|| {
         let mut stage = Stage::new(small.min(100));
         backlog::warm_up(&stage, small);
         floor::calibrate(&mut stage, small);
         report.note(format!("The floor did best with {}.", stage.pace));
-        if wants(Part::OneTopic) {
-            floors.one_topic = Some(latency::one_topic(
-                &stage,
-                small.min(30),
-                rounds,
-                &mut report,
-            ));
-        }
+        stage
+    });
+
+    let one_topic = (stage.as_ref().filter(|_| wants(Part::OneTopic)))
+        .map(|stage| latency::one_topic(stage, small.min(30), rounds, &mut report));
+    if let Some(offline) = &offline {
+        offline.measure_small(one_topic, &mut report);
+    }
+    if let Some(stage) = &stage {
         let few = wants(Part::SmallBacklog)
-            .then(|| backlog::measure(&stage, small, SMALL_ROUNDS * rounds, false, &mut report));
-        let many = wants(Part::LargeBacklog)
-            .then(|| backlog::measure(&stage, large, rounds, true, &mut report));
+            .then(|| backlog::measure(stage, small, SMALL_ROUNDS * rounds, None, &mut report));
+        let many = wants(Part::LargeBacklog).then(|| {
+            let extras = Some(Extras::new(offline.as_mut()));
+            backlog::measure(stage, large, rounds, extras, &mut report)
+        });
         if let Some((few, many)) = few.as_ref().zip(many.as_ref()) {
             backlog::compare_cpu(few, many, &mut report);
         }
         if wants(Part::Quota) {
-            backlog::measure_quota(&stage, large, many.as_ref(), &mut report);
+            backlog::measure_quota(stage, large, many.as_ref(), &mut report);
         }
-        floors.creating_all = many.map(|many| many.floor_creates);
         if wants(Part::Flood) {
-            latency::flood(&stage, large / 2, rounds, &mut report);
+            latency::flood(stage, large / 2, rounds, &mut report);
         }
         if wants(Part::Stop) {
-            stop::measure(&stage, large / 2, &mut report);
+            stop::measure(stage, large / 2, &mut report);
         }
         if wants(Part::Footprint) {
-            footprint::measure(&stage, small, rounds, &mut report);
+            footprint::measure(stage, small, rounds, &mut report);
         }
     }
-    if wants(Part::Offline) {
-        offline::measure(large, 2 * rounds + 1, &floors, &mut report);
+    if let Some(offline) = offline {
+        offline.report_large(&mut report);
     }
 
     print!("{report}");

@@ -13,54 +13,95 @@ use crate::stage::{policy_spec, tenant_name, topic_spec};
 const OLD: &str = "kafka.strimzi.io/v1beta2";
 const NEW: &str = "kafka.strimzi.io/v1";
 
-/// The floor's seconds, where they were measured.
-#[derive(Default)]
-pub struct Floors {
-    pub one_topic: Option<f64>,
-    pub creating_all: Option<f64>,
+/// Each time that the large inputs are timed.
+const LARGE_RUNS: usize = 3;
+const SMALL_RUNS: usize = 9;
+/// Ten times the input may take this many times as long, and still count as linear.
+const LINEAR: f64 = 12.0;
+
+const WORKS: [&str; 3] = ["`check`", "`convert-file`", "ConversionReview"];
+
+/// The machine's speed drifts, so the caller times the large inputs right after each of the floor's runs.
+pub struct Offline {
+    count: usize,
+    folder: PathBuf,
+    webhook: Webhook,
+    /// For each of [`WORKS`].
+    timings: [Timings; WORKS.len()],
+    floor: Samples,
 }
 
-pub fn measure(count: usize, runs: usize, floors: &Floors, report: &mut Report) {
-    let folder = scratch_dir("offline");
-    let webhook = Webhook::start(&folder);
-    let works: [(&str, &dyn Fn(usize) -> Samples); 3] = [
-        ("`check`", &|count| check(&folder, count, runs)),
-        ("`convert-file`", &|count| {
-            convert_file(&folder, count, runs)
-        }),
-        ("ConversionReview", &|count| webhook.review(count, runs)),
-    ];
-    for (name, work) in works {
-        let (few, many) = (work(count / 10), work(count));
-        let growth = many.median() / few.median();
-        let share = (floors.creating_all).map(|floor| many.times(100.0 / floor));
-        let result = share.iter().map(|share| share.show(2, "%") + "; ");
-        report.add(Row {
-            work: format!("{name}, {count} topics"),
-            measured: many.show(2, " s"),
-            against: floors
-                .creating_all
-                .map_or(String::new(), |s| format!("{s:.1} s")),
-            result: format!("{}{growth:.1}× a tenth as many", String::from_iter(result)),
-            target: "1%; linear",
-            met: share.map(|share| share.median() < 1.0 && growth <= 12.0),
-        });
+#[derive(Default)]
+struct Timings {
+    seconds: Samples,
+    percent_of_floor: Samples,
+    /// Against a tenth of the input.
+    growth: Samples,
+}
+
+impl Offline {
+    pub fn new(count: usize) -> Self {
+        let folder = scratch_dir("offline");
+        Self {
+            count,
+            webhook: Webhook::start(&folder),
+            folder,
+            timings: Default::default(),
+            floor: Samples::default(),
+        }
     }
-    for (name, work) in &works[..2] {
-        let small = work(1);
-        let ratio = floors.one_topic.map(|floor| small.times(1.0 / floor));
-        report.add(Row {
-            work: format!("{name}, one topic"),
-            measured: small.times(1000.0).show(1, " ms"),
-            against: floors
-                .one_topic
-                .map_or(String::new(), |s| format!("{:.1} ms", s * 1000.0)),
-            result: ratio
-                .as_ref()
-                .map_or(String::new(), |ratio| ratio.show(2, "×")),
-            target: "1×",
-            met: ratio.map(|ratio| ratio.median() <= 1.0),
-        });
+
+    /// `floor` is the seconds that the floor has just taken to create as many topics.
+    pub fn time_large(&mut self, floor: Option<f64>) {
+        let works: [&dyn Fn(usize) -> Samples; WORKS.len()] = [
+            &|count| check(&self.folder, count, LARGE_RUNS),
+            &|count| convert_file(&self.folder, count, LARGE_RUNS),
+            &|count| self.webhook.review(count, LARGE_RUNS),
+        ];
+        for (work, timings) in works.into_iter().zip(&mut self.timings) {
+            let (few, many) = (work(self.count / 10), work(self.count));
+            timings.growth.0.push(many.median() / few.median());
+            let percent = floor.map(|floor| many.times(100.0 / floor).0);
+            (timings.percent_of_floor.0).extend(percent.unwrap_or_default());
+            timings.seconds.0.extend(many.0);
+        }
+        self.floor.0.extend(floor);
+    }
+
+    pub fn report_large(mut self, report: &mut Report) {
+        let has_floor = !self.floor.0.is_empty();
+        if !has_floor {
+            self.time_large(None);
+        }
+        for (name, timings) in WORKS.into_iter().zip(&self.timings) {
+            let growth = timings.growth.median();
+            let percent = has_floor.then_some(&timings.percent_of_floor);
+            let share = percent.map_or(String::new(), |percent| percent.show(2, "%") + "; ");
+            report.add(Row {
+                work: format!("{name}, {} topics", self.count),
+                measured: timings.seconds.show(2, " s"),
+                against: percent.map_or(String::new(), |_| self.floor.show(1, " s")),
+                result: format!("{share}{growth:.1}× a tenth as many"),
+                target: "1%; linear",
+                met: percent.map(|percent| percent.median() < 1.0 && growth <= LINEAR),
+            });
+        }
+    }
+
+    /// `floor` is the seconds that the floor has just taken for one topic.
+    pub fn measure_small(&self, floor: Option<f64>, report: &mut Report) {
+        for (name, work) in WORKS.into_iter().zip([check, convert_file]) {
+            let small = work(&self.folder, 1, SMALL_RUNS);
+            let ratio = floor.map(|floor| small.times(1.0 / floor));
+            report.add(Row {
+                work: format!("{name}, one topic"),
+                measured: small.times(1000.0).show(1, " ms"),
+                against: floor.map_or(String::new(), |s| format!("{:.1} ms", s * 1000.0)),
+                result: (ratio.as_ref()).map_or(String::new(), |ratio| ratio.show(2, "×")),
+                target: "1×",
+                met: ratio.map(|ratio| ratio.median() <= 1.0),
+            });
+        }
     }
 }
 
