@@ -95,7 +95,7 @@ pub struct Pace {
     #[arg(variables = ["STRIMZI_FULL_RECONCILIATION_INTERVAL_MS"])]
     pub resync_interval: Duration,
 
-    /// The most topics in one Kafka request. Above 1000 counts as 1000, and new topics go 100 at a time at most
+    /// The most topics in one Kafka request. Above 1000 counts as 1000, and topics are created and described 100 at a time at most
     #[arg(long, value_name = "N", default_value = "400", value_parser = positive::<usize>)]
     #[arg(variables = ["STRIMZI_MAX_BATCH_SIZE"])]
     pub max_batch_size: usize,

@@ -83,3 +83,18 @@ async fn pass(operator: Arc<Operator>, key: Key) -> (Key, Retry) {
     }
     (key, report.retry)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// With the default settings, 1,600 are under way in a backlog.
+    #[test]
+    fn a_pass_reserves_little_memory() {
+        fn size_of_future<F>(_: fn(Arc<Operator>, Key) -> F) -> usize {
+            size_of::<F>()
+        }
+        let bytes = size_of_future(pass);
+        assert!(bytes <= 4096, "{bytes} bytes; box the step that has grown");
+    }
+}

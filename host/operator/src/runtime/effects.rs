@@ -1,4 +1,7 @@
 //! What a pass gets from the real world.
+//!
+//! Every pass under way reserves room for the largest step that it might take, and a backlog has
+//! thousands under way. So a step that speaks HTTP is boxed, once its turn has come.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,10 +30,8 @@ impl Operator {
         request: Request,
     ) -> Result<Value, ApiError> {
         let _permit = self.api_gate.enter(&object.namespace).await;
-        let answer = self
-            .leadership
-            .fence(request.send(&self.client, collection, object))
-            .await;
+        let sending = Box::pin(request.send(&self.client, collection, object));
+        let answer = self.leadership.fence(sending).await;
         self.metrics.api_request(request.is_write(), answer.is_ok());
         answer
     }
@@ -106,7 +107,7 @@ impl Effects for Operator {
             .ok_or(NO_CRUISE_CONTROL)?
             .client;
         self.metrics
-            .timed("cruisecontrol_user_tasks", client.progress(task))
+            .timed("cruisecontrol_user_tasks", Box::pin(client.progress(task)))
             .await
     }
 
@@ -133,7 +134,10 @@ impl Effects for Operator {
 
     async fn definition(&self) -> Result<Definition, ApiError> {
         Ok(
-            match self.discovery.ask().await.map_err(ApiError::Failed)? {
+            match Box::pin(self.discovery.ask())
+                .await
+                .map_err(ApiError::Failed)?
+            {
                 Some(served) if served.withdrawn => Definition::Withdrawn,
                 Some(_) => Definition::Served,
                 None => Definition::Absent,

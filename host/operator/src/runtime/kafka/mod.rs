@@ -18,6 +18,9 @@ pub(super) use self::creation::MOST_NEW_TOPICS;
 pub(super) use self::link::Link;
 use super::batcher::{Batcher, Batching, in_backlog};
 
+/// librdkafka holds each topic's three dozen configs several times over while it reads an answer.
+const MOST_DESCRIBED: usize = 100;
+
 type Calls<I, T = ()> = Batcher<I, Result<T, KafkaError>>;
 
 pub(super) struct Kafka {
@@ -38,10 +41,11 @@ impl Kafka {
     pub(super) fn new(link: Arc<Link>, batching: &Batching, reads_broker_configs: bool) -> Self {
         let pacer = Arc::new(creation::Pacer::default());
         let creations = batching.resized(batching.size.min(MOST_NEW_TOPICS));
+        let descriptions = batching.resized(batching.size.min(MOST_DESCRIBED));
         let recent_surveys = Arc::new(survey::Recent::default());
         let recent = Arc::clone(&recent_surveys);
         Self {
-            describe: batched(&link, batching, |admin, names| async move {
+            describe: batched(&link, &descriptions, |admin, names| async move {
                 admin.describe(&names).await
             }),
             identify: batched(&link, batching, |admin, names| async move {
