@@ -23,6 +23,17 @@ pub(crate) struct Cluster {
     pub members: BTreeMap<(Kind, Key), usize>,
 }
 
+impl Cluster {
+    /// In the order of their keys.
+    pub(crate) fn members_of(&self, kind: Kind) -> impl Iterator<Item = usize> {
+        let of_kind = self
+            .members
+            .iter()
+            .filter(move |((own, _), _)| *own == kind);
+        of_kind.map(|(_, &index)| index)
+    }
+}
+
 /// Gives the clusters, and what was assumed to find them.
 pub(crate) fn sort(
     documents: &Documents,
@@ -91,7 +102,7 @@ fn scopes(
         || given.selector.contains_key(CLUSTER_NAMESPACE_LABEL);
 
     let names: BTreeSet<Option<&str>> = if given.selector.is_empty() {
-        let labelled = label_values(documents.resources.iter(), CLUSTER_LABEL);
+        let labelled = label_values(documents.resources.par_iter(), CLUSTER_LABEL);
         labelled
             .filter(|name| is_label_value(name))
             .map(Some)
@@ -139,7 +150,7 @@ struct Candidates<'a> {
 
 impl<'a> Candidates<'a> {
     fn of(documents: &'a Documents, name: Option<&str>) -> Self {
-        let resources = (documents.resources.iter())
+        let resources = (documents.resources.par_iter())
             .filter(|resource| name.is_none() || resource.label(CLUSTER_LABEL) == name)
             .filter(|resource| is_namespace_name(&resource.key.namespace));
         let kafkas = documents
@@ -153,7 +164,7 @@ impl<'a> Candidates<'a> {
     }
 
     fn cluster_namespaces(&self) -> BTreeSet<&'a str> {
-        let labelled = label_values(self.resources.iter().copied(), CLUSTER_NAMESPACE_LABEL);
+        let labelled = label_values(self.resources.par_iter().copied(), CLUSTER_NAMESPACE_LABEL);
         let mut namespaces: BTreeSet<_> = labelled.filter(|name| is_namespace_name(name)).collect();
         namespaces.extend(&self.kafka_namespaces);
         if namespaces.is_empty() {
@@ -198,12 +209,15 @@ impl<'a> Candidates<'a> {
 
 /// Each value once.
 fn label_values<'a>(
-    resources: impl Iterator<Item = &'a Resource<'a>>,
+    resources: impl ParallelIterator<Item = &'a Resource<'a>>,
     label: &str,
 ) -> impl Iterator<Item = &'a str> {
-    let mut values = BTreeSet::new();
-    values.extend(resources.filter_map(|resource| resource.label(label)));
-    values.into_iter()
+    let values = resources.filter_map(|resource| resource.label(label));
+    let sets = values.fold(BTreeSet::new, |mut set, value| {
+        set.insert(value);
+        set
+    });
+    sets.flatten_iter().collect::<BTreeSet<_>>().into_iter()
 }
 
 fn select(scope: &Scope, resource: &Resource) -> Selection {

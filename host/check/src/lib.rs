@@ -23,13 +23,14 @@ use topickeeper_core::governance::LoadedModule;
 use topickeeper_core::module::PolicyModule;
 use topickeeper_core::options::Options;
 use topickeeper_core::policy::ModuleSpec;
+use topickeeper_core::resource::Topic;
 use topickeeper_core::scope::{BadScope, ScopeSettings};
 use topickeeper_core::source::ModuleSource;
 use topickeeper_manifest::{Diagnostic, Source};
 
 use crate::clusters::Cluster;
-use crate::documents::Documents;
 pub use crate::documents::intended_kind_name;
+use crate::documents::{Documents, Kind};
 pub use crate::quota::QuotaUse;
 pub use crate::verdicts::{TopicVerdict, Verdict, Verdicts};
 
@@ -47,7 +48,7 @@ pub struct Settings {
 /// Files that have been read, waiting for their modules.
 pub struct Check<'a> {
     documents: Documents<'a>,
-    /// One for each Kafka cluster that the files are meant for.
+    /// One for each Kafka cluster that the files are meant for. Each has only the policies.
     forecasts: Vec<(Cluster, Forecast)>,
     diagnostics: Vec<Diagnostic>,
     assumptions: Vec<String>,
@@ -70,20 +71,14 @@ impl<'a> Check<'a> {
                 offline: true,
                 ..Options::default()
             };
-            let members = || {
-                cluster
-                    .members
-                    .values()
-                    .map(|&index| &documents.resources[index])
-            };
-            let topics = members().filter_map(|resource| resource.topic().cloned());
-            let policies = members().filter_map(|resource| resource.policy().cloned());
+            let policies = cluster.members_of(Kind::Policy);
+            let policies = policies.filter_map(|index| documents.resources[index].policy());
             let forecast = Forecast::new(
                 cluster.scope.clone(),
                 options,
                 standard.clone(),
-                topics,
-                policies,
+                Vec::<Topic>::new(),
+                policies.cloned(),
             );
             (cluster, forecast)
         };

@@ -1,12 +1,12 @@
 //! Runs the forecasts, and points each finding at the text that caused it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::Serialize;
 use topickeeper_core::finding::Finding;
-use topickeeper_core::forecast::Snapshot;
+use topickeeper_core::forecast::{Forecast, Snapshot};
 use topickeeper_core::module::{EffectiveTopic, Origin};
 use topickeeper_core::reconcile::{Report, State};
 use topickeeper_core::resource::Key;
@@ -14,6 +14,7 @@ use topickeeper_core::scope::CLUSTER_LABEL;
 use topickeeper_manifest::{Diagnostic, Level};
 
 use crate::Check;
+use crate::clusters::Cluster;
 use crate::documents::{Kind, Resource};
 use crate::quota::{self, QuotaUse};
 
@@ -91,6 +92,7 @@ struct Gist {
     kafka_name: Option<String>,
     findings: Vec<Finding>,
     effective: EffectiveTopic,
+    quota: Vec<QuotaUse>,
 }
 
 impl Gist {
@@ -100,8 +102,26 @@ impl Gist {
             kafka_name: report.kafka_name,
             findings: report.findings,
             effective: report.review.unwrap_or_default().effective,
+            quota: Vec::new(),
         })
     }
+}
+
+/// Each verdict, with the index of its resource.
+fn judge(forecast: &Forecast, cluster: &Cluster) -> Vec<(usize, Box<Gist>)> {
+    let gists = forecast.run_keeping(&Snapshot::default(), Timestamp::UNIX_EPOCH, Gist::of);
+    let ledger = forecast.ledger();
+    let metered = ledger.metered();
+    let placed = gists.into_iter().filter_map(|(key, mut gist)| {
+        if !metered.is_empty() {
+            let territory = ledger.territories().of(&key.namespace);
+            let tenant = metered.get(territory.prefix());
+            let tenant = tenant.filter(|tenant| tenant.territory == territory);
+            gist.quota = tenant.map(quota::of).unwrap_or_default();
+        }
+        Some((*cluster.members.get(&(Kind::Topic, key))?, gist))
+    });
+    placed.collect()
 }
 
 pub(crate) fn of(check: &Check) -> Verdicts {
@@ -115,33 +135,27 @@ pub(crate) fn of(check: &Check) -> Verdicts {
     let (mut diagnostics, mut assumptions) = (diagnostics.clone(), assumptions.clone());
     let resources = &documents.resources;
     let mut reports = Vec::from_iter(resources.iter().map(|_| None));
-    let mut quotas = HashMap::new();
     let mut policies = 0;
     for (cluster, forecast) in forecasts {
         let policy =
             |key: &Key| Some(&resources[*cluster.members.get(&(Kind::Policy, key.clone()))?]);
-        let mut by_key =
-            forecast.run_keeping(&Snapshot::default(), Timestamp::UNIX_EPOCH, Gist::of);
-        let members = cluster.members.iter();
-        for ((_, key), &index) in members.filter(|((kind, _), _)| *kind == Kind::Topic) {
-            let Some(report) = by_key.remove(key) else {
+        let members = || cluster.members_of(Kind::Topic);
+        let topics = members().filter_map(|index| resources[index].topic().cloned());
+        for part in forecast.in_parts(topics, |part| judge(&part, cluster)) {
+            for (index, report) in part {
+                reports[index] = Some(report);
+            }
+        }
+        for index in members() {
+            let (topic, Some(report)) = (&resources[index], &reports[index]) else {
                 continue;
             };
-            let topic = &resources[index];
             diagnostics.extend(
                 report.findings.iter().map(|finding| {
                     locate(finding, topic, finding.policy.as_ref().and_then(policy))
                 }),
             );
             diagnostics.extend(no_verdict(&report.state, topic));
-            reports[index] = Some(report);
-        }
-        let metered = forecast.ledger().metered();
-        for ((_, key), &index) in cluster.members.iter().filter(|_| !metered.is_empty()) {
-            let territory = forecast.ledger().territories().of(&key.namespace);
-            let tenant = metered.get(territory.prefix());
-            let tenant = tenant.filter(|tenant| tenant.territory == territory);
-            quotas.extend(tenant.map(|tenant| (index, quota::of(tenant))));
         }
         for (key, faults) in forecast.ledger().policy_faults() {
             let Some(policy) = policy(&key) else { continue };
@@ -179,9 +193,9 @@ pub(crate) fn of(check: &Check) -> Verdicts {
         }
     }
 
-    let topics: Vec<_> = (resources.par_iter().zip(reports).enumerate())
-        .filter(|(_, (resource, _))| resource.kind == Kind::Topic)
-        .map(|(index, (topic, report))| verdict(topic, report, quotas.get(&index).cloned()))
+    let topics: Vec<_> = (resources.par_iter().zip(reports))
+        .filter(|(resource, _)| resource.kind == Kind::Topic)
+        .map(|(topic, report)| verdict(topic, report))
         .collect();
     if topics.iter().all(|topic| topic.verdict == Verdict::Ignored)
         && (topics.is_empty() || !diagnostics.iter().any(Diagnostic::is_error))
@@ -258,11 +272,7 @@ fn nothing_checked(ignored: usize, allow_empty: bool) -> Diagnostic {
     }
 }
 
-fn verdict(
-    topic: &Resource,
-    report: Option<Box<Gist>>,
-    quota: Option<Vec<QuotaUse>>,
-) -> TopicVerdict {
+fn verdict(topic: &Resource, report: Option<Box<Gist>>) -> TopicVerdict {
     let verdict = match report.as_ref().map(|report| &report.state) {
         _ if !topic.is_sound => Verdict::Invalid,
         None | Some(State::NoSpec) => Verdict::Ignored,
@@ -271,8 +281,8 @@ fn verdict(
         Some(State::Unmanaged) => Verdict::Unmanaged,
         Some(_) => Verdict::Refused,
     };
-    let (kafka_name, findings, effective) = report
-        .map(|report| (report.kafka_name, report.findings, report.effective))
+    let (kafka_name, findings, effective, quota) = report
+        .map(|gist| (gist.kafka_name, gist.findings, gist.effective, gist.quota))
         .unwrap_or_default();
     TopicVerdict {
         namespace: topic.key.namespace.clone(),
@@ -288,7 +298,7 @@ fn verdict(
             .filter(|(_, config)| config.origin != Origin::Written)
             .map(|(key, _)| key.clone())
             .collect(),
-        quota: quota.unwrap_or_default(),
+        quota,
         config: effective
             .config
             .into_iter()

@@ -1,6 +1,7 @@
 //! What the operator would do, without doing it: its own passes, run dry against a snapshot.
 
 mod module_work;
+mod parts;
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use parking_lot::{Mutex, MutexGuard};
 use self::module_work::ModuleWork;
 use crate::governance::LoadedModule;
 use crate::kafka::{BrokerDefaults, KafkaError, LiveTopic};
-use crate::ledger::{Kind, Ledger, LoadFailure};
+use crate::ledger::{Feed, Kind, Ledger, LoadFailure};
 use crate::module::PolicyModule;
 use crate::options::Options;
 use crate::plan::Change;
@@ -54,20 +55,21 @@ impl Forecast {
         };
         let mut ledger = Ledger::new(scope, options, standard);
         let policies = BTreeMap::from_iter(policies.into_iter().map(|p| (p.key(), p)));
-        let mut topics = Vec::<Arc<Topic>>::from_iter(topics.into_iter().map(Into::into));
+        for feed in feeds(&ledger, Kind::Policies) {
+            let carried = policies.iter().filter(|(key, _)| feed.carries(key));
+            ledger.policies_listed(&feed, carried.map(|(_, p)| p.clone()).collect());
+        }
+        Self::listing(ledger, topics.into_iter().map(Into::into).collect())
+    }
+
+    fn listing(mut ledger: Ledger, mut topics: Vec<Arc<Topic>>) -> Self {
         fn key(topic: &Topic) -> (&str, &str) {
             (&topic.metadata.namespace, &topic.metadata.name)
         }
         topics.reverse();
         topics.sort_by(|a, b| key(a).cmp(&key(b)));
         topics.dedup_by(|a, b| key(a) == key(b));
-        let (policy_feeds, topic_feeds): (Vec<_>, Vec<_>) =
-            (ledger.feeds().into_iter()).partition(|feed| feed.kind == Kind::Policies);
-        for feed in policy_feeds {
-            let carried = policies.iter().filter(|(key, _)| feed.carries(key));
-            ledger.policies_listed(&feed, carried.map(|(_, p)| p.clone()).collect());
-        }
-        for feed in topic_feeds {
+        for feed in feeds(&ledger, Kind::Topics) {
             let is_carried = |topic: &mut Arc<Topic>| feed.covers(&topic.metadata.namespace);
             ledger.topics_listed(&feed, Vec::from_iter(topics.extract_if(.., is_carried)));
         }
@@ -140,6 +142,10 @@ impl Forecast {
         }
         kept
     }
+}
+
+fn feeds(ledger: &Ledger, kind: Kind) -> impl Iterator<Item = Feed> + use<> {
+    (ledger.feeds().into_iter()).filter(move |feed| feed.kind == kind)
 }
 
 /// A world in which nothing moves and every answer comes at once.

@@ -133,6 +133,23 @@ impl Ledger {
         }
     }
 
+    /// A ledger with the same policies, modules and namespaces, whose topics are yet to be listed.
+    pub(crate) fn without_topics(&self) -> Self {
+        let mut feeds = self.feeds.clone();
+        feeds.retain(|feed, _| feed.kind == Kind::Policies);
+        let (scope, options) = (Scope::clone(&self.scope), Options::clone(&self.options));
+        Self {
+            feeds,
+            policies: self.policies.clone(),
+            unlabelled_policies: self.unlabelled_policies.clone(),
+            territories: self.territories.clone(),
+            wanted: self.wanted.clone(),
+            modules: self.modules.clone(),
+            resolved: self.resolved.clone(),
+            ..Self::new(scope, options, Arc::clone(&self.standard))
+        }
+    }
+
     pub fn scope(&self) -> &Scope {
         &self.scope
     }

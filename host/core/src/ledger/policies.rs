@@ -14,6 +14,7 @@ use crate::scope::Selection;
 use crate::source::ModuleSource;
 
 /// What a namespace's policies come to. Every namespace with a resource of ours has one.
+#[derive(Clone)]
 pub(super) struct Resolved {
     pub territory: Territory,
     pub has_quota: bool,
