@@ -4,6 +4,7 @@ mod commands;
 mod examples;
 mod exit;
 mod flags;
+mod heap;
 mod inputs;
 mod output;
 mod runtime;

@@ -16,7 +16,7 @@ use topickeeper_operator::selection::Selection;
 
 use crate::exit::{BadSetting, Outcome};
 use crate::runtime::block_on;
-use crate::{flags, inputs};
+use crate::{flags, heap, inputs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,6 +48,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
+    heap::favour_speed();
     let sandbox = args.modules.sandbox()?;
     let (sources, unreadable) = std::thread::scope(|scope| {
         // The sandbox keeps it for the call below.

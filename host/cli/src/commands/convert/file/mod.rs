@@ -63,6 +63,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Outcome> {
+    crate::heap::favour_speed();
     let paths = [args.file.as_slice(), &args.paths].concat();
     let report_to_stdout = args.report.as_deref().is_some_and(is_dash);
     if args.in_place && paths.iter().any(|path| is_dash(path)) {
