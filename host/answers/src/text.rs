@@ -6,6 +6,9 @@ pub const MAX_MESSAGE: usize = 1000;
 /// Returns `text` on one line, cut after `max_chars`, with control and invisible characters
 /// spelled out.
 pub fn clean(text: &str, max_chars: usize) -> String {
+    if text.len() <= max_chars && text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.to_owned();
+    }
     let mut cleaned = String::with_capacity(text.len().min(max_chars));
     let mut length = 0;
     for c in text.chars() {
@@ -42,6 +45,9 @@ mod tests {
     fn only_harmless_text_passes_unchanged() {
         for (text, cleaned) in [
             ("größe ≤ 3", "größe ≤ 3"),
+            ("twelve chars", "twelve chars"),
+            ("thirteen char", "thirteen cha..."),
+            ("a\x7f", r"a\u{7f}"),
             ("a\r\nb", "a  b"),
             ("\x1b[2J", r"\u{1b}[2J"),
             ("\u{9b}2J", r"\u{9b}2J"),

@@ -223,6 +223,9 @@ impl Topic {
 
     /// True when the two differ at most in their resource version.
     pub(crate) fn same_content(&self, other: &Self) -> bool {
+        if std::ptr::eq(self, other) {
+            return true;
+        }
         let (a, b) = (&self.metadata, &other.metadata);
         (&a.uid, a.generation, a.deletion_timestamp) == (&b.uid, b.generation, b.deletion_timestamp)
             && (&a.labels, &a.annotations) == (&b.labels, &b.annotations)

@@ -115,11 +115,11 @@ fn json_starts(text: &str) -> Option<Vec<usize>> {
 
 fn yaml_starts(text: &str) -> Vec<usize> {
     let mut starts = vec![0];
-    let mut offset = 0;
     let mut after_directive = false;
-    for line in text.split_inclusive(['\n', '\r']) {
+    let later_lines = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).map(|at| at + 1);
+    for offset in std::iter::once(0).chain(later_lines) {
         // Files that were joined with `cat` keep their byte order marks.
-        let bare = line.trim_start_matches('\u{feff}');
+        let bare = text[offset..].trim_start_matches('\u{feff}');
         let is_marker = |marker| {
             let rest = bare.strip_prefix(marker);
             rest.is_some_and(|rest: &str| rest.chars().next().is_none_or(char::is_whitespace))
@@ -131,7 +131,6 @@ fn yaml_starts(text: &str) -> Vec<usize> {
             }
             after_directive = directive;
         }
-        offset += line.len();
     }
     starts
 }
