@@ -37,11 +37,9 @@ fn is_mimallocs(block: *const u8) -> bool {
         && unsafe { mimalloc::sys::mi_any_heap_contains(block.cast()) }
 }
 
-// Inlined at every allocation, these would add most of a megabyte to the program.
 // SAFETY: each call is passed on unchanged, and a block always goes back to the allocator that made it.
 #[expect(clippy::undocumented_unsafe_blocks, reason = "the same holds for all")]
 unsafe impl GlobalAlloc for Heap {
-    #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         match FAVOURS_SPEED.load(Ordering::Relaxed) {
             true => unsafe { MiMalloc.alloc(layout) },
@@ -49,7 +47,6 @@ unsafe impl GlobalAlloc for Heap {
         }
     }
 
-    #[inline(never)]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         match FAVOURS_SPEED.load(Ordering::Relaxed) {
             true => unsafe { MiMalloc.alloc_zeroed(layout) },
@@ -57,7 +54,6 @@ unsafe impl GlobalAlloc for Heap {
         }
     }
 
-    #[inline(never)]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         match is_mimallocs(block) {
             true => unsafe { MiMalloc.realloc(block, layout, size) },
@@ -65,7 +61,6 @@ unsafe impl GlobalAlloc for Heap {
         }
     }
 
-    #[inline(never)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         match is_mimallocs(block) {
             true => unsafe { MiMalloc.dealloc(block, layout) },
