@@ -75,13 +75,23 @@ impl Client {
             .expect("an answer");
     }
 
-    /// Those of every namespace.
+    /// Those of every namespace, as the operator lists them: current, and in pages.
     pub async fn list(&self) -> Vec<Value> {
-        let mut list = json(self.request(Method::GET, "/kafkatopics")).await;
-        match list["items"].take() {
-            Value::Array(items) => items,
-            other => panic!("not a list: {other}"),
+        let (mut topics, mut next) = (Vec::new(), String::new());
+        loop {
+            let path = format!("/kafkatopics?limit=500&continue={next}");
+            let mut page = json(self.request(Method::GET, &path)).await;
+            topics.extend(items(&mut page));
+            match page["metadata"]["continue"].as_str() {
+                None | Some("") => return topics,
+                Some(token) => next = token.into(),
+            }
         }
+    }
+
+    /// The API server's own copies, which may be behind. A current list can cost six times as much.
+    pub async fn list_cached(&self) -> Vec<Value> {
+        items(&mut json(self.request(Method::GET, "/kafkatopics?resourceVersion=0")).await)
     }
 
     pub async fn list_policies(&self) {
@@ -108,6 +118,13 @@ impl Client {
         let url = format!("{}{path}", self.root);
         let request = self.http.request(method, url).bearer_auth(&self.token);
         request.header("user-agent", self.manager)
+    }
+}
+
+fn items(list: &mut Value) -> Vec<Value> {
+    match list["items"].take() {
+        Value::Array(items) => items,
+        other => panic!("not a list: {other}"),
     }
 }
 

@@ -1,4 +1,4 @@
-//! The floor: one list, then only the writes that any operator must make.
+//! The floor: the cheapest list, then only the writes that any operator must make.
 //!
 //! It has no watch, reads nothing from Kafka, checks nothing, and writes with the cheapest verb.
 //! Its careful twin shows what the operator's further requests cost the servers.
@@ -51,8 +51,8 @@ impl fmt::Display for Pace {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Manner {
     Bare,
-    /// It also watches, looks at the policies and at each topic first, learns a new topic's id,
-    /// records its name, and writes with patches. It decides nothing.
+    /// Its list is current. It also watches, looks at the policies and at each topic first, learns
+    /// a new topic's id, records its name, and writes with patches. It decides nothing.
     Careful,
 }
 
@@ -87,10 +87,14 @@ pub fn work_off(stage: &Stage, manner: Manner, work: Work, count: usize) {
     let floor = Floor::new(stage, manner);
     block_on(async {
         let mut watch = JoinSet::new();
-        if manner == Manner::Careful {
-            watch.spawn(floor.client.watch_blindly().await);
-        }
-        let batches = stream::iter(floor.client.list().await).chunks(stage.pace.batch);
+        let topics = match manner {
+            Manner::Bare => floor.client.list_cached().await,
+            Manner::Careful => {
+                watch.spawn(floor.client.watch_blindly().await);
+                floor.client.list().await
+            }
+        };
+        let batches = stream::iter(topics).chunks(stage.pace.batch);
         batches
             .for_each_concurrent(BATCHES_AT_ONCE, |batch| floor.batch(work, batch))
             .await;
