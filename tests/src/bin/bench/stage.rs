@@ -138,9 +138,25 @@ impl Stage {
                 }
             }
         });
+        self.wait_for_cache(work, count);
         // Otherwise a run may or may not pay for collecting the garbage of those before it.
         (self.rig.kube.request("GET", "/debug/pprof/heap?gc=1", None)).ok();
         machine::wait_until_quiet();
+    }
+
+    /// The floor lists from the API server's cache, and would miss work that is not there yet.
+    fn wait_for_cache(&self, work: Work, count: usize) {
+        let waits = |topic: &&Value| match work {
+            Work::Create => topic["metadata"]["finalizers"].is_null(),
+            Work::Change => topic["spec"]["config"][RETENTION] == work.retention(),
+            Work::Delete => topic["metadata"]["deletionTimestamp"].is_string(),
+        };
+        wait_within(PATIENCE, "the API server's cache to show the work", || {
+            let topics = block_on(self.admin.list_cached());
+            let (waiting, listed) = (topics.iter().filter(waits).count(), topics.len());
+            let is_whole = waiting == listed && (work != Work::Create || listed == count);
+            (is_whole.then_some(())).ok_or(format!("{waiting} of {listed} wait"))
+        });
     }
 
     /// Kafka answers a write before its broker has carried it out, so the clock runs until this.
