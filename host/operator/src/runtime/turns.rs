@@ -23,6 +23,8 @@ pub(super) struct RoundRobin<T> {
     order: VecDeque<String>,
     /// The weight of the items that run, here and in a lane.
     weight: usize,
+    /// How many lanes have nothing running. Without one, a full queue need not look at any.
+    idle: usize,
 }
 
 #[derive(Debug)]
@@ -39,6 +41,7 @@ impl<T> RoundRobin<T> {
             lanes: HashMap::new(),
             order: VecDeque::new(),
             weight: 0,
+            idle: 0,
         }
     }
 
@@ -50,6 +53,7 @@ impl<T> RoundRobin<T> {
         });
         if lane.waiting.is_empty() {
             self.order.push_back(namespace.into());
+            self.idle += usize::from(lane.running == 0);
         }
         lane.waiting.push_back(item);
     }
@@ -58,7 +62,7 @@ impl<T> RoundRobin<T> {
     pub(super) fn pop(&mut self, weigh: impl FnOnce(&T) -> usize) -> Option<(String, T)> {
         let most = match self.limits {
             limits if self.weight < limits.total => limits.per_namespace,
-            limits if limits.one_each => 1,
+            limits if limits.one_each && self.idle > 0 => 1,
             _ => return None,
         };
         let may_run = |name: &String| self.lanes.get(name).is_some_and(|l| l.weight < most);
@@ -66,6 +70,7 @@ impl<T> RoundRobin<T> {
         let lane = self.lanes.get_mut(&namespace)?;
         let item = lane.waiting.pop_front()?;
         let weight = weigh(&item);
+        self.idle -= usize::from(lane.running == 0);
         lane.running += 1;
         lane.weight += weight;
         self.weight += weight;
@@ -82,8 +87,10 @@ impl<T> RoundRobin<T> {
         lane.running -= 1;
         lane.weight -= weight;
         self.weight -= weight;
-        if lane.weight == 0 && lane.waiting.is_empty() {
+        if lane.running == 0 && lane.waiting.is_empty() {
             self.lanes.remove(namespace);
+        } else if lane.running == 0 {
+            self.idle += 1;
         }
     }
 
@@ -164,6 +171,24 @@ mod tests {
         assert_eq!(drain(&mut lanes(1, 9, false)), ["a1", "b1", "c1"]);
         assert_eq!(drain(&mut lanes(9, 2, false)), ["a1", "b1"]);
         assert_eq!(drain(&mut lanes(9, 2, true)), ["a1", "b1", "c1"]);
+    }
+
+    #[test]
+    fn a_full_queue_leaves_no_namespace_waiting_with_nothing_running() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut lanes, mut running) = (lanes(3, 2, true), Vec::new());
+        for _ in 0..2000 {
+            running.extend(std::iter::from_fn(|| lanes.pop(|_| 2)));
+            assert!(lanes.lanes.values().all(|lane| lane.running > 0));
+            assert_eq!(lanes.idle, 0);
+            for _ in 0..3 {
+                if running.is_empty() || random.u8(..5) < 2 {
+                    lanes.push(&random.u8(..6).to_string(), "item");
+                } else {
+                    lanes.done(&running.swap_remove(random.usize(..running.len())).0, 2);
+                }
+            }
+        }
     }
 
     #[test]
