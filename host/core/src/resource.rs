@@ -255,7 +255,9 @@ impl TopicSpec {
 
 /// Deserialises `value`, which stands at `field`, and names the path of whatever is wrong in it.
 pub(crate) fn read_field<T: DeserializeOwned>(value: &Value, field: &str) -> Result<T, Problem> {
-    serde_path_to_error::deserialize(value).map_err(|error| {
+    // Keeping track of the path copies every key, so that is left until something is wrong.
+    let read = T::deserialize(value).or_else(|_| serde_path_to_error::deserialize(value));
+    read.map_err(|error| {
         let field = match error.path().iter().next() {
             Some(_) => format!("{field}.{}", error.path()),
             None => field.to_owned(),

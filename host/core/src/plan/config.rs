@@ -28,13 +28,16 @@ pub(super) fn changes(
     findings: &mut Vec<Finding>,
 ) -> ConfigChanges {
     let mut changes = ConfigChanges::new();
-    let keys = BTreeSet::from_iter(effective.config.keys().chain(live.config.keys()));
+    // The other three dozen are left to the broker, and stay so.
+    let chosen = (effective.config.iter()).filter(|(_, next)| next.origin != Origin::Broker);
+    let overridden = live.config.iter().filter(|(_, present)| present.overridden);
+    let keys = (chosen.map(|(key, _)| key)).chain(overridden.map(|(key, _)| key));
+    let keys = BTreeSet::from_iter(keys);
     for key in keys.into_iter().filter(|key| rules.alterable.allows(key)) {
         let (present, next) = (live.config.get(key), effective.config.get(key));
         let change = match next.filter(|next| next.origin != Origin::Broker) {
             Some(next) if present.is_some_and(|p| same(&next.value, &p.value)) => continue,
             Some(next) => Some(next.value.clone()),
-            None if !live.overrides(key) => continue,
             None if THROTTLES.contains(&key.as_str()) => continue,
             None => None,
         };

@@ -14,6 +14,8 @@ use serde_json::{Map, Value};
 /// Kubernetes stores 10,000 levels and serde_json refuses 128. A list is parsed as a whole, so one
 /// tenant's object could otherwise hide everybody's.
 const MOST_LEVELS: usize = 110;
+/// Room for this many fields spares the map from growing twice.
+const USUAL_METADATA: usize = 12;
 
 #[derive(Debug, Clone)]
 pub struct Stored {
@@ -92,7 +94,7 @@ impl<'de> Visitor<'de> for Part {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
-        let mut fields = Map::new();
+        let mut fields = Map::with_capacity(if self.is_metadata { USUAL_METADATA } else { 0 });
         while let Some(key) = entries.next_key::<String>()? {
             if self.is_metadata && key == "managedFields" {
                 entries.next_value::<IgnoredAny>()?;

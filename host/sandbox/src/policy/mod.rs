@@ -125,14 +125,16 @@ impl PolicyModule for Measured<'_> {
     }
 
     fn name_topic(&self, request: &Request) -> Result<Naming, ModuleError> {
-        let request = wire::request(request);
-        let answer = self.call(|guest, store| guest.call_name_topic(store, &request))?;
+        let answer = wire::with_request(request, |request| {
+            self.call(|guest, store| guest.call_name_topic(store, request))
+        })?;
         wire::naming(answer.map_err(wire::error)?)
     }
 
     fn config_defaults(&self, request: &Request) -> Result<Pairs, ModuleError> {
-        let request = wire::request(request);
-        let answer = self.call(|guest, store| guest.call_config_defaults(store, &request))?;
+        let answer = wire::with_request(request, |request| {
+            self.call(|guest, store| guest.call_config_defaults(store, request))
+        })?;
         wire::defaults(answer.map_err(wire::error)?)
     }
 
@@ -142,10 +144,11 @@ impl PolicyModule for Measured<'_> {
         effective: &EffectiveTopic,
         live: Option<&LiveView>,
     ) -> Result<Vec<ModuleFinding>, ModuleError> {
-        let (request, effective) = (wire::request(request), wire::effective(effective));
-        let live = live.map(wire::live);
-        let answer = self
-            .call(|guest, store| guest.call_review(store, &request, &effective, live.as_ref()))?;
+        let answer = wire::with_request(request, |request| {
+            wire::with_topics(effective, live, |effective, live| {
+                self.call(|guest, store| guest.call_review(store, request, effective, live))
+            })
+        })?;
         wire::findings(answer.map_err(wire::error)?)
     }
 }

@@ -3,7 +3,8 @@
 use topickeeper_answers::policy as answers;
 pub(super) use topickeeper_answers::policy::{defaults, error, problems};
 use topickeeper_core::module::{
-    EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, Origin, Pairs, Request, Severity,
+    ConfigValue, EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, Origin, Pairs,
+    Request, Severity,
 };
 
 pub(super) use self::generated::PolicyModulePre;
@@ -11,61 +12,75 @@ pub(super) use self::generated::exports::topickeeper::policy::policy::Guest as E
 use self::generated::topickeeper::policy::types as wit;
 
 mod generated {
-    wasmtime::component::bindgen!({ path: "../../wit/policy", world: "policy-module" });
+    wasmtime::component::bindgen!({
+        path: "../../wit/policy",
+        world: "policy-module",
+        // A review shows each of Kafka's three dozen configs twice, so copies would add up.
+        ownership: Borrowing { duplicate_if_necessary: true },
+    });
 }
 
-pub(super) fn request(request: &Request) -> wit::Request {
+/// Lends `call` a request as a guest takes it.
+pub(super) fn with_request<T>(request: &Request, call: impl FnOnce(wit::Request) -> T) -> T {
     let topic = &request.topic;
-    wit::Request {
-        settings: request.settings.clone(),
+    call(wit::Request {
+        settings: &request.settings,
         topic: wit::TopicResource {
-            namespace: topic.namespace.clone(),
-            name: topic.name.clone(),
-            labels: pairs(&topic.labels),
-            annotations: pairs(&topic.annotations),
-            topic_name: topic.topic_name.clone(),
+            namespace: &topic.namespace,
+            name: &topic.name,
+            labels: &pairs(&topic.labels),
+            annotations: &pairs(&topic.annotations),
+            topic_name: topic.topic_name.as_deref(),
             partitions: topic.partitions,
             replicas: topic.replicas,
-            config: pairs(&topic.config),
+            config: &pairs(&topic.config),
         },
-        prefix: request.prefix.clone(),
+        prefix: &request.prefix,
         offline: request.offline,
-        extra: Vec::new(),
-    }
+        extra: &[],
+    })
 }
 
-pub(super) fn effective(topic: &EffectiveTopic) -> wit::EffectiveTopic {
-    let config = topic.config.iter().map(|(key, config)| wit::ConfigValue {
-        key: key.clone(),
-        value: config.value.clone(),
+/// The same, for the further arguments of a review.
+pub(super) fn with_topics<T>(
+    effective: &EffectiveTopic,
+    live: Option<&LiveView>,
+    call: impl FnOnce(wit::EffectiveTopic, Option<wit::LiveTopic>) -> T,
+) -> T {
+    let config = Vec::from_iter(effective.config.iter().map(config_value));
+    let effective = wit::EffectiveTopic {
+        name: &effective.name,
+        partitions: effective.partitions,
+        replicas: effective.replicas,
+        config: &config,
+        extra: &[],
+    };
+    let live_config = live.map_or_else(Vec::new, |live| pairs(&live.config));
+    let live = live.map(|live| wit::LiveTopic {
+        partitions: live.partitions,
+        replicas: live.replicas,
+        config: &live_config,
+        extra: &[],
+    });
+    call(effective, live)
+}
+
+fn config_value<'a>((key, config): (&'a String, &'a ConfigValue)) -> wit::ConfigValue<'a> {
+    wit::ConfigValue {
+        key,
+        value: &config.value,
         origin: match config.origin {
             Origin::Written => wit::Origin::Written,
             Origin::Defaulted => wit::Origin::Defaulted,
             Origin::Platform => wit::Origin::Platform,
             Origin::Broker => wit::Origin::Broker,
         },
-    });
-    wit::EffectiveTopic {
-        name: topic.name.clone(),
-        partitions: topic.partitions,
-        replicas: topic.replicas,
-        config: config.collect(),
-        extra: Vec::new(),
     }
 }
 
-pub(super) fn live(topic: &LiveView) -> wit::LiveTopic {
-    wit::LiveTopic {
-        partitions: topic.partitions,
-        replicas: topic.replicas,
-        config: pairs(&topic.config),
-        extra: Vec::new(),
-    }
-}
-
-fn pairs(pairs: &Pairs) -> wit::Pairs {
-    let cloned = (pairs.iter()).map(|(key, value)| (key.clone(), value.clone()));
-    cloned.collect()
+fn pairs(pairs: &Pairs) -> Vec<(&str, &str)> {
+    let borrowed = (pairs.iter()).map(|(key, value)| (key.as_str(), value.as_str()));
+    borrowed.collect()
 }
 
 pub(super) fn naming(naming: wit::Naming) -> Result<Naming, ModuleError> {
