@@ -14,6 +14,7 @@ tool() {
     libc-symbols) libc_symbols ;;
     wasm-rust) wasm_rust ;;
     kafka) fetch_once kafka "$(cat "$ROOT/scripts/kafka/pom.xml")" install_kafka ;;
+    current-etcd) fetch_once current-etcd "$(cat "$ROOT/scripts/etcd/go.mod")" build_etcd ;;
     registry) registry_prefix ;;
     promtool) if have promtool; then prefix_of promtool; else fetch_once promtool prometheus install_from_debian; fi ;;
     rattler) fetch_once rattler "$RATTLER_PIN $(python3 --version 2>&1)" install_rattler ;;
@@ -39,6 +40,11 @@ wasm_cargo() (
   use_tools wasm-rust
   cargo "$@"
 )
+
+use_go() {
+  use_tools go
+  export GOTOOLCHAIN=local GOPATH=$CACHE/go GOCACHE=$CACHE/go/build GOFLAGS=-modcacherw CGO_ENABLED=0
+}
 
 # fetch_once NAME PINS INSTALLER: calls `INSTALLER DIR PINS` unless that was done, and prints DIR.
 # Conda packages cannot be moved once installed, so a marker tells a whole one from a broken one.
@@ -101,6 +107,12 @@ install_kafka() {
   fi
   JAVA_HOME=$java "$maven/bin/mvn" --batch-mode --update-snapshots --strict-checksums --file "$ROOT/scripts/kafka/pom.xml" \
     "-Dmaven.repo.local=$CACHE/maven" "-DoutputDirectory=$1/libs" dependency:copy-dependencies
+}
+
+# conda-forge stops at 3.4.16, with which the API server cannot serve a current list from its cache.
+build_etcd() {
+  use_go
+  go -C "$ROOT/scripts/etcd" build -o "$1/bin/etcd" go.etcd.io/etcd/server/v3
 }
 
 registry_prefix() {

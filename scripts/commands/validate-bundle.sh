@@ -1,8 +1,7 @@
 # shellcheck shell=bash
 # validate-bundle        Run the operator-framework's validators on the OLM bundle
 
-use_tools go
-export GOTOOLCHAIN=local GOPATH=$CACHE/go GOCACHE=$CACHE/go/build GOFLAGS=-modcacherw CGO_ENABLED=0
+use_go
 cd scripts/olm || exit
 [[ -z $(gofmt -l .) ]] || die "run gofmt -w scripts/olm"
 # The validators run for a moment, so they are not worth optimising.

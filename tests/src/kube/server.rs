@@ -177,7 +177,8 @@ impl Kube {
             self.etcd_url(),
             format!("http://{}", self.servers.etcd_ports[1].address()),
         );
-        let mut command = Command::new(tool("etcd").join("bin/etcd"));
+        let etcd_tool = std::env::var("TOPICKEEPER_TEST_ETCD").unwrap_or("etcd".into());
+        let mut command = Command::new(tool(&etcd_tool).join("bin/etcd"));
         command
             .arg("--data-dir")
             .arg(self.servers.dir.join("etcd"))
