@@ -1,8 +1,10 @@
 //! KafkaTopics over bare HTTP, many at once.
 
+use std::time::{Duration, Instant};
+
 use futures::{Stream, StreamExt, stream};
-use reqwest::{Method, RequestBuilder, Response};
-use topickeeper_tests::{Api, Value};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
+use topickeeper_tests::{Api, DEADLINE, Value};
 
 #[derive(Clone)]
 pub struct Client {
@@ -95,7 +97,7 @@ impl Client {
     }
 
     pub async fn list_policies(&self) {
-        json(self.request(Method::GET, "/kafkatopicpolicies")).await;
+        json(self.request(Method::GET, "/kafkatopicpolicies?limit=500")).await;
     }
 
     /// Each new state of a namespace's topics.
@@ -137,11 +139,19 @@ fn path(topic: &Value) -> String {
     format!("{collection}/{}", text(topic, "/metadata/name"))
 }
 
+/// A restarted API server answers 429 while it fills its cache of a kind.
 async fn send(request: RequestBuilder) -> Response {
-    let response = request.send().await.expect("the API server answers");
-    let status = response.status();
-    assert!(status.is_success(), "{status}: {:?}", response.text().await);
-    response
+    let started = Instant::now();
+    loop {
+        let attempt = request.try_clone().expect("a body in memory");
+        let response = attempt.send().await.expect("the API server answers");
+        let status = response.status();
+        if status != StatusCode::TOO_MANY_REQUESTS || started.elapsed() > DEADLINE {
+            assert!(status.is_success(), "{status}: {:?}", response.text().await);
+            return response;
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
 }
 
 async fn json(request: RequestBuilder) -> Value {
