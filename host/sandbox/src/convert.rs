@@ -15,14 +15,13 @@ use self::generated::exports::topickeeper::convert::converter::Guest as Exports;
 use self::generated::topickeeper::convert::types as wit;
 use crate::guest::{Cost, Guest, State};
 use crate::limits::Limits;
-use crate::{LoadError, Sandbox};
+use crate::{LoadError, Sandbox, builtin};
 
 mod generated {
     wasmtime::component::bindgen!({ path: "../../wit/convert", world: "converter-module" });
 }
 
 const INTERFACE: &str = "topickeeper:convert/converter";
-const BUILTIN: &[u8] = include_bytes!("../../../guest-modules/built/strimzi-converter.wasm");
 
 /// Enough for the largest object that an API server stores.
 const LIMITS: Limits = Limits {
@@ -62,9 +61,9 @@ impl Sandbox {
         Ok(Arc::new(module))
     }
 
-    /// Compiles the converter for Strimzi's kinds. Keep the result, since each call compiles.
+    /// The converter for Strimzi's kinds. Keep the result, since each call loads it anew.
     pub fn builtin_converter(&self) -> Result<Arc<CompiledConverter>, LoadError> {
-        self.load_converter(BUILTIN)
+        self.load_converter(builtin::CONVERTER.component)
     }
 }
 

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use wasmtime::component::{Component, Linker};
-use wasmtime::{Cache, CacheConfig, Config, Engine, PoolingAllocationConfig};
+use wasmtime::{Cache, CacheConfig, Engine, PoolingAllocationConfig};
 
 use crate::guest::State;
 use crate::limits::{MAX_MEMORY, MAX_STACK, MAX_TABLE_ELEMENTS};
+use crate::{builtin, code_settings};
 
 /// How often the wall clock is looked at.
 pub(crate) const TICK: Duration = Duration::from_millis(250);
@@ -34,14 +35,9 @@ pub(crate) struct Runtime {
 
 impl Runtime {
     pub(crate) fn new(cache_dir: Option<&Path>) -> anyhow::Result<Self> {
-        let mut config = Config::new();
+        let mut config = code_settings::config();
         config
-            .consume_fuel(true)
-            .epoch_interruption(true)
             .max_wasm_stack(MAX_STACK)
-            // The same bytes must give the same verdict on every processor.
-            .cranelift_nan_canonicalization(true)
-            .relaxed_simd_deterministic(true)
             // No backtrace is shown, and taking one of a deep recursion is slow.
             .wasm_backtrace_max_frames(None)
             .cache(cache_dir.and_then(open_cache));
@@ -65,6 +61,9 @@ impl Runtime {
 
     /// Compiles on threads of its own. In a shared pool, a small module would wait for a large one.
     pub(crate) fn compile(&self, bytes: &[u8]) -> wasmtime::Result<Component> {
+        if let Some(component) = builtin::precompiled(&self.engine, bytes) {
+            return Ok(component);
+        }
         let threads = rayon::ThreadPoolBuilder::new().thread_name(|_| "wasm-compile".into());
         threads
             .build()?

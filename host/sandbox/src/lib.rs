@@ -7,6 +7,7 @@
 #![warn(unreachable_pub)]
 
 mod builtin;
+mod code_settings;
 mod convert;
 mod engine;
 mod guest;
@@ -51,7 +52,7 @@ impl Sandbox {
         CompiledPolicy::load(&self.runtime, bytes).map(Arc::new)
     }
 
-    /// A built-in policy, which is compiled on first use.
+    /// A built-in policy, which is loaded on first use.
     pub fn builtin_policy(&self, name: &str) -> Result<Arc<CompiledPolicy>, LoadError> {
         self.builtins.policy(name, |bytes| self.load_policy(bytes))
     }

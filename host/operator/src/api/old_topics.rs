@@ -7,7 +7,7 @@ use topickeeper_convert::{Converters, Goal, Purpose};
 use topickeeper_core::resource::{GROUP, Problem, Topic};
 use topickeeper_sandbox::Sandbox;
 
-/// It has a sandbox to itself, so that it never waits for a tenant's module. It is compiled only
+/// It has a sandbox to itself, so that it never waits for a tenant's module. It is loaded only
 /// where an old version is served.
 fn converters() -> Option<&'static Converters> {
     static CONVERTERS: OnceLock<Option<Converters>> = OnceLock::new();
@@ -23,7 +23,7 @@ fn converters() -> Option<&'static Converters> {
         .as_ref()
 }
 
-/// Compiles the converter off the async threads, if topics at `version` need it.
+/// Loads the converter off the async threads, if topics at `version` need it.
 pub(crate) async fn prepare_to_read(version: &str) {
     if version != "v1" {
         let _ = tokio::task::spawn_blocking(converters).await;

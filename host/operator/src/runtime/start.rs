@@ -13,12 +13,13 @@ use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use topickeeper_core::ledger::Ledger;
+use topickeeper_core::module::STANDARD;
 use topickeeper_core::scope::Scope;
 
 use super::batcher::{Batcher, Batching, IN_FLIGHT};
 use super::fresh_policies::FreshPolicies;
 use super::kafka::{Kafka, Link};
-use super::modules::{Guarded, Lanes, Standard};
+use super::modules::{Guarded, Lanes};
 use super::turns::Gate;
 use super::watch_progress::WatchProgress;
 use super::{
@@ -90,9 +91,7 @@ async fn operate(settings: &RunSettings, stop: CancellationToken) -> anyhow::Res
 
 /// Puts every task but the queue's into `tasks`. None of them ever ends.
 async fn start(settings: &RunSettings, tasks: &mut JoinSet<()>) -> anyhow::Result<Arc<Operator>> {
-    let standard = Standard(settings.operator.modules.sandbox()?);
-    let compiled = standard.compile();
-    let operator = Arc::new(assemble(settings, standard).await?);
+    let operator = Arc::new(assemble(settings).await?);
     let handle = || Arc::clone(&operator);
 
     let listener = TcpListener::bind(settings.listen).await;
@@ -118,11 +117,10 @@ async fn start(settings: &RunSettings, tasks: &mut JoinSet<()>) -> anyhow::Resul
     if !settings.dry_run {
         tasks.spawn(policy_status::write(handle()));
     }
-    compiled.await?;
     Ok(operator)
 }
 
-async fn assemble(run: &RunSettings, standard: Standard) -> anyhow::Result<Operator> {
+async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
     let settings = &run.operator;
     // Contradictory settings are reported even where there is no cluster to connect to.
     let client = match run.kube.connect().await {
@@ -154,8 +152,9 @@ async fn assemble(run: &RunSettings, standard: Standard) -> anyhow::Result<Opera
     let batching = Batching::new(run.pace.batch_size(), run.pace.max_batch_linger);
 
     let lanes = Arc::new(Lanes::new());
-    let sandbox = standard.0.clone();
-    let standard = Arc::new(Guarded::new(Arc::new(standard), &lanes, &metrics));
+    let sandbox = settings.modules.sandbox()?;
+    let standard = sandbox.builtin_policy(STANDARD)?;
+    let standard = Arc::new(Guarded::new(standard, &lanes, &metrics));
     let requests = run.pace.max_api_requests;
     let ledger = Ledger::new(scope.clone(), settings.options(run.dry_run), standard);
     Ok(Operator {

@@ -1,7 +1,6 @@
 //! Loads the modules that policies name, and follows those that can change in place.
 
 mod guard;
-mod standard;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -15,7 +14,6 @@ use topickeeper_core::policy::ModuleSpec;
 use topickeeper_core::source::ModuleSource;
 
 pub(super) use self::guard::{Guarded, Lanes};
-pub(super) use self::standard::Standard;
 use super::Operator;
 
 /// How often a ConfigMap or a file is read again.

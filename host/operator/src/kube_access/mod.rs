@@ -1,5 +1,7 @@
 //! Reaching the Kubernetes API server the way kubectl does, or as a pod does.
 
+mod transport;
+
 use std::error::Error;
 
 use anyhow::Context;
@@ -34,7 +36,7 @@ impl KubeSettings {
                 anyhow::anyhow!("found no Kubernetes cluster; set KUBECONFIG ({cause})")
             })?,
         };
-        Client::try_from(config).context("cannot set up the Kubernetes client")
+        transport::client(config).context("cannot set up the Kubernetes client")
     }
 }
 
