@@ -1,6 +1,6 @@
 //! The config changes for a live topic, less those that would lose data or are not ours to make.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Alterable;
 use crate::config_value::{retention, same};
@@ -29,13 +29,14 @@ pub(super) fn changes(
 ) -> ConfigChanges {
     let mut changes = ConfigChanges::new();
     // The other three dozen are left to the broker, and stay so.
-    let chosen = (effective.config.iter()).filter(|(_, next)| next.origin != Origin::Broker);
     let overridden = live.config.iter().filter(|(_, present)| present.overridden);
-    let keys = (chosen.map(|(key, _)| key)).chain(overridden.map(|(key, _)| key));
-    let keys = BTreeSet::from_iter(keys);
-    for key in keys.into_iter().filter(|key| rules.alterable.allows(key)) {
+    let mut wanted = BTreeMap::from_iter(overridden.map(|(key, _)| (key, None)));
+    let chosen = (effective.config.iter()).filter(|(_, next)| next.origin != Origin::Broker);
+    wanted.extend(chosen.map(|(key, next)| (key, Some(next))));
+    wanted.retain(|key, _| rules.alterable.allows(key));
+    for (key, chosen) in wanted {
         let (present, next) = (live.config.get(key), effective.config.get(key));
-        let change = match next.filter(|next| next.origin != Origin::Broker) {
+        let change = match chosen {
             Some(next) if present.is_some_and(|p| same(&next.value, &p.value)) => continue,
             Some(next) => Some(next.value.clone()),
             None if THROTTLES.contains(&key.as_str()) => continue,
