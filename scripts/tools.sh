@@ -7,6 +7,7 @@ RATTLER_PIN=py-rattler==0.30.0
 # tool NAME: prints the directory of a tool, after fetching it if need be. Programs are in its bin/.
 tool() {
   local pins
+  [[ $1 != etcd ]] || set -- "${TOPICKEEPER_TEST_ETCD:-etcd}"
   case $1 in
     java) java_home ;;
     maven) if have mvn && system_java_will_do; then prefix_of mvn; else tool conda-maven; fi ;;

@@ -3,7 +3,7 @@
 
 [[ $(uname -s) == Linux ]] || die "the benchmark reads /proc, so it needs Linux"
 export TOPICKEEPER_TEST_ETCD=${TOPICKEEPER_TEST_ETCD:-current-etcd}
-build_with_tools "$TOPICKEEPER_TEST_ETCD kubernetes kafka" --release --bin topickeeper --bin bench
+build_with_tools "etcd kubernetes kafka" --release --bin topickeeper --bin bench
 # Kafka keeps a file open for each topic.
 ulimit -n "$(ulimit -H -n)"
 exec "$(target_dir)/release/bench" "$@"

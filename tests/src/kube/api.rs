@@ -9,7 +9,7 @@ use super::object::{Object, condition};
 use super::server::Servers;
 use crate::paths::unique;
 use crate::runtime::send;
-use crate::wait::wait_until;
+use crate::wait::{wait_for, wait_until};
 
 /// The API server as one user sees it.
 #[derive(Clone)]
@@ -165,9 +165,14 @@ impl Api {
     /// An empty `namespace` means all of them.
     #[track_caller]
     pub fn list(&self, api_version: &str, kind: &str, namespace: &str) -> Vec<Value> {
-        let mut list = self
-            .request("GET", &collection(api_version, kind, namespace), None)
-            .ok();
+        let path = collection(api_version, kind, namespace);
+        let answer = wait_for("the API server to fill its cache", || {
+            match self.request("GET", &path, None) {
+                refusal if refusal.code == 429 => Err(refusal.body.to_string()),
+                answer => Ok(answer),
+            }
+        });
+        let mut list = answer.ok();
         serde_json::from_value(list["items"].take()).unwrap_or_default()
     }
 

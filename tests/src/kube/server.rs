@@ -177,8 +177,7 @@ impl Kube {
             self.etcd_url(),
             format!("http://{}", self.servers.etcd_ports[1].address()),
         );
-        let etcd_tool = std::env::var("TOPICKEEPER_TEST_ETCD").unwrap_or("etcd".into());
-        let mut command = Command::new(tool(&etcd_tool).join("bin/etcd"));
+        let mut command = Command::new(tool("etcd").join("bin/etcd"));
         command
             .arg("--data-dir")
             .arg(self.servers.dir.join("etcd"))

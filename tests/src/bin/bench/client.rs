@@ -62,7 +62,7 @@ impl Client {
 
     /// Watches every namespace from now on, and throws the events away unread.
     pub async fn watch_blindly(&self) -> impl Future<Output = ()> + use<> {
-        let list = json(self.request(Method::GET, "/kafkatopics?limit=1")).await;
+        let list = self.page("/kafkatopics?limit=1").await;
         let version = text(&list, "/metadata/resourceVersion");
         let path = format!("/kafkatopics?watch=true&resourceVersion={version}");
         let chunks = send(self.request(Method::GET, &path)).await.bytes_stream();
@@ -82,7 +82,7 @@ impl Client {
         let (mut topics, mut next) = (Vec::new(), String::new());
         loop {
             let path = format!("/kafkatopics?limit=500&continue={next}");
-            let mut page = json(self.request(Method::GET, &path)).await;
+            let mut page = self.page(&path).await;
             topics.extend(items(&mut page));
             match page["metadata"]["continue"].as_str() {
                 None | Some("") => return topics,
@@ -91,13 +91,13 @@ impl Client {
         }
     }
 
-    /// The API server's own copies, which may be behind. A current list can cost six times as much.
+    /// The API server's own copies, which may be behind. A current list costs it more.
     pub async fn list_cached(&self) -> Vec<Value> {
-        items(&mut json(self.request(Method::GET, "/kafkatopics?resourceVersion=0")).await)
+        items(&mut self.page("/kafkatopics?resourceVersion=0").await)
     }
 
     pub async fn list_policies(&self) {
-        json(self.request(Method::GET, "/kafkatopicpolicies?limit=500")).await;
+        self.page("/kafkatopicpolicies?limit=500").await;
     }
 
     /// Each new state of a namespace's topics.
@@ -114,6 +114,19 @@ impl Client {
                 events.map(|event| event.expect("JSON")["object"].take()),
             ))
         })
+    }
+
+    /// A restarted API server answers a list with 429 while it fills its cache of the kind.
+    async fn page(&self, path: &str) -> Value {
+        let started = Instant::now();
+        loop {
+            let sent = self.request(Method::GET, path).send().await;
+            let response = sent.expect("the API server answers");
+            if response.status() != StatusCode::TOO_MANY_REQUESTS || started.elapsed() > DEADLINE {
+                return succeeded(response).await.json().await.expect("JSON");
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
@@ -139,19 +152,14 @@ fn path(topic: &Value) -> String {
     format!("{collection}/{}", text(topic, "/metadata/name"))
 }
 
-/// A restarted API server answers 429 while it fills its cache of a kind.
 async fn send(request: RequestBuilder) -> Response {
-    let started = Instant::now();
-    loop {
-        let attempt = request.try_clone().expect("a body in memory");
-        let response = attempt.send().await.expect("the API server answers");
-        let status = response.status();
-        if status != StatusCode::TOO_MANY_REQUESTS || started.elapsed() > DEADLINE {
-            assert!(status.is_success(), "{status}: {:?}", response.text().await);
-            return response;
-        }
-        tokio::time::sleep(Duration::from_millis(100)).await;
-    }
+    succeeded(request.send().await.expect("the API server answers")).await
+}
+
+async fn succeeded(response: Response) -> Response {
+    let status = response.status();
+    assert!(status.is_success(), "{status}: {:?}", response.text().await);
+    response
 }
 
 async fn json(request: RequestBuilder) -> Value {
