@@ -46,7 +46,6 @@ fn the_benchmark_gives_every_figure() {
     let table = bench.limit(10 * DEADLINE).run().ok().stdout;
     for row in [
         "| Delete 2 topics |",
-        "| Delete 2 topics, cached |",
         "| Create 20 topics |",
         "| Create 20 topics under a quota",
         "| Change 2, careful |",

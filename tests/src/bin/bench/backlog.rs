@@ -36,13 +36,7 @@ impl<'a> Extras<'a> {
     }
 }
 
-/// The last is left out of a large backlog, where the start hardly counts.
-const CONTENDERS: [Contender; 4] = [
-    Contender::Floor,
-    Contender::Careful,
-    Contender::Ours,
-    Contender::Cached,
-];
+const CONTENDERS: [Contender; 3] = [Contender::Floor, Contender::Careful, Contender::Ours];
 
 /// Kafka compiles its code as it runs it, and the floor alone never has it answer a read.
 pub fn warm_up(stage: &Stage, count: usize) {
@@ -60,14 +54,13 @@ pub fn measure(
     mut extras: Option<Extras<'_>>,
     report: &mut Report,
 ) -> Totals {
-    let contenders = &CONTENDERS[..CONTENDERS.len() - usize::from(extras.is_some())];
-    let turns = Turns::take(contenders, rounds, |contender| {
+    let turns = Turns::take(&CONTENDERS, rounds, |contender| {
         cycle(stage, contender, count, &mut extras)
     });
     report.note(format!(
         "With {count} topics, {} of {} turns were taken again.",
         turns.repeats(),
-        rounds * contenders.len()
+        rounds * CONTENDERS.len()
     ));
 
     let column = |contender: Contender, work: Work, value: &dyn Fn(&Run) -> f64| {
@@ -83,20 +76,20 @@ pub fn measure(
         })
     };
     for work in Work::ALL {
-        for &contender in contenders {
+        for contender in CONTENDERS {
             let ratio = over_floor(contender, work, &|run| run.seconds);
             report.add_cost(Cost {
                 work: format!("{work:?} {count}, {}", contender.name()),
                 time: ratio.clone(),
                 gauge: over_floor(contender, work, &|run| run.gauge),
                 cpu: std::array::from_fn(|i| column(contender, work, &|run| run.cpu[i]).median()),
+                kafka_afterwards: column(contender, work, &|run| run.kafka_afterwards).median(),
                 api_kilobytes: column(contender, work, &|run| run.api_kilobytes).median(),
             });
-            let title = match contender {
-                Contender::Floor | Contender::Careful => continue,
-                Contender::Ours => format!("{work:?} {count} topics"),
-                Contender::Cached => format!("{work:?} {count} topics, cached"),
-            };
+            if contender != Contender::Ours {
+                continue;
+            }
+            let title = format!("{work:?} {count} topics");
             report.add(Row {
                 work: title.clone(),
                 measured: column(contender, work, &|run| run.seconds).show(1, " s"),

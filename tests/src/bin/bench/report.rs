@@ -73,6 +73,7 @@ pub struct Cost {
     pub gauge: Samples,
     /// Seconds of the API server, etcd, Kafka and the client.
     pub cpu: [f64; 4],
+    pub kafka_afterwards: f64,
     pub api_kilobytes: f64,
 }
 
@@ -109,12 +110,13 @@ impl Report {
             time,
             gauge,
             cpu,
+            kafka_afterwards,
             api_kilobytes,
         } = cost;
         let [time, gauge] = [time, gauge].map(|ratio| ratio.show(2, "×"));
         let cpu = cpu.map(|seconds| format!("{seconds:.2}")).join(" | ");
         self.costs.push(format!(
-            "| {work} | {time} | {gauge} | {cpu} | {api_kilobytes:.0} |"
+            "| {work} | {time} | {gauge} | {cpu} | {kafka_afterwards:.2} | {api_kilobytes:.0} |"
         ));
     }
 
@@ -136,11 +138,11 @@ impl fmt::Display for Report {
         if !self.costs.is_empty() {
             writeln!(
                 f,
-                "\n| Backlog | Time | Gauge | CPU seconds: API server | etcd | Kafka | Client | API server, KB a topic |"
+                "\n| Backlog | Time | Gauge | CPU seconds: API server | etcd | Kafka | Client | Kafka, afterwards | API server, KB a topic |"
             )?;
             writeln!(
                 f,
-                "|---|---|---|---|---|---|---|---|\n{}",
+                "|---|---|---|---|---|---|---|---|---|\n{}",
                 self.costs.join("\n")
             )?;
         }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::time::{Duration, Instant};
 
-use topickeeper_tests::{Operator, OperatorBuilder};
+use topickeeper_tests::Operator;
 
 use crate::floor::{self, Manner};
 use crate::stage::{PATIENCE, Stage, Work, follow, is_idle};
@@ -16,8 +16,6 @@ pub enum Contender {
     Careful,
     /// The operator as a new pod.
     Ours,
-    /// The operator with the standard module in its cache.
-    Cached,
 }
 
 impl Contender {
@@ -26,7 +24,6 @@ impl Contender {
             Self::Floor => "floor",
             Self::Careful => "careful",
             Self::Ours => "ours",
-            Self::Cached => "ours, cached",
         }
     }
 
@@ -39,8 +36,7 @@ impl Contender {
         match self {
             Self::Floor => bare(Manner::Bare),
             Self::Careful => bare(Manner::Careful),
-            Self::Ours => Some(operate(stage, stage.operator(), work, count)),
-            Self::Cached => Some(operate(stage, stage.cached_operator(), work, count)),
+            Self::Ours => Some(operate(stage, work, count)),
         }
     }
 }
@@ -49,6 +45,8 @@ pub struct Run {
     pub seconds: f64,
     /// CPU seconds of the API server, etcd, Kafka and the client.
     pub cpu: [f64; 4],
+    /// The CPU seconds of the work that Kafka had left when the clock stopped.
+    pub kafka_afterwards: f64,
     /// For each topic. It follows the API server's CPU time, without the machine's noise.
     pub api_kilobytes: f64,
     /// The operator's, where it was the client.
@@ -57,8 +55,8 @@ pub struct Run {
 }
 
 /// The clock includes the operator's start.
-fn operate(stage: &Stage, operator: OperatorBuilder, work: Work, count: usize) -> Operator {
-    let operator = operator.spawn();
+fn operate(stage: &Stage, work: Work, count: usize) -> Operator {
+    let operator = stage.operator().spawn();
     await_log(&operator, work, count);
     let writes = count * if work == Work::Create { 2 } else { 1 };
     follow(&operator, |metrics| {
@@ -113,8 +111,10 @@ pub fn timed(stage: &Stage, contender: Contender, work: Work, count: usize) -> R
     let [api_server, etcd, kafka] = std::array::from_fn(|server| after[server] - before[server]);
     let cpu = [api_server, etcd, kafka, client_cpu];
     let api_kilobytes = (allocated() - allocated_before) / 1e3 / count as f64;
+    machine::wait_until_quiet();
+    let kafka_afterwards = machine::server_cpu_seconds()[2] - after[2];
     eprintln!(
-        "{}: {work:?} {count}: {seconds:.2} s, CPU {cpu:.2?}, {api_kilobytes:.0} KB, gauge {:.0} µs",
+        "{}: {work:?} {count}: {seconds:.2} s, CPU {cpu:.2?} and {kafka_afterwards:.2} afterwards, {api_kilobytes:.0} KB, gauge {:.0} µs",
         contender.name(),
         gauge * 1e6
     );
@@ -122,6 +122,7 @@ pub fn timed(stage: &Stage, contender: Contender, work: Work, count: usize) -> R
     Run {
         seconds,
         cpu,
+        kafka_afterwards,
         api_kilobytes,
         peak_megabytes: pid.map(machine::peak_megabytes),
         gauge,

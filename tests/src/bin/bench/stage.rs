@@ -1,6 +1,5 @@
 //! The servers, the work that is left waiting on them, and the proof that it was done.
 
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
@@ -46,7 +45,6 @@ pub struct Stage {
     /// The floor and the operator both run under it, so authorising them costs the same.
     pub account: Account,
     pub pace: Pace,
-    module_cache: PathBuf,
 }
 
 pub fn topic_spec() -> Value {
@@ -90,22 +88,14 @@ impl Stage {
             admin: Client::new(&rig.kube, "tenant"),
             account,
             pace: Pace::default(),
-            module_cache: scratch_dir("modules"),
             rig,
         }
     }
 
-    /// With default settings, and like a new pod with nothing compiled.
+    /// With default settings, and like a new pod with an empty cache.
     pub fn operator(&self) -> OperatorBuilder {
-        std::fs::remove_dir_all(&self.module_cache).expect("a scratch directory");
-        std::fs::create_dir(&self.module_cache).expect("a scratch directory");
-        self.cached_operator()
-    }
-
-    /// With what the operator before it compiled, like a container that is restarted.
-    pub fn cached_operator(&self) -> OperatorBuilder {
         let builder = self.rig.operator().watch_all().account(&self.account);
-        builder.env("XDG_CACHE_HOME", &self.module_cache)
+        builder.env("XDG_CACHE_HOME", scratch_dir("modules"))
     }
 
     /// Leaves work waiting for `count` topics, spread over `tenants`, and lets the servers rest.

@@ -80,6 +80,7 @@ mod tests {
                 seconds,
                 gauge,
                 cpu: [0.0; 4],
+                kafka_afterwards: 0.0,
                 api_kilobytes: 0.0,
                 peak_megabytes: Some(seconds),
             })
