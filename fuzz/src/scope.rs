@@ -3,8 +3,10 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use topickeeper_core::resource::Metadata;
-use topickeeper_core::scope::{CLUSTER_NAMESPACE_LABEL, Scope, ScopeSettings, Selection, Watch};
+use topickeeper_core::object::Metadata;
+use topickeeper_core::tenancy::scope::{
+    CLUSTER_NAMESPACE_LABEL, Namespaces, Scope, ScopeSettings, Selection,
+};
 
 /// Kubernetes' own expressions, less the limit on a label key's domain.
 static FORMS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
@@ -37,7 +39,7 @@ pub(crate) fn check(input: &[u8]) -> Option<()> {
         &scope.cluster_namespace,
         &scope.operator_namespace,
     ];
-    if let Watch::Only(list) = &scope.watch {
+    if let Namespaces::Only(list) = &scope.watch {
         assert!(!list.is_empty());
         namespaces.extend(list);
     }

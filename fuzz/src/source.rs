@@ -3,7 +3,7 @@
 use std::path::{Component, Path};
 
 use oci_client::Reference;
-use topickeeper_core::source::ModuleSource;
+use topickeeper_core::modules::ModuleSource;
 
 pub(crate) fn check(input: &[u8]) -> Option<()> {
     let text = str::from_utf8(input).ok()?;

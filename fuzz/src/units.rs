@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 use topickeeper_core::crd;
-use topickeeper_core::policy::{Bytes, Delay};
+use topickeeper_core::tenancy::{Bytes, Delay};
 use topickeeper_manifest::Document;
 
 /// What the CRD lets the API server store in a field.

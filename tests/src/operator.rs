@@ -7,7 +7,7 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use topickeeper_core::scope::Watch;
+use topickeeper_core::tenancy::scope::Namespaces;
 use topickeeper_install::permissions::Access;
 
 use crate::cli::Cli;
@@ -45,7 +45,7 @@ impl OperatorBuilder {
             name: String::new(),
             namespace: rig.home.name.clone(),
             service_account: String::new(),
-            watch: Watch::Only(BTreeSet::from([rig.home.name.clone()])),
+            watch: Namespaces::Only(BTreeSet::from([rig.home.name.clone()])),
             secrets: BTreeMap::new(),
             lease: None,
         };
@@ -81,7 +81,7 @@ impl OperatorBuilder {
 
     /// Gives Roles in just these namespaces, and leaves what it watches as it is.
     pub fn roles_in(mut self, namespaces: &[&Namespace]) -> Self {
-        self.access.watch = Watch::Only(
+        self.access.watch = Namespaces::Only(
             namespaces
                 .iter()
                 .map(|namespace| namespace.name.clone())
@@ -92,7 +92,7 @@ impl OperatorBuilder {
 
     /// Gives the ClusterRole, and leaves what it watches as it is.
     pub fn cluster_role(mut self) -> Self {
-        self.access.watch = Watch::All;
+        self.access.watch = Namespaces::All;
         self
     }
 

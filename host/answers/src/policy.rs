@@ -1,6 +1,7 @@
 //! The answers of a `topickeeper:policy` component.
 
-use topickeeper_core::module::{ModuleError, ModuleFinding, Naming, Pairs};
+use topickeeper_core::kafka::Pairs;
+use topickeeper_core::modules::{ModuleError, ModuleFinding, Naming};
 
 use crate::{MAX_MESSAGE, MAX_RULE, clean};
 

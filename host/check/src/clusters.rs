@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use topickeeper_core::resource::Key;
-use topickeeper_core::scope::{
+use topickeeper_core::object::Key;
+use topickeeper_core::tenancy::scope::{
     BadScope, CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, Scope, ScopeSettings, Selection,
     is_label_value, is_namespace_name,
 };

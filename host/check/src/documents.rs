@@ -6,8 +6,9 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
-use topickeeper_core::policy::Policy;
-use topickeeper_core::resource::{GROUP, Key, Metadata, Topic};
+use topickeeper_core::object::{GROUP, Key, Metadata};
+use topickeeper_core::tenancy::Policy;
+use topickeeper_core::topic::Topic;
 use topickeeper_manifest::{Diagnostic, Object, Source, Span};
 
 use crate::written::Written;

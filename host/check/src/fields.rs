@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use topickeeper_core::crd;
-use topickeeper_core::scope::{is_namespace_name, is_subdomain};
+use topickeeper_core::tenancy::scope::{is_namespace_name, is_subdomain};
 use topickeeper_manifest::{Diagnostic, FieldPath, Level};
 
 use crate::documents::Kind;

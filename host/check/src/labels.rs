@@ -1,6 +1,6 @@
 //! The labels that Kubernetes would refuse, and the ones that an operator needs.
 
-use topickeeper_core::scope::{
+use topickeeper_core::tenancy::scope::{
     CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, LABEL_FORM, Scope, is_label_key, is_label_value,
 };
 use topickeeper_manifest::Diagnostic;

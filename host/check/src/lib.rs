@@ -18,14 +18,11 @@ mod written;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use topickeeper_core::forecast::Forecast;
-use topickeeper_core::governance::LoadedModule;
-use topickeeper_core::module::PolicyModule;
-use topickeeper_core::options::Options;
-use topickeeper_core::policy::ModuleSpec;
-use topickeeper_core::resource::Topic;
-use topickeeper_core::scope::{BadScope, ScopeSettings};
-use topickeeper_core::source::ModuleSource;
+use topickeeper_core::dry_run::DryRun;
+use topickeeper_core::index::Object;
+use topickeeper_core::modules::{LoadedModule, ModuleSource, ModuleSpec, PolicyModule};
+use topickeeper_core::tenancy::scope::{BadScope, ScopeSettings};
+use topickeeper_core::topic::Options;
 use topickeeper_manifest::{Diagnostic, Source};
 
 use crate::clusters::Cluster;
@@ -49,7 +46,7 @@ pub struct Settings {
 pub struct Check<'a> {
     documents: Documents<'a>,
     /// One for each Kafka cluster that the files are meant for. Each has only the policies.
-    forecasts: Vec<(Cluster, Forecast)>,
+    forecasts: Vec<(Cluster, DryRun)>,
     diagnostics: Vec<Diagnostic>,
     assumptions: Vec<String>,
     allow_empty: bool,
@@ -73,12 +70,16 @@ impl<'a> Check<'a> {
             };
             let policies = cluster.members_of(Kind::Policy);
             let policies = policies.filter_map(|index| documents.resources[index].policy());
-            let forecast = Forecast::new(
+            let topics = cluster.members_of(Kind::Topic);
+            let topics = topics.filter_map(|index| documents.resources[index].topic());
+            let forecast = DryRun::new(
                 cluster.scope.clone(),
                 options,
                 standard.clone(),
-                Vec::<Topic>::new(),
-                policies.cloned(),
+                policies
+                    .cloned()
+                    .map(Object::from)
+                    .chain(topics.cloned().map(Object::Topic)),
             );
             (cluster, forecast)
         };

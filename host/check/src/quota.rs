@@ -1,9 +1,8 @@
 //! How much of its quota each tenant would use.
 
 use serde::Serialize;
-use topickeeper_core::ledger::Metered;
-use topickeeper_core::policy::Bytes;
-use topickeeper_core::quota::Dimension;
+use topickeeper_core::index::TenantQuota;
+use topickeeper_core::tenancy::{Bytes, Dimension};
 
 /// One dimension of a tenant's quota, counting every topic of the files that it lets in.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -18,7 +17,7 @@ pub struct QuotaUse {
 }
 
 /// Of several limits on one dimension, the lowest is given.
-pub(crate) fn of(tenant: &Metered) -> Vec<QuotaUse> {
+pub(crate) fn of(tenant: &TenantQuota) -> Vec<QuotaUse> {
     let usage = tenant.usage.unwrap_or_default();
     let in_dimension = |dimension: Dimension| {
         let limits = tenant.limits.iter().filter(|l| l.dimension == dimension);

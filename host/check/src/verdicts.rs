@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::Serialize;
-use topickeeper_core::finding::Finding;
-use topickeeper_core::forecast::{Forecast, Snapshot};
-use topickeeper_core::module::{EffectiveTopic, Origin};
-use topickeeper_core::reconcile::{Report, State};
-use topickeeper_core::resource::Key;
-use topickeeper_core::scope::CLUSTER_LABEL;
+use topickeeper_core::dry_run::{DryRun, Snapshot};
+use topickeeper_core::modules::{EffectiveTopic, Origin};
+use topickeeper_core::object::{Finding, Key};
+use topickeeper_core::tenancy::scope::CLUSTER_LABEL;
+use topickeeper_core::topic::{Report, State};
 use topickeeper_manifest::{Diagnostic, Level};
 
 use crate::Check;
@@ -108,13 +107,14 @@ impl Gist {
 }
 
 /// Each verdict, with the index of its resource.
-fn judge(forecast: &Forecast, cluster: &Cluster) -> Vec<(usize, Box<Gist>)> {
-    let gists = forecast.run_keeping(&Snapshot::default(), Timestamp::UNIX_EPOCH, Gist::of);
-    let ledger = forecast.ledger();
-    let metered = ledger.metered();
-    let placed = gists.into_iter().filter_map(|(key, mut gist)| {
+fn judge(forecast: &DryRun, cluster: &Cluster) -> Vec<(usize, Box<Gist>)> {
+    let gists = forecast.run(&Snapshot::default(), Timestamp::UNIX_EPOCH);
+    let index = forecast.index();
+    let metered = index.tenant_quotas();
+    let placed = gists.into_iter().filter_map(|(key, report)| {
+        let mut gist = Gist::of(report);
         if !metered.is_empty() {
-            let territory = ledger.territories().of(&key.namespace);
+            let territory = index.tenancy().territories().of(&key.namespace);
             let tenant = metered.get(territory.prefix());
             let tenant = tenant.filter(|tenant| tenant.territory == territory);
             gist.quota = tenant.map(quota::of).unwrap_or_default();
@@ -140,11 +140,8 @@ pub(crate) fn of(check: &Check) -> Verdicts {
         let policy =
             |key: &Key| Some(&resources[*cluster.members.get(&(Kind::Policy, key.clone()))?]);
         let members = || cluster.members_of(Kind::Topic);
-        let topics = members().filter_map(|index| resources[index].topic().cloned());
-        for part in forecast.in_parts(topics, |part| judge(&part, cluster)) {
-            for (index, report) in part {
-                reports[index] = Some(report);
-            }
+        for (index, report) in judge(forecast, cluster) {
+            reports[index] = Some(report);
         }
         for index in members() {
             let (topic, Some(report)) = (&resources[index], &reports[index]) else {
@@ -157,7 +154,7 @@ pub(crate) fn of(check: &Check) -> Verdicts {
             );
             diagnostics.extend(no_verdict(&report.state, topic));
         }
-        for (key, faults) in forecast.ledger().policy_faults() {
+        for (key, faults) in forecast.index().tenancy().policy_faults() {
             let Some(policy) = policy(&key) else { continue };
             let problems = faults.iter().map(|fault| &fault.problem);
             diagnostics.extend(problems.map(|problem| {
@@ -166,7 +163,7 @@ pub(crate) fn of(check: &Check) -> Verdicts {
                     .error("invalid-policy", &problem.field, problem.to_string())
             }));
         }
-        for taken in forecast.ledger().policies() {
+        for taken in forecast.index().tenancy().policies() {
             policies += 1;
             let Some(policy) = policy(&taken.key()) else {
                 continue;
@@ -249,7 +246,7 @@ fn locate(finding: &Finding, topic: &Resource, policy: Option<&Resource>) -> Dia
 
 fn no_verdict(state: &State, topic: &Resource) -> Option<Diagnostic> {
     let why = match state {
-        State::Waiting(why) => *why,
+        State::Waiting(why) => &why.to_string(),
         State::Failed(why) => why,
         _ => return None,
     };

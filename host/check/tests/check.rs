@@ -6,8 +6,7 @@ mod keep_fixture;
 use std::sync::LazyLock;
 
 use topickeeper_check::{Check, Settings, Verdicts};
-use topickeeper_core::governance::LoadedModule;
-use topickeeper_core::source::ModuleSource;
+use topickeeper_core::modules::{LoadedModule, ModuleSource};
 use topickeeper_manifest::Source;
 use topickeeper_sandbox::Sandbox;
 

@@ -21,6 +21,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         "install -n ops --image registry.example/topickeeper:2  # an upgrade: the rest is kept",
     ]),
     ("release", &["release -n team-a  # every KafkaTopic in team-a", "release -n team-a orders  # only this one"]),
+    ("confirm", &["confirm -n team-a orders", "confirm -A --yes  # after a fail-over to a mirror"]),
     ("check", &[
         "check topics/ policies/",
         "check -n team-a -o json -  # from kustomize or helm template",

@@ -1,7 +1,7 @@
 //! Parsers for the values that several commands take.
 
-use topickeeper_core::scope::is_namespace_name;
-use topickeeper_core::source::ModuleSource;
+use topickeeper_core::modules::ModuleSource;
+use topickeeper_core::tenancy::scope::is_namespace_name;
 
 /// A namespace, or another name that Kubernetes wants as a DNS label.
 pub fn dns_label(text: &str) -> Result<String, &'static str> {

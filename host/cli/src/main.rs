@@ -7,6 +7,7 @@ mod flags;
 mod heap;
 mod inputs;
 mod output;
+mod prompt;
 mod runtime;
 
 use std::ffi::OsString;

@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use crate::policy::{PolicySpec, PolicyStatus};
-use crate::resource::{GROUP, TopicSpec};
-use crate::status::Status;
+use crate::object::GROUP;
+use crate::tenancy::{PolicySpec, PolicyStatus};
+use crate::topic::{Status, TopicSpec};
 
 /// For clusters without Strimzi. It accepts what Strimzi's `v1` accepts, and nothing else.
 pub fn kafka_topic() -> Value {

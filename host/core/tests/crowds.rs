@@ -5,11 +5,10 @@ mod support;
 
 use jiff::Timestamp;
 use serde_json::json;
-use topickeeper_core::forecast::{Forecast, Snapshot};
-use topickeeper_core::options::Options;
-use topickeeper_core::reconcile::State;
-use topickeeper_core::resource::Topic;
-use topickeeper_core::scope::{Scope, ScopeSettings};
+use topickeeper_core::dry_run::{DryRun, Snapshot};
+use topickeeper_core::index::Object;
+use topickeeper_core::tenancy::scope::{Scope, ScopeSettings};
+use topickeeper_core::topic::{Options, State, Topic};
 
 const CROWD: i64 = 1500;
 
@@ -22,14 +21,19 @@ fn rival(number: i64) -> Topic {
     Topic::from_json(&json!({"metadata": metadata, "spec": {"topicName": "team.one"}})).unwrap()
 }
 
-fn crowd() -> Forecast {
+fn crowd() -> DryRun {
     let scope = Scope::new(&ScopeSettings {
         watch: Some("*".into()),
         operator_namespace: "home".into(),
         ..ScopeSettings::default()
     });
     let (standard, topics) = (support::loaded().module, (1..=CROWD).map(|n| rival(2 * n)));
-    Forecast::new(scope.unwrap(), Options::default(), standard, topics, [])
+    DryRun::new(
+        scope.unwrap(),
+        Options::default(),
+        standard,
+        topics.map(Object::from),
+    )
 }
 
 #[test]
@@ -52,14 +56,14 @@ fn the_oldest_wins_and_every_other_names_it() {
 }
 
 #[test]
-fn only_a_change_of_winner_wakes_the_crowd() {
-    let forecast = crowd();
-    let mut ledger = forecast.ledger();
-    ledger.take_woken();
-    for (number, woken_by_coming, woken_by_going) in [(3, 1, 0), (1, CROWD + 1, CROWD)] {
-        ledger.topic_seen(rival(number));
-        assert_eq!(ledger.take_woken().len() as i64, woken_by_coming);
-        ledger.topic_deleted(rival(number), Timestamp::UNIX_EPOCH);
-        assert_eq!(ledger.take_woken().len() as i64, woken_by_going);
+fn only_a_change_of_winner_enqueues_the_crowd() {
+    let dry_run = crowd();
+    let mut index = dry_run.index();
+    index.take_enqueued();
+    for (number, enqueued_by_coming, enqueued_by_going) in [(3, 1, 0), (1, CROWD + 1, CROWD)] {
+        index.seen(rival(number).into());
+        assert_eq!(index.take_enqueued().len() as i64, enqueued_by_coming);
+        index.deleted(rival(number).into(), Timestamp::UNIX_EPOCH);
+        assert_eq!(index.take_enqueued().len() as i64, enqueued_by_going);
     }
 }

@@ -4,12 +4,11 @@ mod support;
 
 use serde_json::{Value, json};
 use topickeeper_core::crd;
-use topickeeper_core::forecast::{Forecast, Snapshot};
-use topickeeper_core::options::Options;
-use topickeeper_core::policy::Policy;
-use topickeeper_core::reconcile::{Report, State};
-use topickeeper_core::resource::Topic;
-use topickeeper_core::scope::{Scope, ScopeSettings};
+use topickeeper_core::dry_run::{DryRun, Snapshot};
+use topickeeper_core::index::Object;
+use topickeeper_core::tenancy::Policy;
+use topickeeper_core::tenancy::scope::{Scope, ScopeSettings};
+use topickeeper_core::topic::{Kept, Options, Report, State, Topic};
 
 fn samples() -> Vec<Value> {
     let files = [
@@ -39,19 +38,18 @@ fn pass(name: &str, kafka_name: &str) -> Report {
     let live = support::live_topic(id.unwrap_or("unrecorded"), 6, &[].into());
     kafka.topics.insert(kafka_name.into(), live);
     let scope = Scope::new(&ScopeSettings {
-        watch: Some("*".into()),
+        watch: Some("team-a".into()),
         operator_namespace: "kafka".into(),
         ..ScopeSettings::default()
     });
     let standard = support::loaded().module;
-    let forecast = Forecast::new(
+    let dry_run = DryRun::new(
         scope.unwrap(),
         Options::default(),
         standard,
-        [topic.clone()],
-        [],
+        [Object::from(topic.clone())],
     );
-    let reports = forecast.run(&kafka, "2026-01-02T01:00:00Z".parse().unwrap());
+    let reports = dry_run.run(&kafka, "2026-01-02T01:00:00Z".parse().unwrap());
     reports[&topic.key()].clone()
 }
 
@@ -74,7 +72,7 @@ fn a_stored_status_still_delays_a_deletion_whose_policy_has_gone() {
 #[test]
 fn a_stored_status_still_retains_a_topic_whose_policy_has_gone() {
     let report = pass("retained", "team-a.retained");
-    assert!(matches!(report.state, State::Kept(why) if why.contains("Retain")));
+    assert_eq!(report.state, State::Kept(Kept::Retain));
 }
 
 #[test]

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::bail;
 use serde_json::{Value, json};
 use topickeeper_core::kafka::LiveTopic;
-use topickeeper_core::module::Origin;
-use topickeeper_core::reconcile::Report;
-use topickeeper_core::resource::{GROUP, Key, Topic};
-use topickeeper_core::scope::{CLUSTER_NAMESPACE_LABEL, is_namespace_name};
-use topickeeper_core::status;
+use topickeeper_core::modules::Origin;
+use topickeeper_core::object::join;
+use topickeeper_core::object::{GROUP, Key};
+use topickeeper_core::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, is_namespace_name};
+use topickeeper_core::topic::{Report, Topic};
 use topickeeper_sandbox::digest;
 use wildmatch::WildMatch;
 
@@ -87,7 +87,7 @@ impl Import {
                 import.problems.push(format!(
                     "{name} {fate} {} would refuse it: {}",
                     key.namespace,
-                    status::join(&refusals)
+                    join(&refusals)
                 ));
             }
             import

@@ -7,16 +7,15 @@ use std::time::{Duration, Instant};
 use futures::future::join_all;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use topickeeper_core::forecast::Forecast;
-use topickeeper_core::governance::LoadedModule;
-use topickeeper_core::ledger::LoadFailure;
-use topickeeper_core::module::{PolicyModule, STANDARD};
-use topickeeper_core::options::Options;
-use topickeeper_core::policy::{ModuleSpec, Policy};
-use topickeeper_core::reconcile::{Report, State};
-use topickeeper_core::resource::{Key, Topic};
-use topickeeper_core::scope::Scope;
-use topickeeper_core::source::ModuleSource;
+use topickeeper_core::dry_run::DryRun;
+use topickeeper_core::index::Object;
+use topickeeper_core::modules::{
+    LoadFailure, LoadedModule, ModuleSource, ModuleSpec, PolicyModule, STANDARD,
+};
+use topickeeper_core::object::Key;
+use topickeeper_core::tenancy::Policy;
+use topickeeper_core::tenancy::scope::Scope;
+use topickeeper_core::topic::{Options, Report, State, Topic};
 use topickeeper_operator::module_loader::ModuleLoader;
 
 use crate::kafka::KafkaView;
@@ -49,7 +48,7 @@ pub(crate) struct Case {
 }
 
 pub(crate) struct Verdicts {
-    pub forecast: Forecast,
+    pub forecast: DryRun,
     pub reports: BTreeMap<Key, Report>,
     /// The modules that could not be fetched or compiled here, and why.
     pub unloaded: BTreeMap<ModuleSource, String>,
@@ -68,7 +67,7 @@ impl Judge {
                 &scope.operator_namespace,
             ),
             scope: scope.clone(),
-            options: operator.settings.options(true),
+            options: operator.settings.options(),
             modules: Mutex::default(),
         })
     }
@@ -79,12 +78,12 @@ impl Judge {
             offline: kafka.assumed,
             ..self.options.clone()
         };
-        let forecast = Forecast::new(
+        let topics = case.topics.into_iter().map(Object::from);
+        let forecast = DryRun::new(
             self.scope.clone(),
             options,
             self.standard.clone(),
-            case.topics,
-            case.policies,
+            topics.chain(case.policies.into_iter().map(Object::from)),
         );
         let wanted = forecast.wanted_modules();
         let loaded = join_all(
@@ -99,7 +98,7 @@ impl Judge {
                 match module {
                     Err(message) if !matches!(spec.source, ModuleSource::Builtin(_)) => {
                         unloaded.insert(spec.source.clone(), message.clone());
-                        forecast.ledger().module_loaded(
+                        forecast.index().module_loaded(
                             spec,
                             Err(LoadFailure {
                                 message,
@@ -110,7 +109,7 @@ impl Judge {
                     module => forecast.provide(spec, module),
                 }
             }
-            forecast.ledger().meet(&case.namespaces);
+            forecast.index().meet(&case.namespaces);
             forecast.run(&kafka.snapshot, Timestamp::now())
         });
         for report in reports.values_mut().filter(|report| report.live.is_some()) {

@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, bail, ensure};
-use topickeeper_core::config_value;
-use topickeeper_core::forecast::Snapshot;
+use topickeeper_core::dry_run::Snapshot;
 use topickeeper_core::kafka::{
-    BrokerDefaults, KafkaError, KafkaErrorKind, LiveConfig, LiveTopic, Partition,
+    BrokerDefaults, KafkaError, KafkaErrorKind, LiveConfig, LiveTopic, Partition, config_value,
 };
-use topickeeper_core::module::Origin;
-use topickeeper_core::reconcile::Report;
-use topickeeper_core::resource::{NAME_ANNOTATION, Topic};
+use topickeeper_core::modules::Origin;
+use topickeeper_core::topic::{NAME_ANNOTATION, Report, Topic};
 use topickeeper_kafka::Admin;
 use topickeeper_operator::kafka_access::KafkaAccess;
 
@@ -131,6 +129,25 @@ impl KafkaView {
             }
         }
         Ok(view)
+    }
+
+    /// Finds which of the topics have never held a record. One that Kafka is silent on counts as written.
+    pub(crate) async fn find_unwritten(
+        &mut self,
+        admin: &Admin,
+        is_wanted: impl Fn(&String) -> bool,
+    ) {
+        let topics = self
+            .snapshot
+            .topics
+            .iter()
+            .filter(|(name, _)| is_wanted(name));
+        let topics: Vec<_> = topics
+            .map(|(n, live)| (n.clone(), live.partition_count()))
+            .collect();
+        let answers = admin.were_written(&topics).await.into_iter().zip(topics);
+        let unwritten = answers.filter(|(answer, _)| *answer == Ok(false));
+        self.snapshot.never_written = unwritten.map(|(_, (name, _))| name).collect();
     }
 
     pub(crate) fn under<'a>(

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, bail};
 use futures::{StreamExt, stream};
 use serde_json::Value;
-use topickeeper_core::ledger::Kind;
-use topickeeper_core::policy::Policy;
-use topickeeper_core::resource::{Key, LAST_APPLIED_ANNOTATION, Topic};
-use topickeeper_core::scope::{Scope, Watch};
-use topickeeper_operator::api::{Collection, discover_topics, read_topic};
+use topickeeper_core::object::{Key, Kind, LAST_APPLIED_ANNOTATION};
+use topickeeper_core::tenancy::Policy;
+use topickeeper_core::tenancy::scope::{Namespaces, Scope};
+use topickeeper_core::topic::Topic;
+use topickeeper_operator::api::{Collection, discover, read_topic};
 
 use crate::api::{self, Refusal};
 use crate::json::text;
@@ -31,8 +31,8 @@ pub(crate) struct Resources {
 /// What to list or watch. `None` is every namespace.
 pub(crate) fn feeds(scope: &Scope) -> Vec<Option<&str>> {
     match &scope.watch {
-        Watch::All => vec![None],
-        Watch::Only(list) => list.iter().map(|name| Some(name.as_str())).collect(),
+        Namespaces::All => vec![None],
+        Namespaces::Only(list) => list.iter().map(|name| Some(name.as_str())).collect(),
     }
 }
 
@@ -55,12 +55,12 @@ impl Resources {
     /// A user who may not list every namespace still gets `focus`.
     pub(crate) async fn list(operator: &Operator, focus: Option<&str>) -> anyhow::Result<Self> {
         let (client, scope) = (&operator.client, &operator.scope);
-        let served = api::timed(discover_topics(client))
+        let served = api::timed(discover(client, Kind::Topic))
             .await
             .context(api::UNREACHABLE)?;
         let served = served.context("this cluster serves no KafkaTopics; install their CRD with `topickeeper install --crds-only`")?;
         let mut resources = Self {
-            collection: served.topics,
+            collection: served.collection,
             topics: BTreeMap::new(),
             policies: BTreeMap::new(),
             last_applied: BTreeMap::new(),
@@ -69,14 +69,14 @@ impl Resources {
         let own = &scope.operator_namespace;
         let platform = list_policies(operator, Some(own)).await;
         resources.add(
-            Kind::Policies,
+            Kind::Policy,
             platform.with_context(|| {
                 format!("no verdict can be given without the platform's policies in {own}, so this needs the right to list them")
             })?,
         );
 
         let list = async |namespace| {
-            let topics = api::timed(served.topics.list(client, namespace));
+            let topics = api::timed(served.collection.list(client, namespace));
             (
                 namespace,
                 tokio::try_join!(topics, list_policies(operator, namespace)),
@@ -94,8 +94,8 @@ impl Resources {
         for (namespace, listed) in listings {
             match listed {
                 Ok((topics, policies)) => {
-                    resources.add(Kind::Topics, topics);
-                    resources.add(Kind::Policies, policies);
+                    resources.add(Kind::Topic, topics);
+                    resources.add(Kind::Policy, policies);
                 }
                 Err(refusal) if blind && namespace.is_none() && focus.is_none() => bail!("cannot list every namespace; try -n NAMESPACE: {refusal}"),
                 Err(refusal) if namespace.is_some() && (blind || namespace == focus) => bail!("cannot list the resources; this needs the right to list KafkaTopics and their policies: {refusal}"),
@@ -125,10 +125,10 @@ impl Resources {
                     .insert((kind, key.clone()), applied.to_owned());
             }
             let read = match kind {
-                Kind::Topics => {
+                Kind::Topic => {
                     read_topic(object).map(|topic| drop(self.topics.insert(key.clone(), topic)))
                 }
-                Kind::Policies => Policy::from_json(&object)
+                Kind::Policy => Policy::from_json(&object)
                     .map(|policy| drop(self.policies.insert(key.clone(), policy))),
             };
             self.gaps.extend(
@@ -146,8 +146,8 @@ pub(crate) async fn watched_namespaces(operator: &Operator) -> BTreeSet<String> 
             .filter(|name| operator.scope.watches(name))
     };
     match &operator.scope.watch {
-        Watch::Only(list) => list.clone(),
-        Watch::All => BTreeSet::from_iter(
+        Namespaces::Only(list) => list.clone(),
+        Namespaces::All => BTreeSet::from_iter(
             api::list(&operator.client, "/api/v1/namespaces", name)
                 .await
                 .unwrap_or_default(),

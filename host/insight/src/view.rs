@@ -1,7 +1,7 @@
 //! Everything that an operator would see, read once, and its verdict on that.
 
-use topickeeper_core::resource::Topic;
-use topickeeper_core::scope::Selection;
+use topickeeper_core::tenancy::scope::Selection;
+use topickeeper_core::topic::Topic;
 use topickeeper_operator::kafka_access::KafkaAccess;
 use topickeeper_operator::variables::BadSetting;
 
@@ -59,6 +59,7 @@ impl<'a> View<'a> {
             let (mut view, defaults) =
                 read.map_err(|error| format!("Kafka cannot be read from here: {error}"))?;
             view.snapshot.defaults = defaults;
+            view.find_unwritten(&admin, |_| true).await;
             Ok::<_, String>(view)
         };
         let (kafka, outage) = match read.await {

@@ -1,7 +1,7 @@
 //! Connection settings from a Strimzi `Kafka` resource.
 
 use serde_json::Value;
-use topickeeper_core::scope::Scope;
+use topickeeper_core::tenancy::scope::Scope;
 
 use crate::settings::Settings;
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use topickeeper_core::scope::{BadScope, Scope};
+use topickeeper_core::tenancy::scope::{BadScope, Scope};
 
 use crate::permissions::Access;
 use crate::settings::Settings;

@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use topickeeper_core::resource::GROUP;
-use topickeeper_core::scope::Watch;
+use topickeeper_core::object::GROUP;
+use topickeeper_core::tenancy::scope::Namespaces;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
@@ -17,7 +17,7 @@ pub struct Access {
     /// The operator's own namespace.
     pub namespace: String,
     pub service_account: String,
-    pub watch: Watch,
+    pub watch: Namespaces,
     /// The Secrets that it reads: names by namespace.
     pub secrets: BTreeMap<String, BTreeSet<String>>,
     /// The Lease that it competes for, under `--leader-elect`.
@@ -37,8 +37,8 @@ impl Access {
             own_namespace_rules(self.lease.as_deref()),
         );
         match &self.watch {
-            Watch::All => grant("watch", None, watched_namespace_rules()),
-            Watch::Only(namespaces) => {
+            Namespaces::All => grant("watch", None, watched_namespace_rules()),
+            Namespaces::Only(namespaces) => {
                 for namespace in namespaces {
                     grant("watch", Some(namespace), watched_namespace_rules());
                 }

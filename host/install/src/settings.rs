@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use topickeeper_core::scope::{BadScope, Scope, ScopeSettings};
+use topickeeper_core::tenancy::scope::{BadScope, Scope, ScopeSettings};
 
 /// The two ways to say what is watched. Giving one anew drops the other.
 const WATCHED: [&str; 2] = ["TOPICKEEPER_WATCH", "TOPICKEEPER_STRIMZI_NAMESPACE"];

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rdkafka::client::Client;
+use topickeeper_core::effects::Sent;
 use topickeeper_core::kafka::{
     ConfigChanges, KafkaError, KafkaErrorKind, ListedTopic, LiveTopic, NewTopic,
 };
@@ -12,6 +13,7 @@ use topickeeper_core::kafka::{
 use crate::batch::{self, Item};
 use crate::broker::{self, BrokerSettings};
 use crate::connection::Connection;
+use crate::deletion::{self, Deletion};
 use crate::errors::Failure;
 use crate::ffi::{self, Answers};
 use crate::mutations::Mutations;
@@ -102,6 +104,11 @@ impl Admin {
         ids.collect()
     }
 
+    /// For topics with their partition counts: whether each has ever held a record.
+    pub async fn were_written(&self, topics: &[(String, u32)]) -> Vec<Result<bool, KafkaError>> {
+        self.each("list_offsets", topics, ffi::were_written).await
+    }
+
     /// Every topic that this client may describe, internal ones too, sorted by name.
     pub async fn list(&self) -> Result<Vec<ListedTopic>, KafkaError> {
         let listed = self.connection.request(|client| {
@@ -133,6 +140,12 @@ impl Admin {
         self.batch("create_topics", topics, send).await
     }
 
+    /// Gives the controller's answer to a creation, and creates nothing.
+    pub async fn validate_create(&self, topics: &[NewTopic]) -> Vec<Result<(), KafkaError>> {
+        let send = |topics| self.mutations.send(topics, ffi::validate_topics);
+        self.batch("create_topics", topics, send).await
+    }
+
     /// Sets and removes the given keys, and leaves all others as they are.
     pub async fn alter(&self, changes: &[(String, ConfigChanges)]) -> Vec<Result<(), KafkaError>> {
         let send = |changes| self.mutations.send(changes, ffi::alter_incrementally);
@@ -143,6 +156,21 @@ impl Admin {
     pub async fn add_partitions(&self, totals: &[(String, u32)]) -> Vec<Result<(), KafkaError>> {
         let send = |totals| self.mutations.send(totals, ffi::create_partitions);
         self.batch("create_partitions", totals, send).await
+    }
+
+    /// Gives the controller's answer to new totals, and adds no partition.
+    pub async fn validate_partitions(
+        &self,
+        totals: &[(String, u32)],
+    ) -> Vec<Result<(), KafkaError>> {
+        let send = |totals| self.mutations.send(totals, ffi::validate_partitions);
+        self.batch("create_partitions", totals, send).await
+    }
+
+    /// Deletes the topics that are still wanted gone when the request is sent.
+    pub async fn delete_if_wanted(&self, deletions: &[Deletion]) -> Vec<Result<Sent, KafkaError>> {
+        let send = |deletions| self.mutations.send(deletions, deletion::send);
+        self.batch("delete_topics", deletions, send).await
     }
 
     pub async fn delete(&self, names: &[String]) -> Vec<Result<(), KafkaError>> {

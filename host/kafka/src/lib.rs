@@ -8,6 +8,7 @@ mod admin;
 mod batch;
 mod broker;
 mod connection;
+mod deletion;
 mod errors;
 #[allow(unsafe_code)]
 mod ffi;
@@ -17,3 +18,4 @@ mod rights;
 
 pub use admin::{Admin, Observer};
 pub use broker::BrokerSettings;
+pub use deletion::Deletion;

@@ -33,11 +33,11 @@ impl Mutations {
     }
 
     /// `request` takes the broker to send it to.
-    pub async fn send<I: Send + 'static>(
+    pub async fn send<I: Send + 'static, T: Send + 'static>(
         &self,
         items: Vec<I>,
-        request: fn(&Client, i32, &[I]) -> Answers<()>,
-    ) -> Answers<()> {
+        request: fn(&Client, i32, &[I]) -> Answers<T>,
+    ) -> Answers<T> {
         let turn = timeout(ffi::TIMEOUT, Arc::clone(&self.turn).lock_owned()).await;
         let turn = turn.map_err(|_| Failure::no_answer())?;
         let broker = self.connection.request(listening_controller).await?;

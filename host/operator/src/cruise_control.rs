@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode, Url};
 use serde::Deserialize;
 use serde_json::json;
-use topickeeper_core::replicas::TaskProgress;
+use topickeeper_core::topic::TaskProgress;
 
 use crate::setting_files::read_text;
 use crate::variables::{BadSetting, Setting, duration, positive};

@@ -3,6 +3,7 @@
 #![warn(unreachable_pub)]
 
 pub mod api;
+pub mod confirm;
 pub mod crd_skew;
 pub mod cruise_control;
 pub mod kafka_access;

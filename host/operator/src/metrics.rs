@@ -12,11 +12,10 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
-use topickeeper_core::ledger::{Kind, Ledger};
-use topickeeper_core::quota::Dimension;
-use topickeeper_core::reconcile::{Report, State};
-use topickeeper_core::resource::Topic;
-use topickeeper_core::scope::Scope;
+use topickeeper_core::index::Index;
+use topickeeper_core::tenancy::Dimension;
+use topickeeper_core::tenancy::scope::Scope;
+use topickeeper_core::topic::{Report, State, Topic};
 use topickeeper_kafka::Observer;
 
 use self::strimzi::StrimziMetrics;
@@ -108,7 +107,7 @@ impl Metrics {
         }
     }
 
-    pub(crate) fn pass(&self, report: &Report, took: Duration) {
+    pub(crate) fn reconciled(&self, report: &Report, took: Duration) {
         let outcome = match report.state {
             State::NotReady | State::Failed(_) => "failed",
             State::Waiting(_) => "waiting",
@@ -118,7 +117,7 @@ impl Metrics {
             .get_or_create(&vec![("outcome", outcome.into())])
             .inc();
         self.pass_seconds.observe(took.as_secs_f64());
-        self.strimzi.pass(report, took);
+        self.strimzi.reconciled(report, took);
     }
 
     pub(crate) fn kafka_observer(self: &Arc<Self>) -> Observer {
@@ -170,10 +169,10 @@ impl Metrics {
     }
 
     /// In Prometheus' text format 0.0.4, as Strimzi serves it.
-    pub(crate) fn render(&self, ledger: &Mutex<Ledger>) -> String {
+    pub(crate) fn render(&self, index: &Mutex<Index>) -> String {
         let (standing, strimzi) = {
-            let ledger = ledger.lock();
-            (standing(&ledger), self.strimzi.registry(&ledger))
+            let index = index.lock();
+            (standing(&index), self.strimzi.registry(&index))
         };
         let mut text = String::new();
         for registry in [&self.registry, &standing, &strimzi] {
@@ -198,8 +197,8 @@ fn from_open_metrics(text: &str) -> String {
     text.split_inclusive('\n').map(convert).collect()
 }
 
-/// The gauges that are counted from the ledger at each scrape, so that none goes stale.
-fn standing(ledger: &Ledger) -> Registry {
+/// The gauges that are counted from the index at each scrape, so that none goes stale.
+fn standing(index: &Index) -> Registry {
     let mut registry = Registry::with_prefix("topickeeper");
     let mut gauge = |name, help| {
         add(
@@ -228,7 +227,7 @@ fn standing(ledger: &Ledger) -> Registry {
     let used = gauge("quota_used", "What a tenant has in Kafka");
     let limit = gauge("quota_limit", "A tenant's lowest quota");
 
-    for topic in ledger.topics() {
+    for topic in index.topics().iter() {
         let namespace = ("namespace", topic.metadata.namespace.clone());
         if topic.status.condition("DeletionPending").is_some() {
             pending.get_or_create(&vec![namespace.clone()]).inc();
@@ -237,29 +236,29 @@ fn standing(ledger: &Ledger) -> Registry {
             .get_or_create(&vec![namespace, ("reason", reason(topic).into())])
             .inc();
     }
-    let others = ledger
+    let others = index
+        .topics()
         .others()
         .filter(|(_, other)| other.lacks_cluster_namespace);
     for (kind, number) in [
         ("KafkaTopic", others.count()),
-        ("KafkaTopicPolicy", ledger.unlabelled_policies().count()),
+        (
+            "KafkaTopicPolicy",
+            index.tenancy().unlabelled_policies().count(),
+        ),
     ] {
         unlabelled
             .get_or_create(&vec![("kind", kind.into())])
             .set(count(number));
     }
-    for feed in ledger.failed_feeds() {
-        let kind = if feed.kind == Kind::Topics {
-            "KafkaTopic"
-        } else {
-            "KafkaTopicPolicy"
-        };
-        let namespace = feed.namespace.clone().unwrap_or("*".into());
+    for watch in index.watches().failed() {
+        let kind = watch.kind.name();
+        let namespace = watch.namespace.clone().unwrap_or("*".into());
         failing
             .get_or_create(&vec![("kind", kind.into()), ("namespace", namespace)])
             .set(1);
     }
-    for (prefix, tenant) in ledger.metered() {
+    for (prefix, tenant) in index.tenant_quotas() {
         for dimension in Dimension::ALL {
             let limits = tenant.limits.iter().filter(|l| l.dimension == dimension);
             let Some(most) = limits.map(|limit| limit.most).min() else {

@@ -3,37 +3,38 @@
 use anyhow::{Context, anyhow, bail};
 use futures::{StreamExt, stream};
 use kube::Client;
-use topickeeper_core::reconcile::{ApiError, Marks};
-use topickeeper_core::resource::{FINALIZER, NAME_ANNOTATION, Topic};
+use topickeeper_core::effects::{ApiError, MetadataPatch};
+use topickeeper_core::object::Kind;
+use topickeeper_core::topic::{FINALIZER, Topic};
 
-use crate::api::{Collection, Request, discover_topics, marks_patch};
+use crate::api::{Collection, Request, discover, metadata_patch};
 use crate::kube_access::explain;
 
 /// The KafkaTopics of one namespace, or of all.
 pub struct Releaser {
     client: Client,
-    collection: Collection,
+    pub collection: Collection,
     pub topics: Vec<Topic>,
 }
 
 impl Releaser {
     /// `None` when the cluster serves no KafkaTopics.
     pub async fn list(client: &Client, namespace: Option<&str>) -> anyhow::Result<Option<Self>> {
-        let served = discover_topics(client)
+        let served = discover(client, Kind::Topic)
             .await
             .map_err(|e| anyhow!(explain(&e)));
         let Some(served) = served.context("cannot reach the API server")? else {
             return Ok(None);
         };
         let objects = served
-            .topics
+            .collection
             .list(client, namespace)
             .await
             .map_err(|e| anyhow!(explain(&e)));
         let objects = objects.context("cannot list KafkaTopics")?;
         Ok(Some(Self {
             client: client.clone(),
-            collection: served.topics,
+            collection: served.collection,
             topics: objects
                 .iter()
                 .map(Topic::from_json)
@@ -63,25 +64,23 @@ impl Releaser {
     ) -> anyhow::Result<()> {
         let mut topic = listed.clone();
         for _ in 0..10 {
-            let mut marks = Marks {
-                finalizers: topic.metadata.finalizers.clone(),
-                name_annotation: topic.annotation(NAME_ANNOTATION).map(String::from),
+            let mut finalizers = topic.metadata.finalizers.clone();
+            finalizers.retain(|finalizer| finalizer != FINALIZER);
+            let change = MetadataPatch {
+                finalizers: Some(finalizers),
+                annotations: Vec::new(),
             };
-            marks.finalizers.retain(|finalizer| finalizer != FINALIZER);
-            let patch = marks_patch(&topic.metadata, &marks);
-            match patch
-                .send(&self.client, self.collection, &topic.metadata)
-                .await
-            {
+            let patch = metadata_patch(&topic.metadata, &change);
+            match patch.send(&self.client, self.collection, &topic).await {
                 Err(ApiError::Changed) => {}
                 written => return Ok(written.map(drop)?),
             }
             topic = match Request::Get
-                .send(&self.client, self.collection, &topic.metadata)
+                .send(&self.client, self.collection, &topic)
                 .await
             {
                 Err(ApiError::Changed) => bail!("it went away first, so its topic may be deleted"),
-                read => Topic::from_json(&read?)?,
+                read => read?,
             };
             if !topic.has_finalizer() || !wanted(&topic) {
                 return Ok(());

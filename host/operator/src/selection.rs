@@ -1,6 +1,6 @@
 //! The flags that say which resources an operator takes.
 
-use topickeeper_core::scope::{Scope, ScopeSettings};
+use topickeeper_core::tenancy::scope::{Scope, ScopeSettings};
 
 use crate::variables::{BadSetting, Setting};
 

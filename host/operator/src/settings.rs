@@ -3,8 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use topickeeper_core::options::Options;
-use topickeeper_core::plan::Alterable;
+use topickeeper_core::topic::{Alterable, Options};
 
 use crate::cruise_control::CruiseControlSettings;
 use crate::kafka_access::KafkaSettings;
@@ -95,12 +94,12 @@ pub struct Pace {
     #[arg(variables = ["STRIMZI_FULL_RECONCILIATION_INTERVAL_MS"])]
     pub resync_interval: Duration,
 
-    /// The most topics in one Kafka request. Above 1000 counts as 1000, and topics are created and described 100 at a time at most
+    /// The most topics in one Kafka request. Above 1000 counts as 1000, and topics are described 100 at a time at most
     #[arg(long, value_name = "N", default_value = "400", value_parser = positive::<usize>)]
     #[arg(variables = ["STRIMZI_MAX_BATCH_SIZE"])]
     pub max_batch_size: usize,
 
-    /// How long a Kafka request may wait to fill, and in a backlog ten times that. An idle operator does not wait
+    /// How long a Kafka request may wait to fill. An idle operator does not wait
     #[arg(long, value_name = "TIME", default_value = "100ms", value_parser = duration)]
     #[arg(variables = ["STRIMZI_MAX_BATCH_LINGER_MS"])]
     pub max_batch_linger: Duration,
@@ -125,12 +124,11 @@ struct Unused {
 }
 
 impl OperatorSettings {
-    pub fn options(&self, dry_run: bool) -> Options {
+    pub fn options(&self) -> Options {
         Options {
             finalizers: self.reconciling.use_finalizers,
             alterable: self.reconciling.alterable_topic_config.clone(),
             cruise_control: self.cruise_control.cruise_control,
-            dry_run,
             offline: false,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use topickeeper_core::module::{ConfigValue, EffectiveTopic, Origin, PolicyModule, Request};
+use topickeeper_core::modules::{ConfigValue, EffectiveTopic, Origin, PolicyModule, Request};
 use topickeeper_sandbox::{Sandbox, builtin_policy_bytes};
 
 const CALLS: usize = 2000;

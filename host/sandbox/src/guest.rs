@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::thread;
 
-use topickeeper_core::module::ModuleError;
+use topickeeper_core::modules::{Fuel, ModuleError};
 use wasmtime::component::InstancePre;
 use wasmtime::{Store, Trap};
 
@@ -70,14 +70,24 @@ impl<Bindings: Sync> Guest<Bindings> {
         cost: &mut Cost,
         call: impl FnOnce(&Bindings, &mut Store<State>) -> wasmtime::Result<T> + Send,
     ) -> Result<T, ModuleError> {
+        self.call_within(None, cost, call)
+    }
+
+    /// The same, on what is left of a budget that other calls share.
+    pub(crate) fn call_within<T: Send>(
+        &self,
+        budget: Option<&Fuel>,
+        cost: &mut Cost,
+        call: impl FnOnce(&Bindings, &mut Store<State>) -> wasmtime::Result<T> + Send,
+    ) -> Result<T, ModuleError> {
         let _admission = self.runtime.admit();
         if !self.imports_wasi {
-            return self.call_here(cost, call);
+            return self.call_here(budget, cost, call);
         }
         // Blocking WASI calls enter a tokio runtime, which panics on a thread that is inside one.
         thread::scope(|scope| {
             let thread = thread::Builder::new().name("wasm-call".into());
-            let running = thread.spawn_scoped(scope, || self.call_here(cost, call));
+            let running = thread.spawn_scoped(scope, || self.call_here(budget, cost, call));
             let ended = running.ok().and_then(|running| running.join().ok());
             ended.unwrap_or_else(|| Err(ModuleError::Failed("could not be run".into())))
         })
@@ -85,10 +95,12 @@ impl<Bindings: Sync> Guest<Bindings> {
 
     fn call_here<T>(
         &self,
+        budget: Option<&Fuel>,
         cost: &mut Cost,
         call: impl FnOnce(&Bindings, &mut Store<State>) -> wasmtime::Result<T>,
     ) -> Result<T, ModuleError> {
-        let limits = self.limits;
+        let mut limits = self.limits;
+        limits.fuel = budget.map_or(limits.fuel, |budget| budget.left().min(limits.fuel));
         let memory = MemoryBudget {
             used: 0,
             limit: limits.memory,
@@ -106,11 +118,16 @@ impl<Bindings: Sync> Guest<Bindings> {
             .as_ref()
             .map(Wasi::log)
             .unwrap_or_default();
-        cost.fuel += limits.fuel - store.get_fuel().unwrap_or(0);
+        let spent = limits.fuel - store.get_fuel().unwrap_or(0);
+        cost.fuel += spent;
+        budget.inspect(|budget| budget.spend(spent));
         cost.memory = cost.memory.max(store.data().memory.used);
         cost.log
             .extend(log.lines().map(|line| clean(line, MAX_MESSAGE)));
-        result.map_err(|error| explain(&error, limits, &log))
+        result.map_err(|error| match (budget, error.downcast_ref()) {
+            (Some(_), Some(Trap::OutOfFuel)) => Fuel::exhausted(),
+            _ => explain(&error, limits, &log),
+        })
     }
 }
 

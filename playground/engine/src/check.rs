@@ -7,9 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 use topickeeper_answers::{MAX_MESSAGE, clean, verify};
 use topickeeper_check::{Check, Settings, Verdicts};
-use topickeeper_core::governance::LoadedModule;
-use topickeeper_core::module::STANDARD;
-use topickeeper_core::policy::ModuleSpec;
+use topickeeper_core::modules::{LoadedModule, ModuleSpec, STANDARD};
 use topickeeper_manifest::Source;
 
 use crate::guests::{Guest, Policy};

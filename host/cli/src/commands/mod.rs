@@ -2,6 +2,7 @@
 
 mod check;
 mod completions;
+mod confirm;
 pub mod convert;
 mod converter;
 mod insight;
@@ -25,6 +26,8 @@ pub enum Command {
     Uninstall(install::Uninstall),
     /// Remove our finalizers from KafkaTopics, and keep their topics
     Release(release::Args),
+    /// List the changes that wait to be confirmed, and confirm them
+    Confirm(confirm::Args),
     /// Give the operator's verdict on files, with no cluster
     Check(Box<check::Args>),
     /// Show what would change in Kafka, now or with some files applied
@@ -63,6 +66,7 @@ impl Command {
             Self::Install(args) => args.run(),
             Self::Uninstall(args) => args.run(),
             Self::Release(args) => args.run(),
+            Self::Confirm(args) => args.run(),
             Self::Check(args) => check::run(&args),
             Self::Plan(args) => insight::plan::run(&args),
             Self::Topics(args) => insight::topics::run(&args),

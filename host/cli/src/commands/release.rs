@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use anyhow::Context;
-use topickeeper_core::resource::Topic;
-use topickeeper_core::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL};
+use topickeeper_core::tenancy::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL};
+use topickeeper_core::topic::Topic;
 use topickeeper_operator::kube_access::KubeSettings;
 use topickeeper_operator::release::Releaser;
 
@@ -78,6 +78,17 @@ impl Args {
         };
         for (topic, result) in &results {
             match (result, topic.pin()) {
+                (Ok(()), Some(pin))
+                    if topic.is_deleting()
+                        && topic.status.condition("DeletionPending").is_none() =>
+                {
+                    writeln!(
+                        anstream::stdout(),
+                        "{} {verb}; the topic {:?} stays, unless its deletion had reached Kafka already",
+                        topic.key(),
+                        pin.name
+                    )?;
+                }
                 (Ok(()), Some(pin)) => {
                     writeln!(
                         anstream::stdout(),

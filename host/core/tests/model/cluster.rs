@@ -3,21 +3,19 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use jiff::Timestamp;
-use topickeeper_core::kafka::{KafkaError, KafkaErrorKind, LiveTopic, fold};
-use topickeeper_core::ledger::{Feed, Kind};
-use topickeeper_core::module::Pairs;
-use topickeeper_core::plan::Change;
-use topickeeper_core::policy::Policy;
-use topickeeper_core::resource::{Key, Topic};
+use topickeeper_core::index::Object;
+use topickeeper_core::kafka::{KafkaError, KafkaErrorKind, LiveTopic, Pairs, fold};
+use topickeeper_core::object::{Key, Kind};
+use topickeeper_core::store::Watch;
+use topickeeper_core::tenancy::Policy;
+use topickeeper_core::topic::{Change, Topic};
 
 use crate::support::live_topic;
 
 #[derive(Debug, Clone)]
 pub enum Event {
-    Topic(Topic),
-    TopicDeleted(Topic),
-    Policy(Box<Policy>),
-    PolicyDeleted(Key),
+    Seen(Object),
+    Deleted(Object),
 }
 
 #[derive(Default)]
@@ -27,7 +25,7 @@ pub struct Cluster {
     pub policies: BTreeMap<Key, Policy>,
     pub crd_is_deleting: bool,
     /// What each open watch has yet to deliver.
-    pub watches: BTreeMap<Feed, VecDeque<Event>>,
+    pub watches: BTreeMap<Watch, VecDeque<Event>>,
     pub kafka: BTreeMap<String, LiveTopic>,
     serial: u64,
 }
@@ -44,12 +42,12 @@ impl Cluster {
         topic.metadata.resource_version = self.next_serial();
         let event = if topic.is_deleting() && topic.metadata.finalizers.is_empty() {
             self.topics.remove(&key);
-            Event::TopicDeleted(topic.clone())
+            Event::Deleted(topic.clone().into())
         } else {
             self.topics.insert(key.clone(), topic.clone());
-            Event::Topic(topic.clone())
+            Event::Seen(topic.clone().into())
         };
-        self.publish(Kind::Topics, &key, &event);
+        self.publish(Kind::Topic, &key, &event);
         topic
     }
 
@@ -63,29 +61,24 @@ impl Cluster {
 
     pub fn put_policy(&mut self, policy: Policy) {
         self.policies.insert(policy.key(), policy.clone());
-        self.publish(Kind::Policies, &policy.key(), &Event::Policy(policy.into()));
+        self.publish(Kind::Policy, &policy.key(), &Event::Seen(policy.into()));
     }
 
     pub fn delete_policy(&mut self, key: &Key) {
-        if self.policies.remove(key).is_some() {
-            self.publish(Kind::Policies, key, &Event::PolicyDeleted(key.clone()));
+        if let Some(policy) = self.policies.remove(key) {
+            self.publish(Kind::Policy, key, &Event::Deleted(policy.into()));
         }
     }
 
     fn publish(&mut self, kind: Kind, key: &Key, event: &Event) {
         for (feed, events) in &mut self.watches {
-            if feed.kind == kind && feed.carries(key) {
+            if feed.kind == kind && feed.covers(&key.namespace) {
                 events.push_back(event.clone());
             }
         }
     }
 
-    pub fn create_in_kafka(
-        &mut self,
-        name: &str,
-        partitions: u32,
-        config: &Pairs,
-    ) -> Result<(), KafkaError> {
+    pub fn may_create(&self, name: &str, _config: &Pairs) -> Result<(), KafkaError> {
         if self.kafka.contains_key(name) {
             return Err(error(KafkaErrorKind::AlreadyExists, "exists"));
         }
@@ -95,6 +88,16 @@ impl Cluster {
                 &format!("{name} collides with {other}"),
             ));
         }
+        Ok(())
+    }
+
+    pub fn create_in_kafka(
+        &mut self,
+        name: &str,
+        partitions: u32,
+        config: &Pairs,
+    ) -> Result<(), KafkaError> {
+        self.may_create(name, config)?;
         let id = format!("id{}", self.next_serial());
         self.kafka
             .insert(name.into(), live_topic(&id, partitions, config));

@@ -1,4 +1,4 @@
-//! The real ledger and the real passes, in a simulated cluster, under seeded random histories.
+//! The real index and the real passes, in a simulated cluster, under seeded random histories.
 //!
 //! Users edit resources and policies, Kafka changes out of band, watches lag, requests fail before
 //! or after taking effect, passes interleave at every request, and the operator restarts at any

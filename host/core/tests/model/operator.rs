@@ -9,12 +9,13 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use jiff::Timestamp;
-use topickeeper_core::ledger::{Feed, Kind, Ledger, Metered};
-use topickeeper_core::options::Options;
-use topickeeper_core::policy::ModuleSpec;
-use topickeeper_core::reconcile::{Effects, Report, Retry, SharedLedger, reconcile};
-use topickeeper_core::resource::Key;
-use topickeeper_core::scope::{Scope, ScopeSettings};
+use topickeeper_core::effects::{Retry, TopicReader};
+use topickeeper_core::index::{Index, Object, Outcome, SharedIndex, TenantQuota, reconcile};
+use topickeeper_core::modules::ModuleSpec;
+use topickeeper_core::object::{Key, Kind, ObjectKey};
+use topickeeper_core::store::{Health, Watch};
+use topickeeper_core::tenancy::scope::{Scope, ScopeSettings};
+use topickeeper_core::topic::Options;
 
 use crate::cluster::Event;
 use crate::support::{Scripted, loaded};
@@ -23,19 +24,19 @@ use crate::world::{Door, World};
 
 pub struct Operator {
     world: Rc<RefCell<World>>,
-    ledger: SharedLedger,
-    queue: BTreeSet<Key>,
-    passes: BTreeMap<Key, LocalBoxFuture<'static, Option<Report>>>,
-    backing_off: BTreeSet<Key>,
-    timers: BTreeMap<Key, Timestamp>,
+    index: SharedIndex,
+    queue: BTreeSet<ObjectKey>,
+    passes: BTreeMap<ObjectKey, LocalBoxFuture<'static, Option<Outcome>>>,
+    backing_off: BTreeSet<ObjectKey>,
+    timers: BTreeMap<ObjectKey, Timestamp>,
 }
 
 enum Step {
-    List(Feed),
-    Deliver(Feed),
+    List(Watch),
+    Deliver(Watch),
     Load(ModuleSpec),
-    Begin(Key),
-    Advance(Key),
+    Begin(ObjectKey),
+    Advance(ObjectKey),
 }
 
 impl Operator {
@@ -52,12 +53,12 @@ impl Operator {
             cluster: Some(CLUSTER.into()),
             ..ScopeSettings::default()
         });
-        let ledger = Ledger::new(scope.unwrap(), Options::default(), Arc::new(Scripted));
+        let index = Index::new(scope.unwrap(), Options::default(), Arc::new(Scripted));
         world.borrow_mut().cluster.watches.clear();
         world.borrow_mut().note("-- the operator starts".into());
         Self {
             world: Rc::clone(world),
-            ledger: Arc::new(ledger.into()),
+            index: Arc::new(index.into()),
             queue: BTreeSet::new(),
             passes: BTreeMap::new(),
             backing_off: BTreeSet::new(),
@@ -68,30 +69,30 @@ impl Operator {
     pub fn resync(&mut self) {
         self.world.borrow_mut().note("-- resync".into());
         self.survey(|_| true);
-        self.ledger.lock().wake_all();
+        self.index.lock().enqueue_all();
     }
 
-    fn survey(&self, wanted: fn(&Metered) -> bool) {
-        let tenants = self.ledger.lock().metered();
+    fn survey(&self, wanted: fn(&TenantQuota) -> bool) {
+        let tenants = self.index.lock().tenant_quotas();
         for (prefix, tenant) in tenants.into_iter().filter(|(_, tenant)| wanted(tenant)) {
             let door = self.door(Key::default());
-            let mut survey = door.survey(&prefix, true).boxed_local();
+            let mut survey = door.list_usage(&prefix, true).boxed_local();
             let answer = std::iter::repeat_with(|| (&mut survey).now_or_never())
                 .flatten()
                 .next();
             if let Some(Ok(survey)) = answer {
-                self.ledger.lock().surveyed(&tenant.territory, &survey);
+                self.index.lock().usage_listed(&tenant.territory, &survey);
             }
         }
     }
 
     pub fn lose_a_watch(&mut self) {
         let mut world = self.world.borrow_mut();
-        let feeds = self.ledger.lock().feeds();
+        let feeds = Watch::all(self.index.lock().scope());
         let feed = world.rng.choice(feeds).unwrap();
         world.note(format!("-- {feed:?} fails"));
         world.cluster.watches.remove(&feed);
-        self.ledger.lock().feed_failed(&feed);
+        self.index.lock().set_health(&feed, Health::Failed);
     }
 
     /// Runs until only timers and lasting failures are left.
@@ -108,7 +109,7 @@ impl Operator {
 
     /// False when there is nothing to do.
     pub fn step(&mut self) -> bool {
-        self.queue.extend(self.ledger.lock().take_woken());
+        self.queue.extend(self.index.lock().take_enqueued());
         let now = self.world.borrow().cluster.now;
         self.queue.extend(
             self.timers
@@ -124,12 +125,13 @@ impl Operator {
             Step::Deliver(feed) => self.deliver(&feed),
             Step::Load(spec) => {
                 let checked = loaded().checked(&spec.settings);
-                self.ledger.lock().module_loaded(&spec, checked);
+                self.index.lock().module_loaded(&spec, checked);
             }
             Step::Begin(key) => {
                 self.queue.remove(&key);
-                let (ledger, door) = (Arc::clone(&self.ledger), self.door(key.clone()));
-                let pass = async move { reconcile(&ledger, &door, &door.key).await };
+                let (index, door) = (Arc::clone(&self.index), self.door(key.key.clone()));
+                let own = key.clone();
+                let pass = async move { reconcile(&index, &door, Some(&door), &own).await };
                 self.passes.insert(key, pass.boxed_local());
             }
             Step::Advance(key) => self.advance(key, now),
@@ -146,8 +148,8 @@ impl Operator {
     }
 
     fn possible_steps(&self) -> Vec<Step> {
-        let (world, ledger) = (self.world.borrow(), self.ledger.lock());
-        let feeds = ledger.feeds().into_iter();
+        let (world, index) = (self.world.borrow(), self.index.lock());
+        let feeds = index.watches().all().cloned();
         let mut steps =
             Vec::from_iter(
                 feeds.filter_map(|feed| match world.cluster.watches.get(&feed) {
@@ -155,10 +157,10 @@ impl Operator {
                     Some(events) => (!events.is_empty()).then_some(Step::Deliver(feed)),
                 }),
             );
-        let modules = ledger.wanted_modules().into_iter();
+        let modules = index.tenancy().wanted_modules().keys().cloned();
         steps.extend(
             modules
-                .filter(|spec| !ledger.has_module(spec))
+                .filter(|spec| !index.tenancy().has_module(spec))
                 .map(Step::Load),
         );
         let idle = self
@@ -170,49 +172,45 @@ impl Operator {
         steps
     }
 
-    fn list(&self, feed: &Feed) {
+    fn list(&self, feed: &Watch) {
         let cluster = &mut self.world.borrow_mut().cluster;
         cluster.watches.insert(feed.clone(), VecDeque::new());
-        fn within<T: Clone>(feed: &Feed, all: &BTreeMap<Key, T>) -> Vec<T> {
-            let carried = all.iter().filter(|(key, _)| feed.carries(key));
-            carried.map(|(_, object)| object.clone()).collect()
-        }
-        match feed.kind {
-            Kind::Topics => self
-                .ledger
-                .lock()
-                .topics_listed(feed, within(feed, &cluster.topics)),
-            Kind::Policies => self
-                .ledger
-                .lock()
-                .policies_listed(feed, within(feed, &cluster.policies)),
-        }
+        let objects: Vec<Object> = match feed.kind {
+            Kind::Topic => cluster.topics.values().cloned().map(Object::from).collect(),
+            Kind::Policy => cluster
+                .policies
+                .values()
+                .cloned()
+                .map(Object::from)
+                .collect(),
+        };
+        let carried = objects
+            .into_iter()
+            .filter(|o| feed.covers(&o.metadata().namespace));
+        self.index.lock().listed(feed, carried.collect());
     }
 
-    fn deliver(&self, feed: &Feed) {
+    fn deliver(&self, feed: &Watch) {
         let cluster = &mut self.world.borrow_mut().cluster;
-        let mut ledger = self.ledger.lock();
         match cluster
             .watches
             .get_mut(feed)
             .and_then(VecDeque::pop_front)
             .unwrap()
         {
-            Event::Topic(topic) => ledger.topic_seen(topic),
-            Event::TopicDeleted(topic) => ledger.topic_deleted(topic, cluster.now),
-            Event::Policy(policy) => ledger.policy_seen(*policy),
-            Event::PolicyDeleted(key) => ledger.policy_deleted(&key),
+            Event::Seen(object) => self.index.lock().seen(object),
+            Event::Deleted(object) => self.index.lock().deleted(object, cluster.now),
         }
     }
 
-    fn advance(&mut self, key: Key, now: Timestamp) {
+    fn advance(&mut self, key: ObjectKey, now: Timestamp) {
         let Some(ended) = self.passes.get_mut(&key).unwrap().now_or_never() else {
             return;
         };
         self.passes.remove(&key);
         self.timers.remove(&key);
         self.backing_off.remove(&key);
-        match ended.map_or(Retry::No, |report| report.retry) {
+        match ended.map_or(Retry::No, |outcome| outcome.retry()) {
             Retry::No => {}
             Retry::Backoff => self.backing_off.extend([key]),
             Retry::After(wait) => {

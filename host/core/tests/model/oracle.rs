@@ -7,10 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use topickeeper_core::kafka::{LiveTopic, fold};
-use topickeeper_core::plan::Change;
-use topickeeper_core::policy::{Deletion, Policy};
-use topickeeper_core::resource::{Key, Topic};
-use topickeeper_core::scope::CLUSTER_LABEL;
+use topickeeper_core::object::Key;
+use topickeeper_core::tenancy::scope::CLUSTER_LABEL;
+use topickeeper_core::tenancy::{Deletion, Policy};
+use topickeeper_core::topic::{Change, Topic};
 
 use crate::cluster::target;
 use crate::users::{CLUSTER, DELAY, HOME, NAMESPACES, NESTED, RESERVED};

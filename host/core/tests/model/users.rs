@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use topickeeper_core::module::Pairs;
-use topickeeper_core::plan::Change;
-use topickeeper_core::policy::Policy;
-use topickeeper_core::resource::{
-    FINALIZER, Key, MANAGED_ANNOTATION, NAME_ANNOTATION, PAUSE_ANNOTATION, Topic,
+use topickeeper_core::kafka::Pairs;
+use topickeeper_core::object::Key;
+use topickeeper_core::tenancy::Policy;
+use topickeeper_core::tenancy::scope::CLUSTER_LABEL;
+use topickeeper_core::topic::{
+    Change, FINALIZER, MANAGED_ANNOTATION, NAME_ANNOTATION, PAUSE_ANNOTATION, Topic,
 };
-use topickeeper_core::scope::CLUSTER_LABEL;
 
 use crate::oracle;
 use crate::world::World;
@@ -159,7 +159,7 @@ fn apply(world: &mut World, key: &Key, annotations: Option<Pairs>) {
 
 fn put_topic(world: &mut World, key: &Key, spec: Value, annotations: Option<Pairs>) {
     let mut topic = Topic::from_json(&object(world, key, spec.clone())).unwrap();
-    topic.metadata.annotations = annotations.unwrap_or_default().into();
+    topic.metadata.annotations = annotations.unwrap_or_default();
     if let Some(stored) = world.cluster.topics.get(key) {
         topic = Topic {
             spec: topic.spec,
@@ -312,7 +312,7 @@ fn restore(world: &mut World, key: &Key) {
     lost.metadata.deletion_timestamp = Some(world.cluster.now);
     oracle::resource_written(world, &lost);
     let annotations = world.cluster.put(lost).metadata.annotations;
-    apply(world, key, Some(annotations.into()));
+    apply(world, key, Some(annotations));
 }
 
 fn delete_crd(world: &mut World) {

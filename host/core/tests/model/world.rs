@@ -1,18 +1,21 @@
 //! The whole simulation, and a pass's view of it.
 
+use std::any::Any;
 use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use topickeeper_core::kafka::{BrokerDefaults, KafkaError, KafkaErrorKind, LiveTopic};
-use topickeeper_core::plan::Change;
-use topickeeper_core::quota::{Survey, Usage};
-use topickeeper_core::reconcile::{ApiError, Definition, Effects, Marks};
-use topickeeper_core::replicas::TaskProgress;
-use topickeeper_core::resource::{Key, NAME_ANNOTATION, Topic};
-use topickeeper_core::status::Status;
+use topickeeper_core::effects::{
+    ApiError, ApiReader, ApiWriter, Clock, Definition, LastCheck, MetadataPatch, Modules, Sent,
+    TopicReader, TopicWriter,
+};
+use topickeeper_core::kafka::{
+    BrokerDefaults, ConfigChanges, KafkaError, KafkaErrorKind, LiveTopic, NewTopic,
+};
+use topickeeper_core::object::{Key, Kind, Resource};
+use topickeeper_core::topic::{Change, TaskProgress, Topic, Usage, UsageListing};
 
 use crate::cluster::{Cluster, error};
 use crate::oracle::{self, Oracle, Witness};
@@ -111,10 +114,29 @@ impl Door {
         self.world.borrow_mut()
     }
 
-    fn stored(&self, world: &World, known: &Topic) -> Result<Topic, ApiError> {
+    async fn change(&self, change: Change) -> Result<(), KafkaError> {
+        self.kafka(|world| self.carry_out(world, &change)).await
+    }
+
+    fn carry_out(&self, world: &mut World, change: &Change) -> Result<(), KafkaError> {
+        world.note(format!("    {} applies {change:?}", self.key));
+        oracle::check_change(world, &self.key, &self.witness.borrow(), change);
+        world.cluster.change_kafka(change)?;
+        world.writes += 1;
+        Ok(())
+    }
+
+    /// The resource, if it is at the version of `known`.
+    fn unchanged(&self, world: &World, known: &impl Resource) -> Result<Topic, ApiError> {
+        let stored = self.stored(world, known)?;
+        let is_same = stored.metadata.resource_version == known.metadata().resource_version;
+        is_same.then_some(stored).ok_or(ApiError::Changed)
+    }
+
+    fn stored(&self, world: &World, known: &impl Resource) -> Result<Topic, ApiError> {
         let stored = world.cluster.topics.get(&self.key);
         stored
-            .filter(|t| t.metadata.uid == known.metadata.uid)
+            .filter(|t| t.metadata.uid == known.metadata().uid)
             .cloned()
             .ok_or(ApiError::Changed)
     }
@@ -136,23 +158,33 @@ async fn let_others_act() {
     std::future::poll_fn(poll).await;
 }
 
-impl Effects for Door {
+fn cast<R: 'static>(resource: impl Any) -> R {
+    *(Box::new(resource) as Box<dyn Any>)
+        .downcast()
+        .expect("a resource of the kind asked for")
+}
+
+impl Clock for Door {
     fn now(&self) -> Timestamp {
         self.world().cluster.now += SignedDuration::from_micros(1);
         self.world().cluster.now
     }
 
-    async fn pause(&self, _: Duration) {
+    async fn sleep(&self, _: Duration) {
         let_others_act().await;
     }
+}
 
+impl Modules for Door {
     async fn run_modules<T>(&self, _: &str, work: impl FnOnce() -> T) -> T {
         let_others_act().await;
         let result = work();
         let_others_act().await;
         result
     }
+}
 
+impl TopicReader for Door {
     async fn describe(&self, name: &str) -> Result<Option<LiveTopic>, KafkaError> {
         let serve = |world: &mut World| {
             oracle::check_reach(world, &self.key, name);
@@ -163,11 +195,19 @@ impl Effects for Door {
         self.kafka(serve).await
     }
 
+    async fn identify(&self, name: &str) -> Result<Option<String>, KafkaError> {
+        Ok(self.describe(name).await?.map(|live| live.id))
+    }
+
+    async fn has_held_records(&self, _: &str, _: u32) -> Result<bool, KafkaError> {
+        Ok(false)
+    }
+
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {
         Ok(Arc::new(support::broker()))
     }
 
-    async fn survey(&self, prefix: &str, _: bool) -> Result<Arc<Survey>, KafkaError> {
+    async fn list_usage(&self, prefix: &str, _: bool) -> Result<Arc<UsageListing>, KafkaError> {
         let taken = self.now();
         let serve = |world: &mut World| {
             let under = world
@@ -178,18 +218,47 @@ impl Effects for Door {
             let topics = under
                 .map(|(name, live)| (name.clone(), Usage::of_live(live)))
                 .collect();
-            Ok(Arc::new(Survey { taken, topics }))
+            Ok(Arc::new(UsageListing { taken, topics }))
         };
         self.kafka(serve).await
     }
 
-    async fn apply(&self, change: &Change) -> Result<(), KafkaError> {
+    async fn replicas_progress(&self, _: &str) -> Result<TaskProgress, String> {
+        unreachable!("the model has no Cruise Control")
+    }
+}
+
+impl TopicWriter for Door {
+    async fn create(&self, topic: &NewTopic) -> Result<(), KafkaError> {
+        self.change(Change::Create(topic.clone())).await
+    }
+
+    async fn validate_create(&self, topic: &NewTopic) -> Result<(), KafkaError> {
+        self.kafka(|world| world.cluster.may_create(&topic.name, &topic.config))
+            .await
+    }
+
+    async fn configure(&self, name: &str, changes: &ConfigChanges) -> Result<(), KafkaError> {
+        let (topic, config) = (name.into(), changes.clone());
+        self.change(Change::Configure { topic, config }).await
+    }
+
+    async fn add_partitions(&self, name: &str, total: u32) -> Result<(), KafkaError> {
+        let topic = name.into();
+        self.change(Change::AddPartitions { topic, total }).await
+    }
+
+    async fn validate_partitions(&self, _: &str, _: u32) -> Result<(), KafkaError> {
+        self.kafka(|_| Ok(())).await
+    }
+
+    async fn delete(&self, name: &str, check: LastCheck) -> Result<Sent, KafkaError> {
         let serve = |world: &mut World| {
-            world.note(format!("    {} applies {change:?}", self.key));
-            oracle::check_change(world, &self.key, &self.witness.borrow(), change);
-            world.cluster.change_kafka(change)?;
-            world.writes += 1;
-            Ok(())
+            if !check(world.cluster.now) {
+                return Ok(Sent::Withdrawn);
+            }
+            let change = Change::Delete { topic: name.into() };
+            self.carry_out(world, &change).map(|()| Sent::Yes)
         };
         self.kafka(serve).await
     }
@@ -197,62 +266,73 @@ impl Effects for Door {
     async fn request_replicas(&self, _: &str, _: u32) -> Result<String, String> {
         unreachable!("the model has no Cruise Control")
     }
+}
 
-    async fn replicas_progress(&self, _: &str) -> Result<TaskProgress, String> {
-        unreachable!("the model has no Cruise Control")
-    }
-
-    async fn read(&self, topic: &Topic) -> Result<Topic, ApiError> {
+impl ApiReader for Door {
+    async fn read<R: Resource>(&self, known: &R) -> Result<R, ApiError> {
         let serve = |world: &mut World| {
-            let stored = self.stored(world, topic)?;
+            let stored = self.stored(world, known)?;
             self.witness.borrow_mut().read = Some(stored.clone());
-            Ok(stored)
+            Ok(cast(stored))
         };
         self.api(serve).await
     }
 
-    async fn definition(&self) -> Result<Definition, ApiError> {
+    async fn confirm_policies(&self, _: &str) -> Result<(), ApiError> {
+        Ok(())
+    }
+
+    async fn definition(&self, _: Kind) -> Result<Definition, ApiError> {
         let serve = |world: &mut World| match world.cluster.crd_is_deleting {
             true => Ok(Definition::Withdrawn),
             false => Ok(Definition::Served),
         };
         self.api(serve).await
     }
+}
 
-    async fn write_marks(&self, topic: &Topic, marks: &Marks) -> Result<Topic, ApiError> {
+impl ApiWriter for Door {
+    async fn write_metadata<R: Resource>(
+        &self,
+        known: &R,
+        patch: &MetadataPatch,
+    ) -> Result<R, ApiError> {
         let serve = |world: &mut World| {
-            let before = self.stored(world, topic)?;
-            if before.metadata.resource_version != topic.metadata.resource_version {
-                return Err(ApiError::Changed);
-            }
+            let before = self.unchanged(world, known)?;
             let mut after = before.clone();
-            after.metadata.finalizers.clone_from(&marks.finalizers);
-            let annotations = &mut after.metadata.annotations;
-            annotations.remove(NAME_ANNOTATION);
-            if let Some(name) = &marks.name_annotation {
-                annotations.insert(NAME_ANNOTATION.into(), name.clone());
+            if let Some(finalizers) = &patch.finalizers {
+                after.metadata.finalizers.clone_from(finalizers);
             }
-            Ok(self.write(world, &before, after, format!("{marks:?}")))
+            for (key, value) in patch.annotations.clone() {
+                let annotations = &mut after.metadata.annotations;
+                annotations.remove(key);
+                annotations.extend(value.map(|value| (key.to_owned(), value)));
+            }
+            Ok(cast(self.write(
+                world,
+                &before,
+                after,
+                format!("{patch:?}"),
+            )))
         };
         self.api(serve).await
     }
 
-    async fn write_status(&self, topic: &Topic, status: &Status) -> Result<Topic, ApiError> {
+    async fn write_status<R: Resource>(
+        &self,
+        known: &R,
+        status: &R::Status,
+    ) -> Result<R, ApiError> {
         let serve = |world: &mut World| {
-            let before = self.stored(world, topic)?;
-            if before.metadata.labels != topic.metadata.labels {
-                return Err(ApiError::Changed);
-            }
+            let before = self.unchanged(world, known)?;
             let mut after = before.clone();
-            after.status = status.clone();
-            let shown = status
-                .conditions
-                .iter()
-                .filter(|c| !["NotReady", "Stalled"].contains(&&*c.kind));
+            after.status = serde_json::from_value(serde_json::json!(status)).unwrap();
+            let shown = after.status.conditions.iter();
+            let shown = shown.filter(|c| !["NotReady", "Stalled"].contains(&&*c.kind));
             let shown =
                 shown.map(|c| format!("{}={} {} {:.70}", c.kind, c.status, c.reason, c.message));
-            let what = format!("{:?} {:?}", after.pin(), Vec::from_iter(shown));
-            Ok(self.write(world, &before, after, what))
+            let what = format!("{:?} {:?}", after.pin(), shown.collect::<Vec<_>>());
+            Ok(cast(self.write(world, &before, after, what)))
         };
         self.api(serve).await
     }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use topickeeper_core::governance::LoadedModule;
-use topickeeper_core::kafka::{BrokerDefaults, LiveConfig, LiveTopic, Partition};
-use topickeeper_core::module::{
-    EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, Pairs, PolicyModule, Request,
-    Severity,
+use topickeeper_core::kafka::{BrokerDefaults, LiveConfig, LiveTopic, Pairs, Partition};
+use topickeeper_core::modules::{
+    EffectiveTopic, LiveView, LoadedModule, ModuleError, ModuleFinding, Naming, PolicyModule,
+    Request,
 };
+use topickeeper_core::object::Severity;
 
 /// Does as its settings say: `maxPartitions` and `defaults` as the built-in does, `name` to return
 /// that name whatever the prefix, `refuse` to refuse a field, and `trap` to fail.

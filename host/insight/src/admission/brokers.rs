@@ -75,6 +75,8 @@ impl Brokers {
                 _ => drop(view.snapshot.topics.remove(name)),
             }
         }
+        let unwritten = view.find_unwritten(&admin, |name| names.contains(name));
+        let _ = tokio::time::timeout(PATIENCE, unwritten).await;
         Some(view)
     }
 

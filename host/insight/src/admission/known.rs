@@ -9,11 +9,12 @@ use kube::runtime::watcher::{self, Event, watcher};
 use serde_json::Value;
 use tokio::sync::watch;
 use topickeeper_core::kafka::fold;
-use topickeeper_core::ledger::{Feed, Kind};
-use topickeeper_core::policy::Policy;
-use topickeeper_core::resource::{Key, Topic};
-use topickeeper_core::scope::{Scope, Selection};
-use topickeeper_operator::api::{Collection, discover_topics, read_topic};
+use topickeeper_core::object::{Key, Kind};
+use topickeeper_core::store::Watch;
+use topickeeper_core::tenancy::Policy;
+use topickeeper_core::tenancy::scope::{Scope, Selection};
+use topickeeper_core::topic::Topic;
+use topickeeper_operator::api::{Collection, discover, read_topic};
 use topickeeper_operator::kube_access::{explain, status_code};
 
 use crate::json::text;
@@ -27,7 +28,7 @@ const MOST_RIVALS: usize = 8;
 #[derive(Default)]
 pub(super) struct Known {
     /// Whether each feed's last listing succeeded. Absent before the first has ended.
-    feeds: BTreeMap<Feed, bool>,
+    feeds: BTreeMap<Watch, bool>,
     pub policies: BTreeMap<Key, Policy>,
     /// Each KafkaTopic's folded Kafka name, where that needs no module to tell.
     names: BTreeMap<Key, Option<String>>,
@@ -35,13 +36,12 @@ pub(super) struct Known {
 }
 
 /// The watches that a review in `namespace` rests on.
-pub(super) fn feeds_for(scope: &Scope, namespace: &str) -> Vec<Feed> {
-    let relevant = |feed: &Feed| {
-        let own =
-            feed.kind == Kind::Policies && feed.carries(&Key::new(&scope.operator_namespace, ""));
-        own || feed.carries(&Key::new(namespace, ""))
+pub(super) fn feeds_for(scope: &Scope, namespace: &str) -> Vec<Watch> {
+    let relevant = |feed: &Watch| {
+        let own = feed.kind == Kind::Policy && feed.covers(&scope.operator_namespace);
+        own || feed.covers(namespace)
     };
-    Feed::all(scope).into_iter().filter(relevant).collect()
+    Watch::all(scope).into_iter().filter(relevant).collect()
 }
 
 pub(super) fn our_policy(scope: &Scope, object: &Value) -> Option<Policy> {
@@ -65,17 +65,17 @@ fn key_of(object: &Value) -> Key {
 impl Known {
     pub(super) fn follow(operator: &Arc<Operator>) -> watch::Receiver<Self> {
         let (known, receiver) = watch::channel(Self::default());
-        for feed in Feed::all(&operator.scope) {
+        for feed in Watch::all(&operator.scope) {
             tokio::spawn(follow(operator.clone(), feed, known.clone()));
         }
         receiver
     }
 
-    pub(super) fn has_tried(&self, feeds: &[Feed]) -> bool {
+    pub(super) fn has_tried(&self, feeds: &[Watch]) -> bool {
         feeds.iter().all(|feed| self.feeds.contains_key(feed))
     }
 
-    pub(super) fn has_listed(&self, feeds: &[Feed]) -> bool {
+    pub(super) fn has_listed(&self, feeds: &[Watch]) -> bool {
         feeds.iter().all(|feed| self.feeds.get(feed) == Some(&true))
     }
 
@@ -104,7 +104,7 @@ impl Known {
     }
 
     fn forget(&mut self, kind: Kind, key: &Key) {
-        if kind == Kind::Policies {
+        if kind == Kind::Policy {
             self.policies.remove(key);
         } else if let Some(name) = self.names.remove(key).flatten()
             && let Some(claimants) = self.claimants.get_mut(&name)
@@ -119,7 +119,7 @@ impl Known {
     fn store(&mut self, scope: &Scope, kind: Kind, object: Value) {
         let key = key_of(&object);
         self.forget(kind, &key);
-        if kind == Kind::Policies {
+        if kind == Kind::Policy {
             self.policies
                 .extend(our_policy(scope, &object).map(|policy| (key, policy)));
         } else if let Some(topic) = our_topic(scope, object) {
@@ -136,15 +136,15 @@ impl Known {
     }
 
     /// Ends a listing, and forgets what it did not hold.
-    fn listed(&mut self, feed: &Feed, keys: &BTreeSet<Key>) {
+    fn listed(&mut self, feed: &Watch, keys: &BTreeSet<Key>) {
         let known = match feed.kind {
-            Kind::Policies => Vec::from_iter(self.policies.keys()),
-            Kind::Topics => Vec::from_iter(self.names.keys()),
+            Kind::Policy => Vec::from_iter(self.policies.keys()),
+            Kind::Topic => Vec::from_iter(self.names.keys()),
         };
         let gone = Vec::from_iter(
             known
                 .into_iter()
-                .filter(|key| feed.carries(key) && !keys.contains(key))
+                .filter(|key| feed.covers(&key.namespace) && !keys.contains(key))
                 .cloned(),
         );
         gone.iter().for_each(|key| self.forget(feed.kind, key));
@@ -152,14 +152,14 @@ impl Known {
     }
 }
 
-async fn follow(operator: Arc<Operator>, feed: Feed, known: watch::Sender<Known>) {
+async fn follow(operator: Arc<Operator>, feed: Watch, known: watch::Sender<Known>) {
     let mut reported = None;
     loop {
         let (code, error) = watch_until_failure(&operator, &feed, &known).await;
         if code == Some(410) {
             continue;
         }
-        if feed.kind == Kind::Policies && can_do_without_policies(&operator.scope, code) {
+        if feed.kind == Kind::Policy && can_do_without_policies(&operator.scope, code) {
             known.send_modify(|known| known.listed(&feed, &BTreeSet::new()));
         } else {
             known.send_modify(|known| known.feeds.extend([(feed.clone(), false)]));
@@ -177,13 +177,13 @@ async fn follow(operator: Arc<Operator>, feed: Feed, known: watch::Sender<Known>
 
 async fn watch_until_failure(
     operator: &Operator,
-    feed: &Feed,
+    feed: &Watch,
     known: &watch::Sender<Known>,
 ) -> (Option<u16>, String) {
     let collection = match feed.kind {
-        Kind::Policies => Collection::POLICIES,
-        Kind::Topics => match discover_topics(&operator.client).await {
-            Ok(Some(served)) => served.topics,
+        Kind::Policy => Collection::POLICIES,
+        Kind::Topic => match discover(&operator.client, Kind::Topic).await {
+            Ok(Some(served)) => served.collection,
             Ok(None) => return (None, "KafkaTopics are not served".into()),
             Err(error) => return (None, explain(&error)),
         },
@@ -223,7 +223,7 @@ async fn watch_until_failure(
 #[cfg(test)]
 mod tests {
     use serde_json::json;
-    use topickeeper_core::scope::ScopeSettings;
+    use topickeeper_core::tenancy::scope::ScopeSettings;
 
     use super::*;
 
@@ -242,12 +242,12 @@ mod tests {
             ("a-b", "x", "t_1"),
             ("b", "x", "t.1"),
         ] {
-            known.store(&scope, Kind::Topics, json!({"metadata": {"namespace": namespace, "name": name}, "spec": {"topicName": wish}}));
+            known.store(&scope, Kind::Topic, json!({"metadata": {"namespace": namespace, "name": name}, "spec": {"topicName": wish}}));
         }
         assert_eq!(Vec::from_iter(known.namespaces()), ["a", "a-b", "b"]);
         known.listed(
-            &Feed {
-                kind: Kind::Topics,
+            &Watch {
+                kind: Kind::Topic,
                 namespace: Some("b".into()),
             },
             &BTreeSet::new(),

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use topickeeper_core::resource::NAME_ANNOTATION;
+use topickeeper_core::topic::NAME_ANNOTATION;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

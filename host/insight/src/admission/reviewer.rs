@@ -7,13 +7,12 @@ use anyhow::{Context, ensure};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{Semaphore, watch};
-use topickeeper_core::finding::Finding;
-use topickeeper_core::policy::Policy;
-use topickeeper_core::resource::{
-    GROUP, Key, MANAGED_ANNOTATION, NAME_ANNOTATION, PAUSE_ANNOTATION, Topic,
-};
-use topickeeper_core::scope::is_namespace_name;
-use topickeeper_core::source::ModuleSource;
+use topickeeper_core::index::Object;
+use topickeeper_core::modules::ModuleSource;
+use topickeeper_core::object::{Finding, GROUP, Key, Kind};
+use topickeeper_core::tenancy::Policy;
+use topickeeper_core::tenancy::scope::is_namespace_name;
+use topickeeper_core::topic::{MANAGED_ANNOTATION, NAME_ANNOTATION, PAUSE_ANNOTATION, Topic};
 
 use super::brokers::Brokers;
 use super::known::{Known, feeds_for, our_policy, our_topic};
@@ -69,6 +68,11 @@ impl Reviewer {
     pub(super) async fn review(self: &Arc<Self>, new: Value, old: Value) -> anyhow::Result<Ruling> {
         let scope = &self.operator.scope;
         let namespace = text(&new["metadata"]["namespace"]).to_owned();
+        let kind = Kind::ALL
+            .into_iter()
+            .find(|kind| kind.name() == new["kind"]);
+        let overlooked =
+            kind.and_then(|kind| Object::from_json(kind, &new).ok()?.overlooked(scope));
         let subject = match text(&new["kind"]) {
             // Whoever can reach this server can send a review, and we would ask the API about it.
             _ if !is_namespace_name(&namespace) => None,
@@ -80,7 +84,7 @@ impl Reviewer {
             _ => None,
         };
         let Some(subject) = subject else {
-            return Ok(Ruling::default());
+            return Ok(Ruling::warning(overlooked));
         };
         let (turn, reviewer) = (
             self.turns_of(&namespace).acquire_owned().await?,
@@ -200,7 +204,7 @@ impl Reviewer {
             new.status.topic_name.as_deref(),
         ];
         let names = Vec::from_iter(names.into_iter().flatten().map(String::from));
-        let rules = named.forecast.ledger().rules(&key.namespace);
+        let rules = named.forecast.index().tenancy().rules(&key.namespace);
         let metered = (!rules.quota.is_empty()).then(|| rules.territory.prefix());
         let kafka = self.brokers.view(&names, metered).await.unwrap_or(assumed);
         case.topics = names
@@ -276,7 +280,7 @@ impl Reviewer {
             let mut case = case.clone();
             case.policies.extend(policy);
             let verdicts = self.judge.hear(case, &KafkaView::default()).await;
-            verdicts.forecast.ledger().policy_faults()
+            verdicts.forecast.index().tenancy().policy_faults()
         };
         let (mut after, before) = (faults_with(Some(new.clone())).await, faults_with(old).await);
         let standing = |key: &Key| before.get(key).map_or(&[][..], Vec::as_slice);

@@ -1,9 +1,8 @@
 //! From the operator's findings to an answer for the API server.
 
 use serde_json::{Value, json};
-use topickeeper_core::finding::{Finding, Reason};
-use topickeeper_core::policy::Fault;
-use topickeeper_core::status;
+use topickeeper_core::object::{Finding, Reason, join};
+use topickeeper_core::tenancy::Fault;
 
 use crate::text::one_line;
 
@@ -25,17 +24,27 @@ impl Ruling {
         }
     }
 
+    pub(super) fn warning(warning: Option<String>) -> Self {
+        Self {
+            refusals: Vec::new(),
+            warnings: warning.into_iter().collect(),
+        }
+    }
+
     /// `standing` holds the findings on the resource as it was before this write.
     pub(super) fn on_topic(findings: &[Finding], standing: &[Finding]) -> Self {
-        // A rival is how a topic is handed over. Refused, a GitOps rename would go on to prune the
-        // holder, and with nobody waiting for the topic, delete it.
-        let can_wait =
-            |finding: &Finding| finding.transient || finding.reason == Reason::ResourceConflict;
+        // A rival is how a topic is handed over. Refused, for whatever else, a GitOps rename would
+        // go on to prune the holder, and with nobody waiting for the topic, delete it.
+        let is_heir = findings
+            .iter()
+            .any(|f| f.reason == Reason::ResourceConflict);
+        let can_wait = |f: &Finding| f.transient || f.reason == Reason::ConfirmationNeeded;
         let (refusals, warnings): (Vec<_>, Vec<_>) =
             findings.iter().partition(|finding| finding.refuses());
-        let blocks = refusals
-            .iter()
-            .any(|finding| !can_wait(finding) && !standing.contains(finding));
+        let blocks = !is_heir
+            && refusals
+                .iter()
+                .any(|f| !can_wait(f) && !standing.contains(f));
         let mut ruling = Self::new(blocks, refusals);
         ruling
             .warnings
@@ -84,7 +93,8 @@ impl Ruling {
         }
         let mut response = json!({"uid": uid, "allowed": !self.refuses(), "warnings": warnings});
         if self.refuses() {
-            response["status"] = json!({"code": 403, "reason": "Forbidden", "message": status::join(&self.refusals)});
+            response["status"] =
+                json!({"code": 403, "reason": "Forbidden", "message": join(&self.refusals)});
         }
         response
     }
@@ -92,7 +102,7 @@ impl Ruling {
 
 #[cfg(test)]
 mod tests {
-    use topickeeper_core::module::Severity;
+    use topickeeper_core::object::Severity;
 
     use super::*;
 
@@ -104,6 +114,7 @@ mod tests {
             field: "spec".into(),
             message: message.into(),
             policy: None,
+            confirm: None,
             transient,
         }
     }

@@ -2,7 +2,7 @@
 
 use kube::Client;
 use serde_json::{Value, json};
-use topickeeper_core::resource::Key;
+use topickeeper_core::object::Key;
 
 use crate::api::{self, Refusal};
 use crate::json::text;

@@ -1,7 +1,8 @@
 //! Whether the two CRDs are there, and at the versions of this release.
 
 use anyhow::Context;
-use topickeeper_operator::api::discover_topics;
+use topickeeper_core::object::Kind;
+use topickeeper_operator::api::discover;
 use topickeeper_operator::crd_skew::missing_policy_fields;
 
 use super::{Check, Level, Visit};
@@ -13,7 +14,7 @@ const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitio
 pub(super) async fn examine(visit: &mut Visit<'_>) -> anyhow::Result<()> {
     let client = &visit.operator.client;
     let install = visit.command("topickeeper install", &["--crds-only"]);
-    match api::timed(discover_topics(client))
+    match api::timed(discover(client, Kind::Topic))
         .await
         .context(api::UNREACHABLE)?
     {
@@ -33,7 +34,7 @@ pub(super) async fn examine(visit: &mut Visit<'_>) -> anyhow::Result<()> {
             );
         }
         // Only Strimzi's upgrade brings v1 to a CRD that lacks it, and the operator works without.
-        Some(served) if served.topics.version != "v1" => {}
+        Some(served) if served.collection.version != "v1" => {}
         Some(_) => stored_versions(visit).await,
     }
 

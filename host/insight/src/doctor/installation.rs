@@ -1,6 +1,6 @@
 //! Whether the operator's Deployment is one that works.
 
-use topickeeper_core::resource::Key;
+use topickeeper_core::object::Key;
 
 use super::{Check, Level, Visit};
 

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use topickeeper_core::policy::Territory;
-use topickeeper_core::resource::Key;
+use topickeeper_core::object::Key;
+use topickeeper_core::tenancy::Territory;
 use topickeeper_operator::kafka_access::KafkaAccess;
 
 use super::{Check, Level, Visit};
@@ -85,7 +85,7 @@ async fn auto_creation(visit: &mut Visit<'_>, access: &KafkaAccess) {
             let scope = &visit.operator.scope;
             let cluster = scope
                 .selector
-                .get(topickeeper_core::scope::CLUSTER_LABEL)
+                .get(topickeeper_core::tenancy::scope::CLUSTER_LABEL)
                 .map_or("NAME", String::as_str);
             let patch = r#"{"spec":{"kafka":{"config":{"auto.create.topics.enable":false}}}}"#;
             let fix = visit.command(
@@ -123,7 +123,7 @@ pub(super) async fn acls(
     if let Some(outage) = &view.outage {
         return visit.skip(Check::Acls, outage);
     }
-    let territories = view.now.forecast.ledger().territories().clone();
+    let territories = view.now.forecast.index().tenancy().territories().clone();
     let lands = namespaces
         .iter()
         .map(|namespace| (territories.of(namespace), namespace))

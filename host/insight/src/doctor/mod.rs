@@ -12,7 +12,7 @@ mod trust;
 
 use std::collections::BTreeSet;
 
-use topickeeper_core::resource::Key;
+use topickeeper_core::object::Key;
 
 pub use self::diagnosis::Diagnosis;
 use self::diagnosis::{Check, Finding, Level};
@@ -108,7 +108,8 @@ impl Visit<'_> {
         let known = Vec::from_iter(
             view.now
                 .forecast
-                .ledger()
+                .index()
+                .tenancy()
                 .territories()
                 .known_namespaces()
                 .map(String::from),

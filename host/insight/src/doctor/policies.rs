@@ -1,18 +1,18 @@
 //! Policies that are invalid, and modules that cannot be loaded.
 
-use topickeeper_core::policy::Policy;
-use topickeeper_core::status;
+use topickeeper_core::object::join;
+use topickeeper_core::tenancy::Policy;
 
 use super::{Check, Level, Visit};
 use crate::view::View;
 
 pub(super) fn examine(visit: &mut Visit<'_>, view: &View<'_>) {
-    let ledger = view.now.forecast.ledger();
-    let mut faults = ledger.policy_faults();
+    let index = view.now.forecast.index();
+    let mut faults = index.tenancy().policy_faults();
     let governing = visit
         .focus
-        .map(|namespace| ledger.rules(namespace).policies);
-    for policy in ledger.policies() {
+        .map(|namespace| index.tenancy().rules(namespace).policies.clone());
+    for policy in index.tenancy().policies() {
         let key = policy.key();
         if governing
             .as_ref()
@@ -25,7 +25,7 @@ pub(super) fn examine(visit: &mut Visit<'_>, view: &View<'_>) {
             &[&key.name, "-n", &key.namespace],
         );
         let faults = faults.remove(&key).unwrap_or_default();
-        let problems = status::join(&Vec::from_iter(faults.iter().map(|fault| &fault.problem)));
+        let problems = join(&Vec::from_iter(faults.iter().map(|fault| &fault.problem)));
         let invalid = |why: &str| {
             format!(
                 "{key} is not in force, so new topics under it are refused and running ones are held: {why}"

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use topickeeper_core::resource::{Key, Topic};
-use topickeeper_core::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, Watch};
+use topickeeper_core::object::Key;
+use topickeeper_core::tenancy::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, Namespaces};
+use topickeeper_core::topic::Topic;
 
 use super::{Check, Level, Visit};
 use crate::api;
@@ -34,18 +35,23 @@ fn taken_elsewhere<'a>(visit: &Visit<'a>) -> impl Fn(&Topic) -> bool + use<'a> {
 }
 
 pub(super) fn labels(visit: &mut Visit<'_>, view: &View<'_>) {
-    let ledger = view.now.forecast.ledger();
+    let index = view.now.forecast.index();
     let taken = taken_elsewhere(visit);
     let label = format!(
         "{CLUSTER_NAMESPACE_LABEL}={}",
         visit.operator.scope.cluster_namespace
     );
     // One that another operator serves belongs to another cluster of the same name.
-    let topics = ledger.others().filter(|(key, other)| {
+    let topics = index.topics().others().filter(|(key, other)| {
         other.lacks_cluster_namespace && !view.resources.topics.get(key).is_some_and(&taken)
     });
     let topics = by_namespace(topics.map(|(key, _)| key.clone()));
-    let policies = by_namespace(ledger.unlabelled_policies().cloned());
+    let policies = by_namespace(
+        index
+            .tenancy()
+            .unlabelled_policies()
+            .map(|policy| policy.key()),
+    );
     for (kind, groups, level, effect) in [
         ("KafkaTopic", topics, Level::Warning, "not reconciled"),
         ("KafkaTopicPolicy", policies, Level::Error, "not enforced"),
@@ -133,7 +139,7 @@ pub(super) async fn finalizers(
     let (operator, scope) = (visit.operator, &visit.operator.scope);
     // A namespace that is no longer watched is where they are mostly found.
     let mut unwatched = Vec::new();
-    if scope.watch != Watch::All {
+    if scope.watch != Namespaces::All {
         match api::timed(
             view.resources
                 .collection

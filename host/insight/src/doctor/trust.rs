@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use topickeeper_core::resource::{GROUP, Key};
+use topickeeper_core::object::{GROUP, Key};
 
 use super::access::{Right, Subject};
 use super::{Check, Level, Visit};

@@ -6,12 +6,11 @@ use std::fmt;
 use anyhow::bail;
 use jiff::Timestamp;
 use serde::Serialize;
-use topickeeper_core::finding::Finding;
 use topickeeper_core::kafka::LiveTopic;
-use topickeeper_core::module::Origin;
-use topickeeper_core::policy::Mode;
-use topickeeper_core::reconcile::Report;
-use topickeeper_core::resource::Key;
+use topickeeper_core::modules::Origin;
+use topickeeper_core::object::{Finding, Key};
+use topickeeper_core::tenancy::Mode;
+use topickeeper_core::topic::Report;
 
 use super::{Holdings, cell, state};
 use crate::plan::{Step, steps};
@@ -191,10 +190,10 @@ impl Explanation {
         let Some(namespace) = &self.namespace else {
             return;
         };
-        let ledger = view.now.forecast.ledger();
+        let index = view.now.forecast.index();
         let (rules, statuses) = (
-            ledger.rules(namespace),
-            ledger.policy_statuses(Timestamp::now()),
+            index.tenancy().rules(namespace),
+            index.policy_statuses(Timestamp::now()),
         );
         for key in &rules.policies {
             let loaded = statuses.get(key).map_or(&[][..], |status| &status.modules);
@@ -227,7 +226,7 @@ impl Explanation {
                 modules: modules.collect(),
             });
         }
-        self.prefix = Some(rules.prefix);
+        self.prefix = Some(rules.prefix.clone());
     }
 }
 

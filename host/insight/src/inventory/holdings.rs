@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use topickeeper_core::finding::Reason;
 use topickeeper_core::kafka::LiveTopic;
-use topickeeper_core::policy::{Territories, Territory};
-use topickeeper_core::reconcile::State;
-use topickeeper_core::resource::Key;
+use topickeeper_core::object::{Key, Reason};
+use topickeeper_core::tenancy::{Territories, Territory};
+use topickeeper_core::topic::State;
 
 use crate::resources::watched_namespaces;
 use crate::view::View;
@@ -36,13 +35,13 @@ impl Holdings {
         let mut namespaces = watched_namespaces(view.operator).await;
         namespaces.extend(view.focus.map(String::from));
         namespaces.insert(view.operator.scope.home.clone());
-        let mut ledger = view.now.forecast.ledger();
-        ledger.meet(
+        let mut index = view.now.forecast.index();
+        index.meet(
             namespaces
                 .iter()
                 .filter(|namespace| view.operator.scope.watches(namespace)),
         );
-        let territories = ledger.territories().clone();
+        let territories = index.tenancy().territories().clone();
         let lands = BTreeMap::from_iter(
             territories
                 .known_namespaces()

@@ -8,10 +8,9 @@ use std::fmt;
 
 use serde::Serialize;
 use topickeeper_core::kafka::LiveTopic;
-use topickeeper_core::policy::{Bytes, Mode};
-use topickeeper_core::quota::{Dimension, Limit, Usage};
-use topickeeper_core::reconcile::{Report, State};
-use topickeeper_core::resource::Key;
+use topickeeper_core::object::Key;
+use topickeeper_core::tenancy::{Bytes, Dimension, Limit, Mode};
+use topickeeper_core::topic::{Report, State, Usage};
 
 pub use self::explain::Explanation;
 pub(crate) use self::holdings::Holdings;
@@ -164,8 +163,8 @@ impl Inventory {
             ));
         }
 
-        let ledger = view.now.forecast.ledger();
-        let metered = ledger.metered();
+        let index = view.now.forecast.index();
+        let metered = index.tenant_quotas();
         for (prefix, tenant) in &mut tenants {
             tenant.prefix.clone_from(prefix);
             tenant
@@ -177,10 +176,12 @@ impl Inventory {
                 continue;
             };
             // The forecast's own count includes the topics that it would create.
-            let under = view
-                .kafka
-                .under(prefix)
-                .filter(|(name, _)| ledger.territories().counts(&metered.territory, name));
+            let under = view.kafka.under(prefix).filter(|(name, _)| {
+                index
+                    .tenancy()
+                    .territories()
+                    .counts(&metered.territory, name)
+            });
             let usage =
                 under
                     .map(|(_, live)| Usage::of_live(live))

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::Client;
 use serde_json::Value;
-use topickeeper_core::resource::{Key, Metadata};
-use topickeeper_core::scope::{Scope, Selection};
+use topickeeper_core::object::{Key, Metadata};
+use topickeeper_core::tenancy::scope::{Scope, Selection};
 use topickeeper_install::{NAME, Settings};
 
 use super::flags;

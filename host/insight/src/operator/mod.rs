@@ -6,7 +6,7 @@ mod flags;
 use anyhow::Context;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use kube::Client;
-use topickeeper_core::scope::Scope;
+use topickeeper_core::tenancy::scope::Scope;
 use topickeeper_install::Settings;
 use topickeeper_operator::kube_access::KubeSettings;
 use topickeeper_operator::module_loader::ModuleSettings;
@@ -197,7 +197,7 @@ impl OperatorArgs {
         let cluster = |d: &Deployed| {
             d.scope()?
                 .selector
-                .get(topickeeper_core::scope::CLUSTER_LABEL)
+                .get(topickeeper_core::tenancy::scope::CLUSTER_LABEL)
                 .cloned()
         };
         let hints: [&dyn Fn(&Deployed) -> bool; 2] = [

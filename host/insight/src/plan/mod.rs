@@ -7,12 +7,9 @@ mod steps;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use topickeeper_core::finding::Finding;
-use topickeeper_core::forecast::Snapshot;
-use topickeeper_core::module::Severity;
-use topickeeper_core::reconcile::State;
-use topickeeper_core::resource::{Key, NAME_ANNOTATION, Problem};
-use topickeeper_core::status::Status;
+use topickeeper_core::dry_run::Snapshot;
+use topickeeper_core::object::{Finding, Key, Problem, Severity};
+use topickeeper_core::topic::{NAME_ANNOTATION, State, Status};
 
 pub use self::overlay::Overlay;
 pub(crate) use self::steps::{Step, steps};
@@ -190,15 +187,15 @@ impl Plan {
     }
 
     fn add_policies(&mut self, view: &View<'_>, verdicts: &Verdicts, overlay: Option<&Overlay>) {
-        let standing = view.now.forecast.ledger().policy_faults();
-        let ledger = verdicts.forecast.ledger();
-        let mut faults = ledger.policy_faults();
+        let standing = view.now.forecast.index().tenancy().policy_faults();
+        let index = verdicts.forecast.index();
+        let mut faults = index.tenancy().policy_faults();
         let governing = BTreeSet::from_iter(
             view.focus
                 .into_iter()
-                .flat_map(|namespace| ledger.rules(namespace).policies),
+                .flat_map(|namespace| index.tenancy().rules(namespace).policies.clone()),
         );
-        for policy in ledger.policies() {
+        for policy in index.tenancy().policies() {
             let key = policy.key();
             let in_files = overlay.is_some_and(|overlay| overlay.policies.contains(&key));
             let (mut faults, mut warnings) =
@@ -231,7 +228,7 @@ impl Plan {
 
 /// The names that running topics would get with no pin and no annotation, as in a restore from Git.
 async fn names_if_made_anew(view: &View<'_>, mut case: Case) -> BTreeMap<Key, String> {
-    let territories = view.now.forecast.ledger().territories().clone();
+    let territories = view.now.forecast.index().tenancy().territories().clone();
     case.namespaces
         .extend(territories.known_namespaces().map(String::from));
     case.topics.retain(|topic| {

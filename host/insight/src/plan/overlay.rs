@@ -6,11 +6,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use topickeeper_check::intended_kind_name;
 use topickeeper_core::crd;
-use topickeeper_core::ledger::Kind;
-use topickeeper_core::policy::Policy;
-use topickeeper_core::resource::{GROUP, Key, Metadata, Problem};
-use topickeeper_core::scope::{CLUSTER_NAMESPACE_LABEL, Selection, is_subdomain};
-use topickeeper_core::source::ModuleSource;
+use topickeeper_core::modules::ModuleSource;
+use topickeeper_core::object::{GROUP, Key, Kind, Metadata, Problem};
+use topickeeper_core::tenancy::Policy;
+use topickeeper_core::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, Selection, is_subdomain};
 use topickeeper_manifest::{Diagnostic, Level, Object, Source};
 use topickeeper_operator::api::read_topic;
 
@@ -95,8 +94,8 @@ impl Overlay {
                 let message = format!("there is no such kind; did you mean {meant}?");
                 return Err(Problem::new("kind", message));
             }
-            Some("KafkaTopic") => Kind::Topics,
-            Some(_) => Kind::Policies,
+            Some("KafkaTopic") => Kind::Topic,
+            Some(_) => Kind::Policy,
         };
         let stored = as_stored(&object.value, &key)?;
         let applied = self.resources.last_applied.get(&(kind, key.clone()));
@@ -104,7 +103,7 @@ impl Overlay {
             .and_then(|text| serde_json::from_str(text).ok())
             .unwrap_or(Value::Null);
         let selection = match kind {
-            Kind::Topics => {
+            Kind::Topic => {
                 let mut fields = stored["spec"]
                     .as_object()
                     .into_iter()
@@ -125,7 +124,7 @@ impl Overlay {
                 self.resources.topics.insert(key.clone(), topic);
                 selection
             }
-            Kind::Policies => {
+            Kind::Policy => {
                 let mut policy = Policy::from_json(&stored)?;
                 if let Some(live) = view.resources.policies.get(&key) {
                     policy.metadata = merged(&live.metadata, policy.metadata, &applied);
@@ -215,10 +214,8 @@ fn merged(live: &Metadata, file: Metadata, last_applied: &Value) -> Metadata {
         ("labels", &mut merged.labels, file.labels),
         ("annotations", &mut merged.annotations, file.annotations),
     ] {
-        pairs.edit(|pairs| {
-            pairs.retain(|key, _| last_applied["metadata"][map][key].is_null());
-            pairs.append(&mut written.into());
-        });
+        pairs.retain(|key, _| last_applied["metadata"][map][key].is_null());
+        pairs.extend(written);
     }
     merged
 }

@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 use serde::Serialize;
-use topickeeper_core::plan::{Change, shortens_retention};
-use topickeeper_core::reconcile::{Report, State};
+use topickeeper_core::topic;
+use topickeeper_core::topic::{Change, Report, State};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Step {
@@ -68,10 +68,7 @@ impl Step {
 pub(crate) fn steps(report: &Report) -> Vec<Step> {
     let live = report.live.as_deref();
     let mut steps = Vec::new();
-    let is_taken_up = report.state == State::Ready || !report.changes.is_empty();
-    if is_taken_up
-        && live.is_some_and(|live| report.topic.pin().is_none_or(|pin| pin.id != live.id))
-    {
+    if report.binding.is_some() && live.is_some() {
         steps.push(Step::whole(Action::Adopt));
     }
     for change in &report.changes {
@@ -141,7 +138,7 @@ fn configure(report: &Report, key: &str, value: Option<&str>) -> Step {
         from: from.map(String::from),
         to: to.map(String::from),
         // A present value that is not known may be anything, so it is marked too.
-        risk: shortens_retention(key, from.unwrap_or_default(), to)
+        risk: (topic::risk(key, from.unwrap_or_default(), to) > topic::Risk::None)
             .then_some(Risk::ShortensRetention),
         at: None,
     }

@@ -24,6 +24,7 @@ pub enum Manner {
     WithRights,
     /// To this broker, and not to the one that librdkafka would pick.
     Via(i32),
+    ValidateVia(i32),
 }
 
 /// Starts a request and waits for its result, which must be dropped before the client.
@@ -81,6 +82,10 @@ fn options(
             Manner::Usual => {}
             Manner::ValidateOnly => set(sys::rd_kafka_AdminOptions_set_validate_only, 1)?,
             Manner::Via(broker) => set(sys::rd_kafka_AdminOptions_set_broker, broker)?,
+            Manner::ValidateVia(broker) => {
+                set(sys::rd_kafka_AdminOptions_set_validate_only, 1)?;
+                set(sys::rd_kafka_AdminOptions_set_broker, broker)?;
+            }
             Manner::WithRights => accepted_unless(
                 sys::rd_kafka_AdminOptions_set_include_authorized_operations(options.get(), 1),
             )?,

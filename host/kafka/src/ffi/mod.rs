@@ -1,4 +1,4 @@
-//! Blocking wrappers around librdkafka's admin calls. This is the project's only unsafe code.
+//! Blocking wrappers around librdkafka's admin calls.
 //!
 //! rdkafka lacks DescribeTopics, DescribeCluster and IncrementalAlterConfigs, and drops the
 //! broker's error text from the calls that it has, so all of them are made here.
@@ -12,6 +12,7 @@ mod configs;
 mod describe;
 mod mutate;
 mod notices;
+mod offsets;
 mod values;
 
 use std::collections::BTreeMap;
@@ -19,8 +20,12 @@ use std::time::Duration;
 
 pub use self::configs::{Configs, alter_incrementally, broker_configs, topic_configs};
 pub use self::describe::{describe_cluster, describe_rights, describe_topics};
-pub use self::mutate::{create_partitions, create_topics, delete_topics, validate_creation};
+pub use self::mutate::{
+    create_partitions, create_topics, delete_topics, validate_creation, validate_partitions,
+    validate_topics,
+};
 pub use self::notices::{Notice, next_notice};
+pub use self::offsets::were_written;
 use crate::errors::Failure;
 
 /// How long a request may take, the wait for a connection included.

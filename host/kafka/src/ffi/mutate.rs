@@ -22,6 +22,10 @@ pub fn create_topics(client: &Client, broker: i32, topics: &[NewTopic]) -> Answe
     create(client, Manner::Via(broker), topics)
 }
 
+pub fn validate_topics(client: &Client, broker: i32, topics: &[NewTopic]) -> Answers<()> {
+    create(client, Manner::ValidateVia(broker), topics)
+}
+
 /// Asks whether a topic could be created, and creates nothing.
 pub fn validate_creation(client: &Client, name: &str) -> Answers<()> {
     let topic = NewTopic {
@@ -66,6 +70,14 @@ fn create(client: &Client, manner: Manner, topics: &[NewTopic]) -> Answers<()> {
 }
 
 pub fn create_partitions(client: &Client, broker: i32, totals: &[(String, u32)]) -> Answers<()> {
+    grow(client, Manner::Via(broker), totals)
+}
+
+pub fn validate_partitions(client: &Client, broker: i32, totals: &[(String, u32)]) -> Answers<()> {
+    grow(client, Manner::ValidateVia(broker), totals)
+}
+
+fn grow(client: &Client, manner: Manner, totals: &[(String, u32)]) -> Answers<()> {
     // SAFETY: see the comment on `ffi`. An error buffer of length 0 is never written to.
     unsafe {
         let mut owned = Vec::new();
@@ -75,12 +87,7 @@ pub fn create_partitions(client: &Client, broker: i32, totals: &[(String, u32)])
                 sys::rd_kafka_NewPartitions_new(name.as_ptr(), *total as usize, ptr::null_mut(), 0);
             owned.push(Owned::new(new, sys::rd_kafka_NewPartitions_destroy)?);
         }
-        let event = call_with(
-            client,
-            Manner::Via(broker),
-            &owned,
-            sys::rd_kafka_CreatePartitions,
-        )?;
+        let event = call_with(client, manner, &owned, sys::rd_kafka_CreatePartitions)?;
         Ok(topic_results(
             &event,
             sys::rd_kafka_CreatePartitions_result_topics,

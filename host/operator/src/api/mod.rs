@@ -1,47 +1,42 @@
-//! KafkaTopics and policies on the API server: finding their version, reading and patching them.
+//! Our kinds on the API server: finding their version, and listing, watching and patching them.
 
 mod discovery;
 mod old_topics;
 mod requests;
 mod stored;
+pub mod watch;
 
 use futures::{Stream, TryStreamExt, stream};
 use kube::api::{ApiResource, ListParams, ObjectList};
 use kube::{Api, Client};
 use serde_json::Value;
-use topickeeper_core::resource::GROUP;
+use topickeeper_core::object::{GROUP, Kind};
 
-pub use self::discovery::{Served, discover_topics};
-pub(crate) use self::old_topics::prepare_to_read;
+pub use self::discovery::{Discovery, Served, discover};
 pub use self::old_topics::read_topic;
-pub(crate) use self::requests::{Request, marks_patch, status_patch};
+pub(crate) use self::requests::{Request, metadata_patch, status_patch};
 pub use self::stored::Stored;
 
 /// One kind at one version.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Collection {
+    pub kind: Kind,
     pub version: &'static str,
-    kind: &'static str,
-    plural: &'static str,
 }
 
 impl Collection {
     pub const POLICIES: Self = Self {
+        kind: Kind::Policy,
         version: "v1",
-        kind: "KafkaTopicPolicy",
-        plural: "kafkatopicpolicies",
     };
 
     pub const fn topics(version: &'static str) -> Self {
-        Self {
-            version,
-            kind: "KafkaTopic",
-            plural: "kafkatopics",
-        }
+        let kind = Kind::Topic;
+        Self { kind, version }
     }
 
     pub fn plural(&self) -> &'static str {
-        self.plural
+        self.kind.plural()
     }
 
     /// `None` is every namespace.
@@ -50,8 +45,8 @@ impl Collection {
             group: GROUP.into(),
             version: self.version.into(),
             api_version: format!("{GROUP}/{}", self.version),
-            kind: self.kind.into(),
-            plural: self.plural.into(),
+            kind: self.kind.name().into(),
+            plural: self.plural().into(),
         };
         match namespace {
             Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),

@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 use topickeeper_convert::{Converters, Goal, Purpose};
-use topickeeper_core::resource::{GROUP, Problem, Topic};
+use topickeeper_core::object::{GROUP, Kind, Problem};
+use topickeeper_core::topic::Topic;
 use topickeeper_sandbox::Sandbox;
 
 /// It has a sandbox to itself, so that it never waits for a tenant's module. It is loaded only
@@ -31,16 +32,24 @@ pub(crate) async fn prepare_to_read(version: &str) {
 }
 
 /// Reads a KafkaTopic of any served version.
-pub fn read_topic(mut object: Value) -> Result<Topic, Problem> {
+pub fn read_topic(object: Value) -> Result<Topic, Problem> {
+    Topic::from_json(&to_newest(Kind::Topic, object))
+}
+
+/// An object of any served version, as the core reads it.
+pub(super) fn to_newest(kind: Kind, mut object: Value) -> Value {
     let newest = format!("{GROUP}/v1");
     if object["apiVersion"]
         .as_str()
         .is_some_and(|version| version != newest)
     {
-        convert_spec(&mut object, converters());
+        match kind {
+            Kind::Topic => convert_spec(&mut object, converters()),
+            Kind::Policy => {}
+        }
         object["apiVersion"] = newest.into();
     }
-    Topic::from_json(&object)
+    object
 }
 
 /// Finalizers and claims rest on the metadata and the status, so those never pass through the

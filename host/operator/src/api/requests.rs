@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use json_patch::jsonptr::PointerBuf;
+use json_patch::{AddOperation, PatchOperation, RemoveOperation, TestOperation};
 use kube::Client;
 use kube::api::{GetParams, Patch, PatchParams};
-use serde::Serialize;
 use serde_json::{Value, json};
-use topickeeper_core::reconcile::{ApiError, Marks};
-use topickeeper_core::resource::{GROUP, Metadata, NAME_ANNOTATION};
+use topickeeper_core::effects::{ApiError, MetadataPatch};
+use topickeeper_core::object::{GROUP, Metadata, Resource};
 
+use super::old_topics::to_newest;
 use super::{Collection, Stored};
 use crate::kube_access::explain;
 
@@ -21,46 +23,48 @@ pub(crate) enum Request {
 }
 
 /// The resource version makes the write fail if anything has changed, its labels included.
-pub(crate) fn marks_patch(metadata: &Metadata, marks: &Marks) -> Request {
-    let mut patch = json!({
-        "resourceVersion": metadata.resource_version,
-        "finalizers": marks.finalizers,
-    });
-    if metadata.annotations.get(NAME_ANNOTATION) != marks.name_annotation.as_ref() {
-        patch["annotations"] = json!({NAME_ANNOTATION: marks.name_annotation});
+pub(crate) fn metadata_patch(metadata: &Metadata, change: &MetadataPatch) -> Request {
+    let mut patch = json!({"resourceVersion": metadata.resource_version});
+    if let Some(finalizers) = &change.finalizers {
+        patch["finalizers"] = json!(finalizers);
+    }
+    for (key, value) in &change.annotations {
+        patch["annotations"][key] = json!(value);
     }
     Request::Patch(Patch::Merge(json!({"metadata": patch})))
 }
 
 /// The status subresource ignores a uid in a merge patch, so this is a JSON patch that tests it.
 /// It names only the fields that change: after a CRD gains one, a watch prunes it for a while.
-pub(crate) fn status_patch<S: Serialize + Default + PartialEq>(
-    metadata: &Metadata,
-    old: &S,
-    new: &S,
-) -> Request {
-    let labels = (!metadata.labels.is_empty()).then_some(&metadata.labels);
+pub(crate) fn status_patch<R: Resource>(known: &R, new: &R::Status) -> Request {
+    let test = |field, value: &str| {
+        let (path, value) = (PointerBuf::from_tokens(["metadata", field]), value.into());
+        PatchOperation::Test(TestOperation { path, value })
+    };
+    let (metadata, old) = (known.metadata(), known.status());
     let mut operations = vec![
-        json!({"op": "test", "path": "/metadata/uid", "value": metadata.uid}),
-        json!({"op": "test", "path": "/metadata/labels", "value": labels}),
+        test("uid", &metadata.uid),
+        test("resourceVersion", &metadata.resource_version),
     ];
-    match (*old == S::default(), json!(old), json!(new)) {
+    let field = |name: &str| PointerBuf::from_tokens(["status", name]);
+    match (*old == R::Status::default(), json!(old), json!(new)) {
         (false, Value::Object(old), Value::Object(new)) => {
-            for field in old.keys().filter(|field| !new.contains_key(*field)) {
-                operations.push(json!({"op": "remove", "path": format!("/status/{field}")}));
+            for name in old.keys().filter(|name| !new.contains_key(*name)) {
+                operations.push(PatchOperation::Remove(RemoveOperation {
+                    path: field(name),
+                }));
             }
-            for (field, value) in new
-                .iter()
-                .filter(|(field, value)| old.get(*field) != Some(value))
-            {
-                operations
-                    .push(json!({"op": "add", "path": format!("/status/{field}"), "value": value}));
+            for (name, value) in new.into_iter().filter(|(k, v)| old.get(k) != Some(v)) {
+                let path = field(&name);
+                operations.push(PatchOperation::Add(AddOperation { path, value }));
             }
         }
-        (_, _, new) => operations.push(json!({"op": "add", "path": "/status", "value": new})),
+        (_, _, value) => {
+            let path = PointerBuf::from_tokens(["status"]);
+            operations.push(PatchOperation::Add(AddOperation { path, value }));
+        }
     }
-    let operations = serde_json::from_value(operations.into()).unwrap_or_default();
-    Request::PatchStatus(Patch::Json(operations))
+    Request::PatchStatus(Patch::Json(json_patch::Patch(operations)))
 }
 
 impl Request {
@@ -68,16 +72,14 @@ impl Request {
         !matches!(self, Self::Get)
     }
 
-    /// Gives the object as it is afterwards.
-    pub(crate) async fn send(
+    /// Gives the resource as it is afterwards. One that has been made anew counts as changed.
+    pub(crate) async fn send<R: Resource>(
         &self,
         client: &Client,
         collection: Collection,
-        object: &Metadata,
-    ) -> Result<Value, ApiError> {
-        let Collection {
-            version, plural, ..
-        } = collection;
+        known: &R,
+    ) -> Result<R, ApiError> {
+        let (version, plural, object) = (collection.version, collection.plural(), known.metadata());
         let path = format!(
             "/apis/{GROUP}/{version}/namespaces/{}/{plural}",
             object.namespace
@@ -96,7 +98,11 @@ impl Request {
         };
         let request = request.map_err(|error| ApiError::Failed(error.to_string()))?;
         match tokio::time::timeout(TIMEOUT, client.request::<Stored>(request)).await {
-            Ok(Ok(object)) => Ok(object.json),
+            Ok(Ok(answer)) => match R::from_json(&to_newest(R::KIND, answer.json)) {
+                Ok(answer) if answer.metadata().uid == object.uid => Ok(answer),
+                Ok(_) => Err(ApiError::Changed),
+                Err(problem) => Err(ApiError::Failed(problem.to_string())),
+            },
             Ok(Err(error)) if means_changed(&error) => Err(ApiError::Changed),
             Ok(Err(error)) => Err(ApiError::Failed(explain(&error))),
             Err(_) => Err(ApiError::Failed(

@@ -1,6 +1,7 @@
 //! An object as the API server sends it, without the parts that are of no use or could do harm.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::fmt;
 
 use kube::Resource;
@@ -10,17 +11,19 @@ use serde::de::{
     Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
 };
 use serde_json::{Map, Value};
+use topickeeper_core::object::MOST_VALUES;
 
 /// Kubernetes stores 10,000 levels and serde_json refuses 128. A list is parsed as a whole, so one
 /// tenant's object could otherwise hide everybody's.
 const MOST_LEVELS: usize = 110;
-/// Room for this many fields spares the map from growing twice.
-const USUAL_METADATA: usize = 12;
+/// The fields of a spec whose size no schema limits.
+const FREE_FORM: [&str; 3] = ["config", "defaults", "modules"];
 
 #[derive(Debug, Clone)]
 pub struct Stored {
     /// It lacks `metadata.managedFields`, which is most of a KafkaTopic. Whatever is nested too
-    /// deeply is an empty object, which no config accepts.
+    /// deeply is an empty object, which no config accepts. A free-form field of our kinds ends
+    /// just past the size at which it is refused.
     pub json: Value,
     /// As much as a watcher needs.
     meta: ObjectMeta,
@@ -28,7 +31,12 @@ pub struct Stored {
 
 impl<'de> Deserialize<'de> for Stored {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let json = Part::default().deserialize(deserializer)?;
+        let root = Part {
+            level: 0,
+            place: Place::Root,
+            room: &Cell::new(0),
+        };
+        let json = root.deserialize(deserializer)?;
         let text = |field: &str| json["metadata"][field].as_str().map(String::from);
         let meta = ObjectMeta {
             name: text("name"),
@@ -40,22 +48,50 @@ impl<'de> Deserialize<'de> for Stored {
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Part {
+#[derive(Clone, Copy)]
+struct Part<'a> {
     level: usize,
-    is_metadata: bool,
+    place: Place,
+    /// How many more values the free-form field that is being read may have.
+    room: &'a Cell<usize>,
 }
 
-impl Part {
-    fn child(self, key: &str) -> Self {
-        Self {
-            level: self.level + 1,
-            is_metadata: self.level == 0 && key == "metadata",
-        }
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Root,
+    Metadata,
+    Spec,
+    FreeForm,
+    Other,
+}
+
+impl Part<'_> {
+    /// `None` for a part that is left out.
+    fn child(self, key: &str) -> Option<Self> {
+        let place = match (self.place, key) {
+            (Place::Root, "metadata") => Place::Metadata,
+            (Place::Root, "spec") => Place::Spec,
+            (Place::Metadata, "managedFields") => return None,
+            (Place::Spec, _) if FREE_FORM.contains(&key) => {
+                self.room.set(MOST_VALUES);
+                Place::FreeForm
+            }
+            (Place::FreeForm, _) => {
+                self.room.set(self.room.get().checked_sub(1)?);
+                Place::FreeForm
+            }
+            _ => Place::Other,
+        };
+        let level = self.level + 1;
+        Some(Self {
+            level,
+            place,
+            ..self
+        })
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Part {
+impl<'de> DeserializeSeed<'de> for Part<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
@@ -68,6 +104,20 @@ impl<'de> DeserializeSeed<'de> for Part {
     }
 }
 
+/// An item of a list, which takes room only if it is there.
+struct Item<'a>(Part<'a>);
+
+impl<'de> DeserializeSeed<'de> for Item<'_> {
+    type Value = Option<Value>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        match self.0.child("") {
+            Some(child) => child.deserialize(deserializer).map(Some),
+            None => IgnoredAny::deserialize(deserializer).map(|_| None),
+        }
+    }
+}
+
 macro_rules! scalars {
     ($($visit:ident: $kind:ty),*) => {$(
         fn $visit<E>(self, value: $kind) -> Result<Value, E> {
@@ -76,7 +126,7 @@ macro_rules! scalars {
     )*};
 }
 
-impl<'de> Visitor<'de> for Part {
+impl<'de> Visitor<'de> for Part<'_> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -90,17 +140,19 @@ impl<'de> Visitor<'de> for Part {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        std::iter::from_fn(|| items.next_element_seed(self.child("")).transpose()).collect()
+        let mut kept = Vec::new();
+        while let Some(item) = items.next_element_seed(Item(self))? {
+            kept.extend(item);
+        }
+        Ok(kept.into())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
-        let mut fields = Map::with_capacity(if self.is_metadata { USUAL_METADATA } else { 0 });
+        let mut fields = Map::new();
         while let Some(key) = entries.next_key::<String>()? {
-            if self.is_metadata && key == "managedFields" {
-                entries.next_value::<IgnoredAny>()?;
-            } else {
-                let value = entries.next_value_seed(self.child(&key))?;
-                fields.insert(key, value);
+            match self.child(&key) {
+                Some(child) => drop(fields.insert(key, entries.next_value_seed(child)?)),
+                None => drop(entries.next_value::<IgnoredAny>()?),
             }
         }
         Ok(fields.into())
@@ -154,6 +206,27 @@ mod tests {
             json!({"metadata": {"resourceVersion": "7"}, "spec": spec})
         );
         assert_eq!(stored.meta.resource_version.as_deref(), Some("7"));
+    }
+
+    #[test]
+    fn a_long_list_is_cut_where_the_core_still_refuses_it_and_hides_no_other_field() {
+        for (length, is_refused) in [
+            (MOST_VALUES - 2, false),
+            (MOST_VALUES - 1, true),
+            (600_000, true),
+        ] {
+            let list = vec!["1"; length].join(",");
+            let sent = format!(
+                r#"{{"metadata": {{}}, "spec": {{"config": {{"k": [{list}]}}, "topicName": "t"}}}}"#
+            );
+            let stored: Stored = serde_json::from_str(&sent).unwrap();
+            assert!(stored.json["spec"]["config"]["k"].as_array().unwrap().len() < MOST_VALUES);
+            let topic = crate::api::read_topic(stored.json).unwrap();
+            assert_eq!(
+                (topic.given_spec().is_none(), topic.written_name()),
+                (is_refused, Some("t"))
+            );
+        }
     }
 
     #[test]

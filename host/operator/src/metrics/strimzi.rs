@@ -9,9 +9,9 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
-use topickeeper_core::ledger::Ledger;
-use topickeeper_core::reconcile::{Report, State};
-use topickeeper_core::scope::Scope;
+use topickeeper_core::index::Index;
+use topickeeper_core::tenancy::scope::Scope;
+use topickeeper_core::topic::{Report, State};
 
 use super::{add, count};
 
@@ -56,7 +56,7 @@ impl StrimziMetrics {
         }
     }
 
-    pub(super) fn pass(&self, report: &Report, took: Duration) {
+    pub(super) fn reconciled(&self, report: &Report, took: Duration) {
         let mut totals = self.totals.lock();
         match report.state {
             // It will be put back in the queue, with no verdict yet.
@@ -88,7 +88,7 @@ impl StrimziMetrics {
         *largest = size.max(*largest);
     }
 
-    pub(super) fn registry(&self, ledger: &Ledger) -> Registry {
+    pub(super) fn registry(&self, index: &Index) -> Registry {
         let mut registry =
             Registry::with_prefix_and_labels("strimzi", self.labels.clone().into_iter());
         let mut totals = self.totals.lock();
@@ -112,8 +112,14 @@ impl StrimziMetrics {
         ] {
             registry.register(name, help, counter.clone());
         }
-        let others = ledger.others().map(|(_, other)| other.paused);
-        let paused = Vec::from_iter(ledger.topics().map(|topic| topic.is_paused()).chain(others));
+        let others = index.topics().others().map(|(_, other)| other.paused);
+        let paused = Vec::from_iter(
+            index
+                .topics()
+                .iter()
+                .map(|topic| topic.is_paused())
+                .chain(others),
+        );
         for (name, help, value) in [
             (
                 "reconciliations_max_queue_size",

@@ -13,7 +13,7 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
 use tokio::io::AsyncReadExt;
 use tokio::task::spawn_blocking;
-use topickeeper_core::source::ModuleSource;
+use topickeeper_core::modules::ModuleSource;
 use topickeeper_sandbox::{
     CompiledPolicy, MAX_MODULE_BYTES, Sandbox, builtin_policy_bytes, clean, digest,
 };

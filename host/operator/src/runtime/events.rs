@@ -1,4 +1,4 @@
-//! Kubernetes Events, where RBAC allows them. They are a courtesy, and are dropped under load.
+//! Kubernetes Events, where RBAC allows them. Under load, the routine ones are dropped.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -7,12 +7,14 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use kube::Client;
 use kube::runtime::events::{Event, EventType, Recorder};
 use tokio::sync::mpsc;
-use topickeeper_core::resource::{GROUP, Topic};
+use topickeeper_core::object::{GROUP, Metadata};
 
+use crate::api::Collection;
 use crate::kube_access::{explain, status_code};
 use crate::leadership::Leadership;
 
 const BACKLOG: usize = 128;
+const BACKLOG_OF_RECORDS: usize = 10_000;
 /// Twenty a second, so that Events never compete with the writes that matter.
 const SPACING: Duration = Duration::from_millis(50);
 /// While more come than are sent, most are dropped anyway.
@@ -21,14 +23,27 @@ const MUTED_FOR: Duration = Duration::from_secs(600);
 /// The API server's limit on an Event's note, in bytes.
 const LONGEST_NOTE: usize = 1024;
 
-pub(super) struct Events(mpsc::Sender<(ObjectReference, Event)>);
+type Backlog = mpsc::Sender<(ObjectReference, Event)>;
+
+pub(super) struct Events {
+    routine: Backlog,
+    /// For what leaves no other trace on the resource, such as an adoption.
+    records: Backlog,
+}
 
 impl Events {
     pub(super) fn spawn(client: Client, leadership: Leadership) -> Self {
-        let (sender, mut backlog) = mpsc::channel::<(ObjectReference, Event)>(BACKLOG);
+        let (routine, mut backlog) = mpsc::channel::<(ObjectReference, Event)>(BACKLOG);
+        let (records, mut first) = mpsc::channel(BACKLOG_OF_RECORDS);
         tokio::spawn(async move {
             let mut muted = HashMap::<Option<String>, Instant>::new();
-            while let Some((object, event)) = backlog.recv().await {
+            loop {
+                let (object, event) = tokio::select! {
+                    biased;
+                    Some(record) = first.recv() => record,
+                    Some(event) = backlog.recv() => event,
+                    else => return,
+                };
                 muted.retain(|_, since| since.elapsed() < MUTED_FOR);
                 if muted.contains_key(&object.namespace) {
                     continue;
@@ -41,7 +56,7 @@ impl Events {
                         muted.insert(object.namespace, Instant::now());
                     }
                 }
-                let is_flood = backlog.len() > BACKLOG / 2;
+                let is_flood = first.is_empty() && backlog.len() > BACKLOG / 2;
                 tokio::time::sleep(if is_flood {
                     SPACING_IN_A_FLOOD
                 } else {
@@ -50,32 +65,56 @@ impl Events {
                 .await;
             }
         });
-        Self(sender)
+        Self { routine, records }
     }
 
-    pub(super) fn record(
-        &self,
-        topic: &Topic,
-        version: &str,
-        kind: EventType,
-        reason: &str,
-        note: &str,
-    ) {
+    pub(super) fn send(&self, collection: Collection, about: &Metadata, note: Note<'_>) {
         let object = ObjectReference {
-            api_version: Some(format!("{GROUP}/{version}")),
-            kind: Some("KafkaTopic".into()),
-            namespace: Some(topic.metadata.namespace.clone()),
-            name: Some(topic.metadata.name.clone()),
-            uid: Some(topic.metadata.uid.clone()),
+            api_version: Some(format!("{GROUP}/{}", collection.version)),
+            kind: Some(collection.kind.name().into()),
+            namespace: Some(about.namespace.clone()),
+            name: Some(about.name.clone()),
+            uid: Some(about.uid.clone()),
             ..ObjectReference::default()
         };
         let event = Event {
-            type_: kind,
-            reason: reason.into(),
-            note: Some(note[..note.floor_char_boundary(LONGEST_NOTE)].into()),
+            type_: note.kind,
+            reason: note.reason.into(),
+            note: Some(note.text[..note.text.floor_char_boundary(LONGEST_NOTE)].into()),
             action: "Reconcile".into(),
             secondary: None,
         };
-        let _ = self.0.try_send((object, event));
+        let backlog = if note.is_record {
+            &self.records
+        } else {
+            &self.routine
+        };
+        let _ = backlog.try_send((object, event));
+    }
+}
+
+pub(super) struct Note<'a> {
+    kind: EventType,
+    reason: &'a str,
+    text: &'a str,
+    is_record: bool,
+}
+
+impl<'a> Note<'a> {
+    pub(super) fn new(kind: EventType, reason: &'a str, text: &'a str) -> Self {
+        Self {
+            kind,
+            reason,
+            text,
+            is_record: false,
+        }
+    }
+
+    /// Sends it ahead of the routine ones, and keeps it through a flood.
+    pub(super) fn for_the_record(self) -> Self {
+        Self {
+            is_record: true,
+            ..self
+        }
     }
 }

@@ -1,13 +1,12 @@
 //! The running operator: the tasks that it is made of, and what they share.
 
 mod batcher;
-mod discovery;
 mod dispatch;
 mod effects;
 mod events;
 mod fresh_policies;
-mod journal;
 mod kafka;
+mod log;
 mod modules;
 mod policy_status;
 mod probes;
@@ -15,8 +14,6 @@ mod queue;
 mod resync;
 mod start;
 mod turns;
-mod watch_progress;
-mod watches;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -25,42 +22,43 @@ use kube::Client;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
-use topickeeper_core::ledger::Ledger;
-use topickeeper_core::reconcile::SharedLedger;
+use topickeeper_core::index::{Index, Object, SharedIndex};
+use topickeeper_core::object::Kind;
 
 pub use self::start::run;
+use crate::api::Discovery;
+use crate::api::watch::Sink;
 use crate::cruise_control::CruiseControl;
 use crate::leadership::Leadership;
 use crate::metrics::Metrics;
 use crate::module_loader::ModuleLoader;
 
 struct Operator {
-    ledger: SharedLedger,
+    index: SharedIndex,
     dry_run: bool,
     metrics: Arc<Metrics>,
-    told: journal::Told,
+    logged: log::Logged,
     /// Every request that can change something runs inside its fence.
     leadership: Leadership,
 
     client: Client,
     batching: batcher::Batching,
     api_gate: turns::Gate,
-    discovery: discovery::Discovery,
+    discovery: Discovery,
     events: events::Events,
     fresh_policies: fresh_policies::FreshPolicies,
-    watch_progress: watch_progress::WatchProgress,
     kafka: kafka::Kafka,
     cruise_control: Option<Replicas>,
     loader: ModuleLoader,
     lanes: Arc<modules::Lanes>,
 
-    /// The ledger may have woken resources.
-    woken: Notify,
+    /// The index may have enqueued resources.
+    enqueued: Notify,
     policies_changed: Notify,
     statuses_stale: Notify,
-    surveys_stale: Notify,
+    usage_stale: Notify,
 
-    /// The probes read these, and not the ledger, so that they answer at once under any load.
+    /// The probes read these, and not the index, so that they answer at once under any load.
     working: AtomicBool,
     dispatching: AtomicBool,
     heartbeat: Mutex<Instant>,
@@ -73,12 +71,36 @@ struct Replicas {
 }
 
 impl Operator {
-    /// Changes the ledger from outside a pass.
-    fn update<T>(&self, change: impl FnOnce(&mut Ledger) -> T) -> T {
-        let mut ledger = self.ledger.lock();
-        let result = change(&mut ledger);
-        self.working.store(ledger.is_working(), Ordering::Relaxed);
-        self.woken.notify_one();
+    /// Changes the index from outside a reconcile.
+    fn update<T>(&self, change: impl FnOnce(&mut Index) -> T) -> T {
+        let mut index = self.index.lock();
+        let result = change(&mut index);
+        self.working
+            .store(index.watches().are_working(), Ordering::Relaxed);
+        self.enqueued.notify_one();
         result
+    }
+}
+
+impl Sink for Operator {
+    fn read<T>(&self, work: impl FnOnce(&Index) -> T) -> T {
+        work(&self.index.lock())
+    }
+
+    fn update(&self, kind: Kind, change: impl FnOnce(&mut Index)) {
+        let starts = self.update(|index| {
+            let had_started = index.watches().have_started();
+            change(index);
+            !had_started && index.watches().have_started()
+        });
+        // Policies get no status until every watch has reported, and theirs may not be the last.
+        if starts || kind == Kind::Policy {
+            self.policies_changed.notify_one();
+            self.statuses_stale.notify_one();
+        }
+    }
+
+    fn notice(&self, object: &Object) {
+        log::warn_if_overlooked(self, object);
     }
 }

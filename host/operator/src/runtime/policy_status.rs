@@ -1,4 +1,4 @@
-//! Writes the statuses of policies, and surveys Kafka for the quota use that they show.
+//! Writes the statuses of policies, and asks Kafka for the quota use that they show.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,18 +6,17 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use jiff::Timestamp;
-use topickeeper_core::ledger::Metered;
-use topickeeper_core::policy::{Policy, PolicyStatus};
-use topickeeper_core::reconcile::ApiError;
-use topickeeper_core::resource::Key;
+use topickeeper_core::effects::{ApiError, ApiWriter};
+use topickeeper_core::index::TenantQuota;
+use topickeeper_core::object::Key;
+use topickeeper_core::tenancy::{Policy, PolicyStatus};
 
 use super::Operator;
-use crate::api::{Collection, status_patch};
 
 /// The least time between two rounds, so that a flood of topics costs few policy writes.
 const REST: Duration = Duration::from_millis(500);
 const RETRY: Duration = Duration::from_secs(10);
-const SURVEY_OF_THE_FULL: Duration = Duration::from_secs(15);
+const POLL_OF_THE_FULL: Duration = Duration::from_secs(15);
 
 pub(super) async fn write(operator: Arc<Operator>) {
     operator.leadership.held().await;
@@ -36,10 +35,9 @@ pub(super) async fn write(operator: Arc<Operator>) {
             };
             !sent.get(&policy.key()).is_some_and(same)
         });
-        let writes = due.iter().map(|(policy, status)| {
-            let patch = status_patch(&policy.metadata, &policy.status, status);
-            operator.send(Collection::POLICIES, &policy.metadata, patch)
-        });
+        let writes = due
+            .iter()
+            .map(|(policy, status)| operator.write_status(&**policy, status));
         let results = join_all(writes).await;
         let mut error = None;
         for ((policy, status), result) in due.into_iter().zip(results) {
@@ -61,13 +59,17 @@ pub(super) async fn write(operator: Arc<Operator>) {
 }
 
 fn outdated(operator: &Operator) -> Vec<(Arc<Policy>, PolicyStatus)> {
-    let ledger = operator.ledger.lock();
-    if !ledger.has_started() || ledger.policies().next().is_none() {
+    let index = operator.index.lock();
+    if !index.watches().have_started() || index.tenancy().policies().next().is_none() {
         return Vec::new();
     }
-    let (mut statuses, metered) = ledger.policy_statuses_and_metered(Timestamp::now());
-    if metered.values().any(|tenant| tenant.usage.is_none()) {
-        operator.surveys_stale.notify_one();
+    let mut statuses = index.policy_statuses(Timestamp::now());
+    if index
+        .tenant_quotas()
+        .values()
+        .any(|tenant| tenant.usage.is_none())
+    {
+        operator.usage_stale.notify_one();
     }
     let differs = |policy: &Arc<Policy>| {
         let status = statuses
@@ -75,20 +77,23 @@ fn outdated(operator: &Operator) -> Vec<(Arc<Policy>, PolicyStatus)> {
             .filter(|status| *status != policy.status)?;
         Some((Arc::clone(policy), status))
     };
-    ledger.policies().filter_map(differs).collect()
+    index.tenancy().policies().filter_map(differs).collect()
 }
 
-/// Surveys also find the room that was freed behind our back.
-pub(super) async fn survey(operator: Arc<Operator>) {
+/// Listings also find the room that was freed behind our back.
+pub(super) async fn list_usage(operator: Arc<Operator>) {
     loop {
-        let asked =
-            tokio::time::timeout(SURVEY_OF_THE_FULL, operator.surveys_stale.notified()).await;
-        let mut tenants = operator.ledger.lock().metered();
+        let asked = tokio::time::timeout(POLL_OF_THE_FULL, operator.usage_stale.notified()).await;
+        let mut tenants = operator.index.lock().tenant_quotas();
         tenants.retain(|_, tenant| asked.is_ok() || tenant.is_full);
         let operator = &operator;
-        let count = |(prefix, tenant): (String, Metered)| async move {
-            if let Ok(survey) = operator.kafka.survey(&prefix, tenant.with_bytes).await {
-                operator.update(|ledger| ledger.surveyed(&tenant.territory, &survey));
+        let count = |(prefix, tenant): (String, TenantQuota)| async move {
+            if let Ok(listing) = operator
+                .kafka
+                .list_usage(&prefix, tenant.with_bytes, false)
+                .await
+            {
+                operator.update(|index| index.usage_listed(&tenant.territory, &listing));
                 operator.statuses_stale.notify_one();
             }
         };

@@ -59,7 +59,7 @@ async fn ready(State(operator): State<Arc<Operator>>) -> impl IntoResponse {
 }
 
 async fn metrics(State(operator): State<Arc<Operator>>) -> impl IntoResponse {
-    let text = tokio::task::spawn_blocking(move || operator.metrics.render(&operator.ledger));
+    let text = tokio::task::spawn_blocking(move || operator.metrics.render(&operator.index));
     let format = "text/plain; version=0.0.4; charset=utf-8";
     (
         [(header::CONTENT_TYPE, format)],

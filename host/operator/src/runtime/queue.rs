@@ -3,31 +3,34 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use tokio::time::Instant;
-use topickeeper_core::reconcile::Retry;
-use topickeeper_core::resource::Key;
+use topickeeper_core::effects::Retry;
+use topickeeper_core::object::ObjectKey;
 
 use super::turns::{Limits, RoundRobin};
 
-const FIRST_BACKOFF: Duration = Duration::from_millis(250);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+/// Jitter adds up to as much again, so that what failed together does not come back together.
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(125))
+    .with_max_delay(Duration::from_secs(15))
+    .with_jitter()
+    .without_max_times();
 
 pub(super) struct Queue {
-    lanes: RoundRobin<(Key, Instant)>,
-    phases: HashMap<Key, Phase>,
-    timers: BTreeSet<(Instant, Key)>,
-    due: HashMap<Key, Instant>,
-    failures: HashMap<Key, u32>,
-    /// Of the passes that run.
-    weights: HashMap<Key, usize>,
+    lanes: RoundRobin<(ObjectKey, Instant)>,
+    phases: HashMap<ObjectKey, Phase>,
+    timers: BTreeSet<(Instant, ObjectKey)>,
+    due: HashMap<ObjectKey, Instant>,
+    failures: HashMap<ObjectKey, ExponentialBackoff>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
     Waiting,
     Running,
-    /// It was woken while it ran, and gets another pass.
-    RunningAndWoken,
+    /// It was enqueued while it ran, and gets another reconcile.
+    RunningAndEnqueued,
 }
 
 impl Queue {
@@ -38,61 +41,51 @@ impl Queue {
             timers: BTreeSet::new(),
             due: HashMap::new(),
             failures: HashMap::new(),
-            weights: HashMap::new(),
         }
     }
 
-    pub(super) fn wake(&mut self, key: Key) {
+    pub(super) fn push(&mut self, key: ObjectKey) {
         if let Some(due) = self.due.remove(&key) {
             self.timers.remove(&(due, key.clone()));
         }
         match self.phases.get_mut(&key) {
             Some(Phase::Waiting) => {}
-            Some(running) => *running = Phase::RunningAndWoken,
+            Some(running) => *running = Phase::RunningAndEnqueued,
             None => {
                 self.phases.insert(key.clone(), Phase::Waiting);
                 self.lanes
-                    .push(&key.namespace.clone(), (key, Instant::now()));
+                    .push(&key.key.namespace.clone(), (key, Instant::now()));
             }
         }
     }
 
-    /// The next resource to run, and how long it waited. Its weight counts against the limits.
-    pub(super) fn pop(&mut self, weigh: impl FnOnce(&Key) -> usize) -> Option<(Key, Duration)> {
+    /// The next resource to run, and how long it waited.
+    pub(super) fn pop(&mut self) -> Option<(ObjectKey, Duration)> {
         while let Some((_, key)) = self
             .timers
             .first()
             .filter(|(due, _)| *due <= Instant::now())
         {
-            self.wake(key.clone());
+            self.push(key.clone());
         }
-        let (_, (key, since)) = self.lanes.pop(|(key, _)| {
-            let weight = weigh(key);
-            self.weights.insert(key.clone(), weight);
-            weight
-        })?;
+        let (_, (key, since)) = self.lanes.pop()?;
         self.phases.insert(key.clone(), Phase::Running);
         Some((key, since.elapsed()))
     }
 
-    pub(super) fn done(&mut self, key: Key, retry: Retry) {
-        if let Some(weight) = self.weights.remove(&key) {
-            self.lanes.done(&key.namespace, weight);
-        }
-        let failures = self.failures.remove(&key).unwrap_or(0);
+    pub(super) fn done(&mut self, key: ObjectKey, retry: Retry) {
+        self.lanes.done(&key.key.namespace);
+        let failures = self.failures.remove(&key);
         let wait = match retry {
             Retry::No => None,
             Retry::After(wait) => Some(wait),
             Retry::Backoff => {
-                self.failures
-                    .insert(key.clone(), failures.saturating_add(1));
-                let wait = (FIRST_BACKOFF * 2_u32.pow(failures.min(10))).min(LONGEST_BACKOFF);
-                // Spread out, so that what failed together does not come back together.
-                Some(wait.mul_f32(0.75 + fastrand::f32() / 4.0))
+                let backoff = failures.unwrap_or_else(|| BACKOFF.build());
+                self.failures.entry(key.clone()).or_insert(backoff).next()
             }
         };
-        if self.phases.remove(&key) == Some(Phase::RunningAndWoken) {
-            self.wake(key);
+        if self.phases.remove(&key) == Some(Phase::RunningAndEnqueued) {
+            self.push(key);
         } else if let Some(wait) = wait {
             let due = Instant::now() + wait;
             self.due.insert(key.clone(), due);
@@ -101,9 +94,9 @@ impl Queue {
     }
 
     /// Ends every back-off, when the cause of most has gone.
-    pub(crate) fn wake_failed(&mut self) {
+    pub(crate) fn retry_failed(&mut self) {
         for key in Vec::from_iter(self.failures.keys().cloned()) {
-            self.wake(key);
+            self.push(key);
         }
     }
 
@@ -111,12 +104,8 @@ impl Queue {
         self.timers.first().map(|(due, _)| *due)
     }
 
-    pub(super) fn load(&self, namespace: &str) -> usize {
-        self.lanes.load(namespace)
-    }
-
     pub(super) fn running(&self) -> usize {
-        self.weights.len()
+        self.lanes.running()
     }
 
     pub(super) fn waiting(&self) -> usize {
@@ -126,6 +115,8 @@ impl Queue {
 
 #[cfg(test)]
 mod tests {
+    use topickeeper_core::object::{Key, Kind};
+
     use super::*;
 
     fn queue() -> Queue {
@@ -138,39 +129,23 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn many_wakes_make_one_entry_and_a_resource_never_runs_twice_at_once() {
-        let (mut queue, key) = (queue(), Key::new("a", "x"));
-        (0..3).for_each(|_| queue.wake(key.clone()));
-        assert!(queue.pop(|_| 1).is_some());
-        (0..3).for_each(|_| queue.wake(key.clone()));
-        assert!(queue.pop(|_| 1).is_none());
+        let (mut queue, key) = (queue(), Key::new("a", "x").of_kind(Kind::Topic));
+        (0..3).for_each(|_| queue.push(key.clone()));
+        assert!(queue.pop().is_some());
+        (0..3).for_each(|_| queue.push(key.clone()));
+        assert!(queue.pop().is_none());
         queue.done(key.clone(), Retry::No);
-        assert!(queue.pop(|_| 1).is_some());
+        assert!(queue.pop().is_some());
         queue.done(key, Retry::No);
-        assert!(queue.pop(|_| 1).is_none());
-    }
-
-    #[test]
-    fn heavy_passes_fill_the_limits_sooner_and_count_once_each() {
-        let mut queue = queue();
-        let key = |number: usize| Key::new("a", &number.to_string());
-        (0..20).for_each(|number| queue.wake(key(number)));
-        let start =
-            |queue: &mut Queue, weight| std::iter::from_fn(|| queue.pop(|_| weight)).count();
-        assert_eq!(start(&mut queue, 3), 3);
-        assert_eq!(
-            (queue.running(), queue.waiting(), queue.load("a")),
-            (3, 17, 20)
-        );
-        queue.done(key(0), Retry::No);
-        assert_eq!(start(&mut queue, 1), 3);
+        assert!(queue.pop().is_none());
     }
 
     #[tokio::test(start_paused = true)]
     async fn back_off_doubles_to_its_ceiling_and_a_success_resets_it() {
-        let (mut queue, key) = (queue(), Key::new("a", "x"));
+        let (mut queue, key) = (queue(), Key::new("a", "x").of_kind(Kind::Topic));
         let mut wait_after = |retry| {
-            queue.wake(key.clone());
-            queue.pop(|_| 1);
+            queue.push(key.clone());
+            queue.pop();
             queue.done(key.clone(), retry);
             queue
                 .next_timer()
@@ -178,7 +153,7 @@ mod tests {
         };
         for most in [250, 500, 1000, 2000, 4000, 8000, 16_000, 30_000, 30_000] {
             let wait = wait_after(Retry::Backoff).unwrap();
-            assert!((most * 3 / 4..=most).contains(&wait), "{wait} for {most}");
+            assert!((most / 2..=most).contains(&wait), "{wait} for {most}");
         }
         assert_eq!(wait_after(Retry::No), None);
         assert!(wait_after(Retry::Backoff).unwrap() <= 250);

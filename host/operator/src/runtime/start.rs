@@ -8,24 +8,22 @@ use anyhow::{Context, bail};
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
-use topickeeper_core::ledger::Ledger;
-use topickeeper_core::module::STANDARD;
-use topickeeper_core::scope::Scope;
+use topickeeper_core::index::Index;
+use topickeeper_core::modules::STANDARD;
+use topickeeper_core::object::Kind;
+use topickeeper_core::tenancy::scope::Scope;
 
-use super::batcher::{Batcher, Batching, IN_FLIGHT};
+use super::batcher::{Batcher, Batching};
 use super::fresh_policies::FreshPolicies;
-use super::kafka::{Kafka, Link};
+use super::kafka::{Connection, Kafka};
 use super::modules::{Guarded, Lanes};
 use super::turns::Gate;
-use super::watch_progress::WatchProgress;
-use super::{
-    Operator, Replicas, discovery, dispatch, events, journal, modules, policy_status, probes,
-    resync, watches,
-};
+use super::{Operator, Replicas, dispatch, events, log, modules, policy_status, probes, resync};
+use crate::api::{Discovery, watch};
 use crate::crd_skew;
 use crate::cruise_control::CruiseControl;
 use crate::kafka_access::KafkaAccess;
@@ -61,7 +59,7 @@ async fn operate(settings: &RunSettings, stop: CancellationToken) -> anyhow::Res
         return Ok(());
     };
     let operator = started?;
-    let namespace = operator.ledger.lock().scope().operator_namespace.clone();
+    let namespace = operator.index.lock().scope().operator_namespace.clone();
     let election = Election::start(
         &settings.lease,
         &operator.leadership,
@@ -100,20 +98,28 @@ async fn start(settings: &RunSettings, tasks: &mut JoinSet<()>) -> anyhow::Resul
     tracing::info!(address = %listener.local_addr()?, "serving /healthy, /ready and /metrics");
     tasks.spawn(probes::serve(handle(), listener)?);
 
-    operator.kafka.link.confirm_cluster().await?;
+    operator.kafka.connection.confirm_cluster().await?;
     let reviewer = handle();
     tokio::spawn(async move { reviewer.kafka.review_cluster_config().await });
 
     tokio::spawn(crd_skew::warn_of_missing_fields(operator.client.clone()));
 
-    tasks.spawn(discovery::follow(handle()));
-    let feeds = operator.ledger.lock().feeds();
-    for feed in feeds {
-        tasks.spawn(watches::run(handle(), feed));
+    let follower = handle();
+    tasks.spawn(async move {
+        // Resources that were waiting out a deletionDelay get no event of their own.
+        let on_withdrawn = || follower.update(Index::enqueue_all);
+        follower.discovery.follow(Kind::Topic, on_withdrawn).await;
+    });
+    let watches: Vec<_> = operator.index.lock().watches().all().cloned().collect();
+    for watch in watches {
+        let operator = handle();
+        tasks.spawn(async move {
+            watch::follow(&operator.client, &operator.discovery, watch, &*operator).await;
+        });
     }
     tasks.spawn(modules::supply(handle()));
     tasks.spawn(resync::run(handle(), settings.pace.resync_interval));
-    tasks.spawn(policy_status::survey(handle()));
+    tasks.spawn(policy_status::list_usage(handle()));
     if !settings.dry_run {
         tasks.spawn(policy_status::write(handle()));
     }
@@ -143,7 +149,7 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
     let metrics = Arc::new(Metrics::new(&scope, run.additional_metrics));
     // A dry run shadows the leader, and must not take its place.
     let leadership = Leadership::new(run.lease.leader_elect && !run.dry_run);
-    let link = Link::new(
+    let connection = Connection::new(
         access,
         settings.reconciling.cluster_id.clone(),
         metrics.kafka_observer(),
@@ -156,27 +162,26 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
     let standard = sandbox.builtin_policy(STANDARD)?;
     let standard = Arc::new(Guarded::new(standard, &lanes, &metrics));
     let requests = run.pace.max_api_requests;
-    let ledger = Ledger::new(scope.clone(), settings.options(run.dry_run), standard);
+    let index = Index::new(scope.clone(), settings.options(), standard);
     Ok(Operator {
-        watch_progress: WatchProgress::new(client.clone(), ledger.feeds(), &batching),
         loader: ModuleLoader::new(
             &settings.modules,
             sandbox,
             Some(client.clone()),
             &scope.operator_namespace,
         ),
-        ledger: Arc::new(Mutex::new(ledger)),
+        index: Arc::new(Mutex::new(index)),
         dry_run: run.dry_run,
         metrics,
-        told: journal::Told::default(),
+        logged: log::Logged::default(),
         // A namespace whose requests hang, as behind a broken webhook, leaves the others a share.
         api_gate: Gate::new(requests - requests / 3, requests),
-        fresh_policies: FreshPolicies::new(client.clone(), &scope, &batching),
-        discovery: discovery::Discovery::new(client.clone(), &batching),
+        fresh_policies: FreshPolicies::new(client.clone(), &batching),
+        discovery: Discovery::new(client.clone()),
         events: events::Events::spawn(client.clone(), leadership.clone()),
         client,
         kafka: Kafka::new(
-            link,
+            connection,
             &batching,
             !settings.reconciling.skip_cluster_config_review,
         ),
@@ -184,10 +189,10 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
             .map(|c| replicas(c, &batching, leadership.clone())),
         leadership,
         lanes,
-        woken: Notify::new(),
+        enqueued: Notify::new(),
         policies_changed: Notify::new(),
         statuses_stale: Notify::new(),
-        surveys_stale: Notify::new(),
+        usage_stale: Notify::new(),
         batching,
         working: AtomicBool::new(false),
         dispatching: AtomicBool::new(false),
@@ -198,15 +203,9 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
 fn replicas(client: CruiseControl, batching: &Batching, leadership: Leadership) -> Replicas {
     let client = Arc::new(client);
     let submitter = Arc::clone(&client);
-    // Cruise Control works on one task at a time, so both kinds of traffic share these.
-    let turns = Arc::new(Semaphore::new(IN_FLIGHT));
     let requests = Batcher::spawn(batching, move |changes: Vec<(String, u32)>| {
         let (client, leadership) = (Arc::clone(&submitter), leadership.clone());
-        let turn = Arc::clone(&turns).acquire_owned();
-        async move {
-            let _turn = turn.await;
-            vec![leadership.fence(client.submit(&changes)).await; changes.len()]
-        }
+        async move { vec![leadership.fence(client.submit(&changes)).await; changes.len()] }
     });
     Replicas { client, requests }
 }

@@ -21,8 +21,7 @@ pub(super) struct RoundRobin<T> {
     lanes: HashMap<String, Lane<T>>,
     /// The namespaces that have items waiting, next first.
     order: VecDeque<String>,
-    /// The weight of the items that run, here and in a lane.
-    weight: usize,
+    running: usize,
     /// How many lanes have nothing running. Without one, a full queue need not look at any.
     idle: usize,
 }
@@ -30,7 +29,6 @@ pub(super) struct RoundRobin<T> {
 #[derive(Debug)]
 struct Lane<T> {
     waiting: VecDeque<T>,
-    weight: usize,
     running: usize,
 }
 
@@ -40,7 +38,7 @@ impl<T> RoundRobin<T> {
             limits,
             lanes: HashMap::new(),
             order: VecDeque::new(),
-            weight: 0,
+            running: 0,
             idle: 0,
         }
     }
@@ -48,7 +46,6 @@ impl<T> RoundRobin<T> {
     pub(super) fn push(&mut self, namespace: &str, item: T) {
         let lane = self.lanes.entry(namespace.into()).or_insert_with(|| Lane {
             waiting: VecDeque::new(),
-            weight: 0,
             running: 0,
         });
         if lane.waiting.is_empty() {
@@ -58,35 +55,32 @@ impl<T> RoundRobin<T> {
         lane.waiting.push_back(item);
     }
 
-    /// The next item, which counts with its weight against the limits until [`Self::done`].
-    pub(super) fn pop(&mut self, weigh: impl FnOnce(&T) -> usize) -> Option<(String, T)> {
+    /// The next item, which counts against the limits until [`Self::done`].
+    pub(super) fn pop(&mut self) -> Option<(String, T)> {
         let most = match self.limits {
-            limits if self.weight < limits.total => limits.per_namespace,
+            limits if self.running < limits.total => limits.per_namespace,
             limits if limits.one_each && self.idle > 0 => 1,
             _ => return None,
         };
-        let may_run = |name: &String| self.lanes.get(name).is_some_and(|l| l.weight < most);
+        let may_run = |name: &String| self.lanes.get(name).is_some_and(|l| l.running < most);
         let namespace = self.order.remove(self.order.iter().position(may_run)?)?;
         let lane = self.lanes.get_mut(&namespace)?;
         let item = lane.waiting.pop_front()?;
-        let weight = weigh(&item);
         self.idle -= usize::from(lane.running == 0);
         lane.running += 1;
-        lane.weight += weight;
-        self.weight += weight;
+        self.running += 1;
         if !lane.waiting.is_empty() {
             self.order.push_back(namespace.clone());
         }
         Some((namespace, item))
     }
 
-    pub(super) fn done(&mut self, namespace: &str, weight: usize) {
+    pub(super) fn done(&mut self, namespace: &str) {
         let Some(lane) = self.lanes.get_mut(namespace) else {
             return;
         };
         lane.running -= 1;
-        lane.weight -= weight;
-        self.weight -= weight;
+        self.running -= 1;
         if lane.running == 0 && lane.waiting.is_empty() {
             self.lanes.remove(namespace);
         } else if lane.running == 0 {
@@ -94,9 +88,8 @@ impl<T> RoundRobin<T> {
         }
     }
 
-    /// How many items of a namespace run or wait.
-    pub(super) fn load(&self, namespace: &str) -> usize {
-        (self.lanes.get(namespace)).map_or(0, |lane| lane.running + lane.waiting.len())
+    pub(super) fn running(&self) -> usize {
+        self.running
     }
 }
 
@@ -126,7 +119,7 @@ impl Gate {
     }
 
     fn admit(&self) {
-        let next = self.0.lock().pop(|_| 1);
+        let next = self.0.lock().pop();
         if let Some((namespace, waiter)) = next {
             // If the waiter has gone, the permit is dropped here and goes to the next.
             let gate = self.clone();
@@ -137,7 +130,7 @@ impl Gate {
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        self.gate.0.lock().done(&self.namespace, 1);
+        self.gate.0.lock().done(&self.namespace);
         self.gate.admit();
     }
 }
@@ -159,7 +152,7 @@ mod tests {
     }
 
     fn drain(lanes: &mut RoundRobin<&'static str>) -> Vec<&'static str> {
-        std::iter::from_fn(|| Some(lanes.pop(|_| 1)?.1)).collect()
+        std::iter::from_fn(|| Some(lanes.pop()?.1)).collect()
     }
 
     #[test]
@@ -178,14 +171,14 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let (mut lanes, mut running) = (lanes(3, 2, true), Vec::new());
         for _ in 0..2000 {
-            running.extend(std::iter::from_fn(|| lanes.pop(|_| 2)));
+            running.extend(std::iter::from_fn(|| lanes.pop()));
             assert!(lanes.lanes.values().all(|lane| lane.running > 0));
             assert_eq!(lanes.idle, 0);
             for _ in 0..3 {
                 if running.is_empty() || random.u8(..5) < 2 {
                     lanes.push(&random.u8(..6).to_string(), "item");
                 } else {
-                    lanes.done(&running.swap_remove(random.usize(..running.len())).0, 2);
+                    lanes.done(&running.swap_remove(random.usize(..running.len())).0);
                 }
             }
         }
@@ -195,7 +188,7 @@ mod tests {
     fn a_freed_slot_goes_to_the_namespace_that_waited_longest() {
         let mut lanes = lanes(9, 2, false);
         drain(&mut lanes);
-        lanes.done("a", 1);
+        lanes.done("a");
         assert_eq!(drain(&mut lanes), ["c1"]);
     }
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use topickeeper_core::module::{
-    EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, Pairs, PolicyModule, Request,
+use topickeeper_core::kafka::Pairs;
+use topickeeper_core::modules::{
+    EffectiveTopic, Fuel, LiveView, ModuleError, ModuleFinding, Naming, PolicyModule, Request,
 };
 use wasmtime::Store;
 
@@ -34,7 +35,7 @@ impl CompiledPolicy {
         let policy =
             Guest::load(runtime, bytes, INTERFACE, LIMITS, PolicyModulePre::new).map(Self)?;
         // The functions' types are only checked against an instance.
-        let started = policy.measured().call(|_, _| Ok(()));
+        let started = policy.measured().call(None, |_, _| Ok(()));
         started.map_err(|error| LoadError::new(format!("{error}, on starting as {INTERFACE}")))?;
         Ok(policy)
     }
@@ -107,11 +108,12 @@ impl Measured<'_> {
 
     fn call<T: Send>(
         &self,
+        budget: Option<&Fuel>,
         call: impl FnOnce(&Exports, &mut Store<State>) -> wasmtime::Result<T> + Send,
     ) -> Result<T, ModuleError> {
         self.policy
             .0
-            .call(&mut self.cost.lock(), |bindings, store| {
+            .call_within(budget, &mut self.cost.lock(), |bindings, store| {
                 let instance = bindings.instantiate(&mut *store)?;
                 call(instance.topickeeper_policy_policy(), store)
             })
@@ -120,20 +122,26 @@ impl Measured<'_> {
 
 impl PolicyModule for Measured<'_> {
     fn check_settings(&self, settings: &str) -> Result<Vec<String>, ModuleError> {
-        let problems = self.call(|guest, store| guest.call_check_settings(store, settings))?;
+        let problems = self.call(None, |guest, store| {
+            guest.call_check_settings(store, settings)
+        })?;
         Ok(wire::problems(&problems))
     }
 
     fn name_topic(&self, request: &Request) -> Result<Naming, ModuleError> {
+        let budget = request.fuel.as_ref();
         let answer = wire::with_request(request, |request| {
-            self.call(|guest, store| guest.call_name_topic(store, request))
+            self.call(budget, |guest, store| guest.call_name_topic(store, request))
         })?;
         wire::naming(answer.map_err(wire::error)?)
     }
 
     fn config_defaults(&self, request: &Request) -> Result<Pairs, ModuleError> {
+        let budget = request.fuel.as_ref();
         let answer = wire::with_request(request, |request| {
-            self.call(|guest, store| guest.call_config_defaults(store, request))
+            self.call(budget, |guest, store| {
+                guest.call_config_defaults(store, request)
+            })
         })?;
         wire::defaults(answer.map_err(wire::error)?)
     }
@@ -144,9 +152,12 @@ impl PolicyModule for Measured<'_> {
         effective: &EffectiveTopic,
         live: Option<&LiveView>,
     ) -> Result<Vec<ModuleFinding>, ModuleError> {
+        let budget = request.fuel.as_ref();
         let answer = wire::with_request(request, |request| {
             wire::with_topics(effective, live, |effective, live| {
-                self.call(|guest, store| guest.call_review(store, request, effective, live))
+                self.call(budget, |guest, store| {
+                    guest.call_review(store, request, effective, live)
+                })
             })
         })?;
         wire::findings(answer.map_err(wire::error)?)

@@ -2,10 +2,11 @@
 
 use topickeeper_answers::policy as answers;
 pub(super) use topickeeper_answers::policy::{defaults, error, problems};
-use topickeeper_core::module::{
-    ConfigValue, EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, Origin, Pairs,
-    Request, Severity,
+use topickeeper_core::kafka::Pairs;
+use topickeeper_core::modules::{
+    ConfigValue, EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, Origin, Request,
 };
+use topickeeper_core::object::Severity;
 
 pub(super) use self::generated::PolicyModulePre;
 pub(super) use self::generated::exports::topickeeper::policy::policy::Guest as Exports;

@@ -1,8 +1,8 @@
 //! The built-ins that a policy names in `spec.modules`.
 
 use serde_json::{Value, json};
-use topickeeper_core::module::Origin::{Broker, Written};
-use topickeeper_core::module::{LiveView, Naming, PolicyModule};
+use topickeeper_core::modules::Origin::{Broker, Written};
+use topickeeper_core::modules::{LiveView, Naming, PolicyModule};
 
 use crate::{SANDBOX, effective, request, review};
 

@@ -1,5 +1,5 @@
 use serde_json::json;
-use topickeeper_core::module::{Naming, PolicyModule};
+use topickeeper_core::modules::{Naming, PolicyModule};
 use topickeeper_sandbox::{MAX_MODULE_BYTES, Sandbox, digest};
 
 use crate::{SANDBOX, effective, request};

@@ -8,7 +8,7 @@ mod unruly;
 
 use std::sync::LazyLock;
 
-use topickeeper_core::module::{
+use topickeeper_core::modules::{
     ConfigValue, EffectiveTopic, Origin, PolicyModule, Request, TopicView,
 };
 use topickeeper_sandbox::Sandbox;
@@ -26,6 +26,7 @@ fn request(settings: serde_json::Value) -> Request {
         },
         prefix: "team-a.".into(),
         offline: false,
+        fuel: None,
     }
 }
 

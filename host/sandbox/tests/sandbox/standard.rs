@@ -1,5 +1,5 @@
 use serde_json::json;
-use topickeeper_core::module::{Naming, Origin, PolicyModule};
+use topickeeper_core::modules::{Naming, Origin, PolicyModule};
 
 use crate::{SANDBOX, effective, request, review};
 

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
-use topickeeper_core::module::{ModuleError, Naming, PolicyModule};
+use topickeeper_core::modules::{ModuleError, Naming, PolicyModule};
 use topickeeper_sandbox::CompiledPolicy;
 
 use crate::{SANDBOX, effective, request};

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use topickeeper_answers::{MAX_MESSAGE, clean};
-use topickeeper_core::module::{ModuleError, Pairs};
+use topickeeper_core::kafka::Pairs;
+use topickeeper_core::modules::ModuleError;
 
 pub(crate) use self::converter::GuestConverter;
 pub(crate) use self::policy::Policy;

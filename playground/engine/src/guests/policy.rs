@@ -4,8 +4,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use topickeeper_answers::policy as answers;
-use topickeeper_core::module::{
-    EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, Pairs, PolicyModule, Request,
+use topickeeper_core::kafka::Pairs;
+use topickeeper_core::modules::{
+    EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, PolicyModule, Request,
 };
 
 use super::{Guest, pairs};

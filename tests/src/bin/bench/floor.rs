@@ -11,7 +11,7 @@ use futures::{StreamExt, stream};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use topickeeper_core::kafka::NewTopic;
-use topickeeper_core::resource::{FINALIZER, NAME_ANNOTATION};
+use topickeeper_core::topic::{FINALIZER, NAME_ANNOTATION};
 use topickeeper_tests::{Namespace, Value, block_on, json};
 
 use crate::client::{Client, text};

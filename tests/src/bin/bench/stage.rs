@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
-use topickeeper_core::resource::FINALIZER;
+use topickeeper_core::topic::FINALIZER;
 use topickeeper_tests::{
     Account, Crds, DEADLINE, Kafka, Kube, Metrics, Namespace, Operator, OperatorBuilder, Rig,
     Value, block_on, condition, json, scratch_dir, wait_within,

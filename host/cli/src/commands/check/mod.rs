@@ -8,9 +8,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use futures::future::join_all;
 use topickeeper_check::{Check, Settings};
-use topickeeper_core::governance::LoadedModule;
-use topickeeper_core::module::STANDARD;
-use topickeeper_core::policy::ModuleSpec;
+use topickeeper_core::modules::{LoadedModule, ModuleSpec, STANDARD};
 use topickeeper_operator::module_loader::{ModuleLoader, ModuleSettings};
 use topickeeper_operator::selection::Selection;
 

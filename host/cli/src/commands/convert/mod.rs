@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
 use topickeeper_convert::{Converter, Converters, Goal};
-use topickeeper_core::source::ModuleSource;
+use topickeeper_core::modules::ModuleSource;
 use topickeeper_manifest::{Diagnostic, Level, printable};
 use topickeeper_operator::module_loader::{
     ModuleLoader, ModuleSettings, RegistrySettings, read_file,

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use anstream::eprintln;
 use anyhow::{bail, ensure};
 use serde_json::Value;
-use topickeeper_core::resource::Topic;
-use topickeeper_core::scope::{Scope, Selection, Watch};
+use topickeeper_core::tenancy::scope::{Namespaces, Scope, Selection};
+use topickeeper_core::topic::Topic;
 use topickeeper_install::{Identity, Installation};
 use topickeeper_operator::release::Releaser;
 
@@ -92,13 +92,13 @@ impl Leaving {
             new.settings.get("exclude-namespaces") != old.settings.get("exclude-namespaces")
         });
         let mut left = self.watched();
-        if excludes_more && was.watch == Watch::All {
-            left = Watch::All;
+        if excludes_more && was.watch == Namespaces::All {
+            left = Namespaces::All;
         }
-        if let (Watch::Only(names), Some(now)) = (&mut left, &now) {
+        if let (Namespaces::Only(names), Some(now)) = (&mut left, &now) {
             names.retain(|name| !now.watches(name));
         }
-        if left != Watch::Only(BTreeSet::new()) {
+        if left != Namespaces::Only(BTreeSet::new()) {
             wait_for_old_pods(api, &old.identity, new, timeout).await?;
             was.watch = left;
             release(api, &was, now.as_ref()).await?;
@@ -110,7 +110,7 @@ impl Leaving {
     }
 
     /// The namespaces that these objects let it watch.
-    fn watched(&self) -> Watch {
+    fn watched(&self) -> Namespaces {
         let bindings = self
             .objects
             .iter()
@@ -118,15 +118,15 @@ impl Leaving {
         let names: Option<BTreeSet<String>> = bindings
             .map(|binding| namespace(binding).map(str::to_owned))
             .collect();
-        names.map_or(Watch::All, Watch::Only)
+        names.map_or(Namespaces::All, Namespaces::Only)
     }
 }
 
 /// Releases what `was` takes, outside the namespaces that `now` watches.
 async fn release(api: &Api, was: &Scope, now: Option<&Scope>) -> anyhow::Result<()> {
     let places = match &was.watch {
-        Watch::All => vec![None],
-        Watch::Only(names) => names.iter().map(|name| Some(name.as_str())).collect(),
+        Namespaces::All => vec![None],
+        Namespaces::Only(names) => names.iter().map(|name| Some(name.as_str())).collect(),
     };
     let left_behind = |topic: &Topic| {
         was.select_topic(&topic.metadata) == Selection::Ours

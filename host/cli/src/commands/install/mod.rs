@@ -10,7 +10,7 @@ mod uninstall;
 use anstream::eprintln;
 use anyhow::{Context, bail};
 use serde_json::{Value, json};
-use topickeeper_core::scope::{Scope, Watch};
+use topickeeper_core::tenancy::scope::{Namespaces, Scope};
 use topickeeper_install::{IMAGE, Identity, Installation, Mount, NAME, to_yaml};
 use topickeeper_operator::kube_access::KubeSettings;
 
@@ -241,8 +241,8 @@ impl Install {
         scope: &Scope,
     ) -> anyhow::Result<Vec<Value>> {
         let mut names = match &scope.watch {
-            Watch::All => Default::default(),
-            Watch::Only(names) => names.clone(),
+            Namespaces::All => Default::default(),
+            Namespaces::Only(names) => names.clone(),
         };
         names.insert(scope.operator_namespace.clone());
         let mut missing = Vec::new();
@@ -302,8 +302,8 @@ fn print(objects: &[Value]) -> anyhow::Result<()> {
 fn summary(scope: &Scope) -> String {
     let own = &scope.operator_namespace;
     let (mode, watched) = match &scope.watch {
-        Watch::All => ("AllNamespaces", "all namespaces".to_owned()),
-        Watch::Only(names) => {
+        Namespaces::All => ("AllNamespaces", "all namespaces".to_owned()),
+        Namespaces::Only(names) => {
             let mode = match names.len() {
                 1 if names.contains(own) => "OwnNamespace",
                 1 => "SingleNamespace",

@@ -3,7 +3,7 @@
 use anstream::eprintln;
 use anyhow::{anyhow, bail};
 use serde_json::{Value, json};
-use topickeeper_core::scope::{CLUSTER_LABEL, Scope, is_namespace_name};
+use topickeeper_core::tenancy::scope::{CLUSTER_LABEL, Scope, is_namespace_name};
 use topickeeper_install::{Identity, Installation, from_kafka};
 
 use super::Install;

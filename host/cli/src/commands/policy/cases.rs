@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use topickeeper_core::config_value;
-use topickeeper_core::module::{
-    ConfigValue, EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, Origin, Pairs,
-    PolicyModule, Request, Severity, TopicView,
+use topickeeper_core::kafka::{Pairs, config_value};
+use topickeeper_core::modules::{
+    ConfigValue, EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, Origin,
+    PolicyModule, Request, TopicView,
 };
+use topickeeper_core::object::Severity;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -197,6 +198,7 @@ impl Case {
             settings,
             prefix: self.prefix(),
             offline: self.offline,
+            fuel: None,
             topic: TopicView {
                 namespace: self.namespace().into(),
                 name: metadata.name.clone(),

@@ -1,6 +1,7 @@
 //! Sets what a case expects against what the module answered.
 
-use topickeeper_core::module::{ModuleFinding, Severity};
+use topickeeper_core::modules::ModuleFinding;
+use topickeeper_core::object::Severity;
 
 use super::cases::{Answer, Expected, ExpectedFinding};
 

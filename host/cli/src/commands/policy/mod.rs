@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use topickeeper_core::source::ModuleSource;
+use topickeeper_core::modules::ModuleSource;
 use topickeeper_operator::module_loader::{ModuleLoader, ModuleSettings, read_file};
 use topickeeper_sandbox::CompiledPolicy;
 

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use topickeeper_core::scope::is_namespace_name;
+use topickeeper_core::tenancy::scope::is_namespace_name;
 
 use super::language::Language;
 use crate::exit::{BadSetting, Outcome};

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Runtime};
-use topickeeper_core::module::{
-    EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, Pairs, PolicyModule, Request,
+use topickeeper_core::kafka::Pairs;
+use topickeeper_core::modules::{
+    EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, PolicyModule, Request,
 };
 
 use crate::metrics::Metrics;

@@ -7,11 +7,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use tokio_util::task::AbortOnDropHandle;
-use topickeeper_core::governance::LoadedModule;
-use topickeeper_core::ledger::LoadFailure;
-use topickeeper_core::policy::ModuleSpec;
-use topickeeper_core::source::ModuleSource;
+use topickeeper_core::modules::{LoadFailure, LoadedModule, ModuleSource, ModuleSpec};
 
 pub(super) use self::guard::{Guarded, Lanes};
 use super::Operator;
@@ -19,36 +17,55 @@ use super::Operator;
 /// How often a ConfigMap or a file is read again.
 const POLL: Duration = Duration::from_secs(5);
 const RECHECK: Duration = Duration::from_secs(15);
-const LONGEST_RETRY: Duration = Duration::from_secs(60);
+const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_secs(2))
+    .with_max_delay(Duration::from_secs(60))
+    .without_max_times();
 
 /// Keeps one task for each module that a policy wants.
 pub(crate) async fn supply(operator: Arc<Operator>) {
     let mut tasks = HashMap::<ModuleSpec, (AbortOnDropHandle<()>, Arc<AtomicBool>)>::new();
     loop {
         operator.policies_changed.notified().await;
-        let ledger = operator.ledger.lock();
-        let wanted = ledger.wanted_modules();
-        // A policy that went and came back has made the ledger drop what was delivered.
+        let index = operator.index.lock();
+        let wanted = index.tenancy().wanted_modules();
+        // A policy that went and came back has made the index drop what was delivered.
         tasks.retain(|spec, (_, delivered)| {
-            wanted.contains(spec) && (ledger.has_module(spec) || !delivered.load(Ordering::SeqCst))
+            wanted.contains_key(spec)
+                && (index.tenancy().has_module(spec) || !delivered.load(Ordering::SeqCst))
         });
-        for spec in wanted {
+        for (spec, users) in wanted {
             tasks.entry(spec.clone()).or_insert_with(|| {
                 let delivered = Arc::new(AtomicBool::new(false));
-                let task = follow(Arc::clone(&operator), spec, Arc::clone(&delivered));
+                let namespace = users
+                    .first()
+                    .map(|user| user.namespace.clone())
+                    .unwrap_or_default();
+                let task = follow(
+                    Arc::clone(&operator),
+                    spec.clone(),
+                    namespace,
+                    Arc::clone(&delivered),
+                );
                 (AbortOnDropHandle::new(tokio::spawn(task)), delivered)
             });
         }
     }
 }
 
-async fn follow(operator: Arc<Operator>, spec: ModuleSpec, delivered: Arc<AtomicBool>) {
+/// Its settings are checked in the turn of `namespace`, which asked for it.
+async fn follow(
+    operator: Arc<Operator>,
+    spec: ModuleSpec,
+    namespace: String,
+    delivered: Arc<AtomicBool>,
+) {
     let can_change = matches!(
         spec.source,
         ModuleSource::ConfigMap { .. } | ModuleSource::File(_)
     );
     let (mut last, mut failures) = (None::<Result<String, String>>, 0);
-    let mut unchecked = false;
+    let (mut unchecked, mut retries) = (false, RETRIES.build());
     loop {
         let fetched = operator
             .loader
@@ -60,7 +77,7 @@ async fn follow(operator: Arc<Operator>, spec: ModuleSpec, delivered: Arc<Atomic
         let is_blip = failures == 1 && matches!(last, Some(Ok(_)));
         if !is_blip && (unchecked || last.as_ref() != Some(&outcome)) {
             let result = match fetched {
-                Ok(module) => check(&operator, &spec, module).await,
+                Ok(module) => check(&operator, &spec, &namespace, module).await,
                 Err(message) => Err(LoadFailure {
                     message,
                     transient: !matches!(spec.source, ModuleSource::Builtin(_)),
@@ -75,8 +92,8 @@ async fn follow(operator: Arc<Operator>, spec: ModuleSpec, delivered: Arc<Atomic
                     tracing::warn!(%source, cause = ?failure.message, "cannot use a module")
                 }
             }
-            operator.update(|ledger| {
-                ledger.module_loaded(&spec, result);
+            operator.update(|index| {
+                index.module_loaded(&spec, result);
                 delivered.store(true, Ordering::SeqCst);
             });
             operator.statuses_stale.notify_one();
@@ -86,8 +103,7 @@ async fn follow(operator: Arc<Operator>, spec: ModuleSpec, delivered: Arc<Atomic
             _ if unchecked => tokio::time::sleep(RECHECK).await,
             _ if can_change => tokio::time::sleep(POLL).await,
             ModuleSource::Oci(_) if failures > 0 => {
-                let wait = Duration::from_secs(1 << failures.min(10));
-                tokio::time::sleep(wait.min(LONGEST_RETRY)).await;
+                tokio::time::sleep(retries.next().unwrap_or(RECHECK)).await;
             }
             _ => return,
         }
@@ -97,6 +113,7 @@ async fn follow(operator: Arc<Operator>, spec: ModuleSpec, delivered: Arc<Atomic
 async fn check(
     operator: &Operator,
     spec: &ModuleSpec,
+    namespace: &str,
     module: Arc<topickeeper_sandbox::CompiledPolicy>,
 ) -> Result<LoadedModule, LoadFailure> {
     let loaded = LoadedModule {
@@ -104,10 +121,8 @@ async fn check(
         module: Arc::new(Guarded::new(module, &operator.lanes, &operator.metrics)),
     };
     let settings = spec.settings.clone();
-    // The source stands in for a namespace, so that the checks of one module take one turn.
-    let turn = spec.source.to_string();
     operator
         .lanes
-        .run(&turn, move || loaded.checked(&settings))
+        .run(namespace, move || loaded.checked(&settings))
         .await
 }

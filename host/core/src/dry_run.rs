@@ -1,0 +1,218 @@
+//! What the operator would do, without doing it: its own reconciles, against a snapshot.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use jiff::Timestamp;
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::effects::{ApiError, ApiReader, Clock, Definition, Modules, NoWriter, TopicReader};
+use crate::index::{Index, Object, Outcome, SharedIndex, reconcile};
+use crate::kafka::{BrokerDefaults, KafkaError, LiveTopic};
+use crate::modules::{LoadFailure, LoadedModule, ModuleSpec, PolicyModule};
+use crate::object::{Key, Kind, Resource};
+use crate::store::Watch;
+use crate::tenancy::scope::Scope;
+use crate::topic::{self, Options, Report, TaskProgress, Usage, UsageListing};
+
+/// Kafka at one moment. Offline it is empty, and its defaults are unknown.
+#[derive(Debug, Clone, Default)]
+pub struct Snapshot {
+    pub topics: BTreeMap<String, LiveTopic>,
+    /// The topics that are known never to have held a record.
+    pub never_written: BTreeSet<String>,
+    pub defaults: BrokerDefaults,
+}
+
+/// Resources and policies, waiting for their modules and then for their verdicts.
+pub struct DryRun {
+    index: SharedIndex,
+}
+
+impl DryRun {
+    /// Takes every resource and policy; those that are not ours are passed over. Of several with
+    /// one key the last counts. Set `options.offline` when there is no Kafka to ask.
+    pub fn new(
+        scope: Scope,
+        options: Options,
+        standard: Arc<dyn PolicyModule>,
+        objects: impl IntoIterator<Item = Object>,
+    ) -> Self {
+        let mut lists: BTreeMap<_, BTreeMap<_, _>> = Watch::all(&scope)
+            .into_iter()
+            .map(|watch| (watch, BTreeMap::new()))
+            .collect();
+        for object in objects {
+            let key = object.metadata().key();
+            if let Some(list) = lists.get_mut(&Watch::of(&scope, object.kind(), &key.namespace)) {
+                list.insert(key, object);
+            }
+        }
+        let mut index = Index::new(scope, options, standard);
+        let mut lists: Vec<_> = lists.into_iter().collect();
+        // Policies first, so that the others are taken in once.
+        lists.sort_by_key(|(watch, _)| watch.kind != Kind::Policy);
+        for (watch, list) in lists {
+            index.listed(&watch, list.into_values().collect());
+        }
+        Self {
+            index: Arc::new(Mutex::new(index)),
+        }
+    }
+
+    /// Rules, territories, policy faults and, after [`Self::run`], quota use.
+    pub fn index(&self) -> MutexGuard<'_, Index> {
+        self.index.lock()
+    }
+
+    /// The modules to give to [`Self::provide`] before [`Self::run`].
+    pub fn wanted_modules(&self) -> Vec<ModuleSpec> {
+        self.index()
+            .tenancy()
+            .wanted_modules()
+            .keys()
+            .cloned()
+            .collect()
+    }
+
+    /// Takes a module, whose settings it checks, or the reason why there is none.
+    pub fn provide(&self, spec: &ModuleSpec, module: Result<LoadedModule, String>) {
+        let missing = |message| LoadFailure {
+            message,
+            transient: false,
+        };
+        let result = module
+            .map_err(missing)
+            .and_then(|m| m.checked(&spec.settings));
+        self.index().module_loaded(spec, result);
+    }
+
+    /// The verdict on every KafkaTopic that is ours. Call it once.
+    pub fn run(&self, kafka: &Snapshot, now: Timestamp) -> BTreeMap<Key, Report> {
+        const AT_ONCE: &str = "a snapshot answers at once";
+        let reader = SnapshotReader {
+            kafka,
+            defaults: Arc::new(kafka.defaults.clone()),
+            listings: Mutex::default(),
+            now,
+        };
+        let tenants = self.index().tenant_quotas();
+        for (prefix, tenant) in tenants {
+            self.index()
+                .usage_listed(&tenant.territory, &reader.listing(&prefix));
+        }
+        topic::name_all(&self.index, &reader)
+            .now_or_never()
+            .expect(AT_ONCE);
+
+        let mut reports = BTreeMap::new();
+        // The snapshot does not show a change, so a second reconcile would only plan it again.
+        let mut changed = HashSet::new();
+        let mut queue = VecDeque::from(self.index().take_enqueued());
+        while let Some(key) = queue.pop_front() {
+            if changed.contains(&key) {
+                continue;
+            }
+            let outcome = reconcile(&self.index, &reader, None::<&NoWriter>, &key);
+            match outcome.now_or_never().expect(AT_ONCE) {
+                Some(Outcome::Topic(mut report)) => {
+                    if report.topic.is_deleting() {
+                        // A deletion asks only for the id, and a plan tells what would be lost.
+                        let live = report.kafka_name.as_ref().and_then(|n| kafka.topics.get(n));
+                        report.live = live.cloned().map(Arc::new);
+                    }
+                    changed.extend((!report.changes.is_empty()).then(|| key.clone()));
+                    reports.insert(key.key, report);
+                }
+                None => {}
+            }
+            queue.extend(self.index().take_enqueued());
+        }
+        reports
+    }
+}
+
+struct SnapshotReader<'a> {
+    kafka: &'a Snapshot,
+    defaults: Arc<BrokerDefaults>,
+    listings: Mutex<BTreeMap<String, Arc<UsageListing>>>,
+    now: Timestamp,
+}
+
+impl SnapshotReader<'_> {
+    fn listing(&self, prefix: &str) -> Arc<UsageListing> {
+        let list = || {
+            let from_start = self.kafka.topics.range(prefix.to_owned()..);
+            let under = from_start.take_while(|(name, _)| name.starts_with(prefix));
+            Arc::new(UsageListing {
+                taken: self.now,
+                topics: under
+                    .map(|(n, live)| (n.clone(), Usage::of_live(live)))
+                    .collect(),
+            })
+        };
+        Arc::clone(
+            self.listings
+                .lock()
+                .entry(prefix.into())
+                .or_insert_with(list),
+        )
+    }
+}
+
+impl Clock for SnapshotReader<'_> {
+    fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    async fn sleep(&self, _: Duration) {}
+}
+
+impl Modules for SnapshotReader<'_> {
+    async fn run_modules<T>(&self, _: &str, work: impl FnOnce() -> T) -> T {
+        work()
+    }
+}
+
+impl TopicReader for SnapshotReader<'_> {
+    async fn describe(&self, name: &str) -> Result<Option<LiveTopic>, KafkaError> {
+        Ok(self.kafka.topics.get(name).cloned())
+    }
+
+    async fn identify(&self, name: &str) -> Result<Option<String>, KafkaError> {
+        Ok(self.kafka.topics.get(name).map(|live| live.id.clone()))
+    }
+
+    async fn has_held_records(&self, name: &str, _: u32) -> Result<bool, KafkaError> {
+        Ok(!self.kafka.never_written.contains(name))
+    }
+
+    async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {
+        Ok(Arc::clone(&self.defaults))
+    }
+
+    async fn list_usage(&self, prefix: &str, _: bool) -> Result<Arc<UsageListing>, KafkaError> {
+        Ok(self.listing(prefix))
+    }
+
+    async fn replicas_progress(&self, _: &str) -> Result<TaskProgress, String> {
+        Ok(TaskProgress::Running)
+    }
+}
+
+/// The resources are all that there is, so they cannot be behind.
+impl ApiReader for SnapshotReader<'_> {
+    async fn read<R: Resource>(&self, known: &R) -> Result<R, ApiError> {
+        Ok(known.clone())
+    }
+
+    async fn confirm_policies(&self, _: &str) -> Result<(), ApiError> {
+        Ok(())
+    }
+
+    async fn definition(&self, _: Kind) -> Result<Definition, ApiError> {
+        Ok(Definition::Served)
+    }
+}

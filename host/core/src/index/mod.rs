@@ -1,0 +1,315 @@
+//! All that the operator knows, and the one place where each kind is registered.
+//!
+//! The index is rebuilt from Kubernetes and Kafka after a restart; nothing in it needs saving.
+//! Whatever changes it enqueues the resources concerned, for [`Index::take_enqueued`].
+
+mod policy_status;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use serde_json::Value;
+
+pub use self::policy_status::TenantQuota;
+use crate::effects::{Reader, Writer};
+use crate::modules::{LoadFailure, LoadedModule, ModuleSpec, PolicyModule};
+use crate::object::{Key, Kind, Metadata, ObjectKey, Problem};
+use crate::store::{Health, Watch, Watches};
+use crate::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, Scope, Selection};
+use crate::tenancy::{Affected, LoadedRules, Policy, Tenancy, Territory};
+use crate::topic::{self, Options, Topic, Topics, Usage, UsageListing};
+
+pub type SharedIndex = Arc<Mutex<Index>>;
+
+/// A resource of any kind.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Object {
+    Topic(Arc<Topic>),
+    Policy(Arc<Policy>),
+}
+
+/// What one reconcile found and did.
+#[derive(Debug, Clone)]
+pub enum Outcome {
+    Topic(topic::Report),
+}
+
+/// Reconciles one resource, unless it is not ours or its namespace cannot be seen. With no
+/// `writer` it decides everything and changes nothing.
+///
+/// The caller runs one at a time for a key, and lets each run to its end. Afterwards it takes
+/// [`Index::take_enqueued`] and heeds [`Outcome::retry`].
+pub async fn reconcile<R: Reader, W: Writer>(
+    index: &SharedIndex,
+    reader: &R,
+    writer: Option<&W>,
+    ObjectKey { kind, key }: &ObjectKey,
+) -> Option<Outcome> {
+    match kind {
+        Kind::Topic => topic::reconcile(index, reader, writer, key)
+            .await
+            .map(Outcome::Topic),
+        // Their statuses depend on each other, and are made together by `policy_statuses`.
+        Kind::Policy => None,
+    }
+}
+
+impl Outcome {
+    pub fn retry(&self) -> crate::effects::Retry {
+        match self {
+            Self::Topic(report) => report.retry,
+        }
+    }
+}
+
+impl Object {
+    /// Reads the JSON of a kind's newest version.
+    pub fn from_json(kind: Kind, object: &Value) -> Result<Self, Problem> {
+        Ok(match kind {
+            Kind::Topic => Topic::from_json(object)?.into(),
+            Kind::Policy => Policy::from_json(object)?.into(),
+        })
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Topic(_) => Kind::Topic,
+            Self::Policy(_) => Kind::Policy,
+        }
+    }
+
+    pub fn metadata(&self) -> &Metadata {
+        match self {
+            Self::Topic(topic) => &topic.metadata,
+            Self::Policy(policy) => &policy.metadata,
+        }
+    }
+
+    pub fn selection(&self, scope: &Scope) -> Selection {
+        match self {
+            Self::Topic(topic) => scope.select_topic(&topic.metadata),
+            Self::Policy(p) => scope.select_policy(&p.metadata, p.spec.namespaces.is_some()),
+        }
+    }
+
+    /// The warning for one that is ours but for the second label, unless another operator has
+    /// given it a status.
+    pub fn overlooked(&self, scope: &Scope) -> Option<String> {
+        let generation = match self {
+            Self::Topic(topic) => topic.status.observed_generation,
+            Self::Policy(policy) => policy.status.observed_generation,
+        };
+        (generation.is_none() && self.selection(scope) == Selection::LacksClusterNamespace).then(
+            || {
+                format!(
+                    "this {} is ignored until it has the label {CLUSTER_NAMESPACE_LABEL}: {}",
+                    self.kind().name(),
+                    scope.cluster_namespace
+                )
+            },
+        )
+    }
+}
+
+impl From<Topic> for Object {
+    fn from(topic: Topic) -> Self {
+        Self::Topic(Arc::new(topic))
+    }
+}
+
+impl From<Policy> for Object {
+    fn from(policy: Policy) -> Self {
+        Self::Policy(Arc::new(policy))
+    }
+}
+
+pub struct Index {
+    watches: Watches,
+    tenancy: Tenancy,
+    topics: Topics,
+}
+
+/// What the resources of one kind may know of the rest.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub tenancy: &'a Tenancy,
+    pub watches: &'a Watches,
+}
+
+impl Context<'_> {
+    /// `None` until the namespace's policies are listed and their modules are loaded.
+    pub(crate) fn loaded_rules(self, namespace: &str) -> Option<Arc<LoadedRules>> {
+        let loaded = self.tenancy.loaded_rules(namespace);
+        loaded.filter(|_| self.watches.policies_are_listed(namespace))
+    }
+}
+
+impl Index {
+    /// `standard` is the built-in component of that name.
+    pub fn new(scope: Scope, options: Options, standard: Arc<dyn PolicyModule>) -> Self {
+        let scope = Arc::new(scope);
+        Self {
+            watches: Watches::new(Arc::clone(&scope)),
+            tenancy: Tenancy::new(scope, standard),
+            topics: Topics::new(options),
+        }
+    }
+
+    pub fn scope(&self) -> &Scope {
+        self.tenancy.scope()
+    }
+
+    pub fn watches(&self) -> &Watches {
+        &self.watches
+    }
+
+    pub fn tenancy(&self) -> &Tenancy {
+        &self.tenancy
+    }
+
+    pub fn topics(&self) -> &Topics {
+        &self.topics
+    }
+
+    pub(crate) fn topics_mut(&mut self) -> (&mut Topics, Context<'_>) {
+        let (tenancy, watches) = (&self.tenancy, &self.watches);
+        (&mut self.topics, Context { tenancy, watches })
+    }
+
+    /// The resources to reconcile, oldest first, since that is the order in which they win.
+    pub fn take_enqueued(&mut self) -> Vec<ObjectKey> {
+        let of_kind = |kind| {
+            let keys = match kind {
+                Kind::Topic => self.topics.take_enqueued(),
+                Kind::Policy => Vec::new(),
+            };
+            keys.into_iter().map(move |key| key.of_kind(kind))
+        };
+        Kind::ALL.into_iter().flat_map(of_kind).collect()
+    }
+
+    /// Starts a resync.
+    pub fn enqueue_all(&mut self) {
+        for kind in Kind::ALL {
+            match kind {
+                Kind::Topic => self.topics.enqueue_all(),
+                Kind::Policy => {}
+            }
+        }
+    }
+
+    /// Forgets the writes that every broker shows by now.
+    pub fn tidy(&mut self, now: Timestamp) {
+        self.topics.tidy(now);
+    }
+
+    /// Our own copy of an object where that is the same, so that a new list costs no memory.
+    pub fn share(&self, object: Object) -> Object {
+        match &object {
+            Object::Topic(topic) => match self.topics.get(&topic.key()) {
+                Some(known) if known == topic => Object::Topic(Arc::clone(known)),
+                _ => object,
+            },
+            Object::Policy(_) => object,
+        }
+    }
+
+    /// Takes a watch's word that an object was added or changed.
+    pub fn seen(&mut self, object: Object) {
+        match object {
+            Object::Topic(topic) => {
+                self.meet_owners(std::slice::from_ref(&topic));
+                let (topics, context) = self.topics_mut();
+                topics.seen(context, topic);
+            }
+            Object::Policy(policy) => self.update_policies(&[], vec![policy]),
+        }
+    }
+
+    /// Takes a watch's word that an object was deleted, with its last state.
+    pub fn deleted(&mut self, last: Object, now: Timestamp) {
+        match last {
+            Object::Topic(last) => {
+                let (topics, context) = self.topics_mut();
+                topics.deleted(context, Arc::unwrap_or_clone(last), now);
+            }
+            Object::Policy(last) => self.update_policies(&[last.key()], Vec::new()),
+        }
+    }
+
+    /// Takes a whole list. What is missing from it is forgotten, and never taken as deleted.
+    pub fn listed(&mut self, watch: &Watch, objects: Vec<Object>) {
+        let keys: BTreeSet<_> = objects.iter().map(|o| o.metadata().key()).collect();
+        let (mut topics, mut policies) = (Vec::new(), Vec::new());
+        for object in objects {
+            match object {
+                Object::Topic(topic) => topics.push(topic),
+                Object::Policy(policy) => policies.push(policy),
+            }
+        }
+        match watch.kind {
+            Kind::Topic => {
+                self.meet_owners(&topics);
+                let (known, context) = self.topics_mut();
+                known.listed(context, watch, &keys, topics);
+            }
+            Kind::Policy => {
+                self.update_policies(&self.tenancy.missing_from(watch, &keys), policies)
+            }
+        }
+        self.set_health(watch, Health::Listed);
+    }
+
+    pub fn set_health(&mut self, watch: &Watch, health: Health) {
+        let had_started = self.watches.have_started();
+        let moved = self.watches.set(watch, health).is_usable() != health.is_usable();
+        let is_own = watch.namespace.as_ref() == Some(&self.scope().operator_namespace);
+        let (topics, context) = self.topics_mut();
+        if let Some(namespace) = watch.namespace.as_ref().filter(|_| moved) {
+            topics.visibility_changed(context, namespace);
+        }
+        let opened = moved && health.is_usable();
+        match &watch.namespace {
+            _ if !self.watches.have_started() || (had_started && !opened) => {}
+            Some(namespace) if had_started && !is_own => self.topics.came_into_sight(namespace),
+            _ => self.enqueue_all(),
+        }
+    }
+
+    pub fn module_loaded(&mut self, spec: &ModuleSpec, result: Result<LoadedModule, LoadFailure>) {
+        let affected = self.tenancy.module_loaded(spec, result);
+        self.rules_changed(&affected);
+    }
+
+    /// Learns that these namespaces exist, which matters where their territories nest in others.
+    pub fn meet<'a>(&mut self, namespaces: impl IntoIterator<Item = &'a String>) {
+        let affected = self.tenancy.meet(namespaces);
+        self.rules_changed(&affected);
+    }
+
+    /// Takes what Kafka has in a territory, and gives the tenant's use.
+    pub fn usage_listed(&mut self, territory: &Territory, listing: &UsageListing) -> Usage {
+        let territories = self.tenancy.territories();
+        self.topics.quotas.listed(territories, territory, listing)
+    }
+
+    fn meet_owners(&mut self, topics: &[Arc<Topic>]) {
+        let all = topics.iter().map(|topic| &topic.metadata);
+        let ours = all.filter(|metadata| self.scope().select_topic(metadata) == Selection::Ours);
+        let namespaces: BTreeSet<_> = ours.map(|metadata| &metadata.namespace).collect();
+        self.meet(namespaces);
+    }
+
+    fn update_policies(&mut self, gone: &[Key], seen: Vec<Arc<Policy>>) {
+        let occupied = self.topics.namespaces();
+        let affected = self.tenancy.update_policies(gone, seen, occupied);
+        self.rules_changed(&affected);
+    }
+
+    fn rules_changed(&mut self, affected: &Affected) {
+        let (topics, context) = self.topics_mut();
+        topics.rules_changed(context, affected);
+    }
+}

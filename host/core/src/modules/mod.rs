@@ -1,0 +1,15 @@
+//! Policy modules: the contract with them, where they come from, and which are loaded.
+
+mod contract;
+mod fuel;
+mod registry;
+pub mod source;
+
+pub use self::contract::{
+    ConfigValue, EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, Origin,
+    PolicyModule, Request, STANDARD, TopicView,
+};
+pub use self::fuel::Fuel;
+pub(crate) use self::registry::Registry;
+pub use self::registry::{LoadFailure, LoadedModule, ModuleSpec};
+pub use self::source::ModuleSource;

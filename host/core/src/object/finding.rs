@@ -1,0 +1,152 @@
+//! One thing that stops a topic, or that its owner should know.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Key;
+use crate::kafka::{KafkaError, KafkaErrorKind};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Refuse,
+    Warn,
+}
+
+/// The reason of a `Ready=False` or `Warning` condition.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub enum Reason {
+    KafkaError,
+    NotSupported,
+    ResourceConflict,
+    InternalError,
+    InvalidConfig,
+    PolicyViolation,
+    PolicyError,
+    QuotaExceeded,
+    RetentionHeld,
+    ConfirmationNeeded,
+    TopicReplaced,
+}
+
+impl Reason {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::KafkaError => "KafkaError",
+            Self::NotSupported => "NotSupported",
+            Self::ResourceConflict => "ResourceConflict",
+            Self::InternalError => "InternalError",
+            Self::InvalidConfig => "InvalidConfig",
+            Self::PolicyViolation => "PolicyViolation",
+            Self::PolicyError => "PolicyError",
+            Self::QuotaExceeded => "QuotaExceeded",
+            Self::RetentionHeld => "RetentionHeld",
+            Self::ConfirmationNeeded => "ConfirmationNeeded",
+            Self::TopicReplaced => "TopicReplaced",
+        }
+    }
+
+    /// Messages under Strimzi's reasons keep Strimzi's shape, since other software matches on it.
+    fn is_strimzis(self) -> bool {
+        self <= Self::InvalidConfig
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    pub severity: Severity,
+    pub reason: Reason,
+    pub rule: String,
+    /// A path such as `spec.config.retention.ms`. `spec` stands for the whole topic.
+    pub field: String,
+    pub message: String,
+    /// The policy that asked for the rule.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<Key>,
+    /// The item of `topickeeper/confirm` that it waits for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirm: Option<String>,
+    /// True when trying again can cure it, with no edit by anybody.
+    #[serde(skip)]
+    pub transient: bool,
+}
+
+impl Finding {
+    pub(crate) fn refuse(
+        reason: Reason,
+        rule: &str,
+        field: &str,
+        message: impl Into<String>,
+    ) -> Self {
+        Self {
+            severity: Severity::Refuse,
+            reason,
+            rule: rule.into(),
+            field: field.into(),
+            message: message.into(),
+            policy: None,
+            confirm: None,
+            transient: false,
+        }
+    }
+
+    pub(crate) fn warn(reason: Reason, rule: &str, field: &str, text: impl Into<String>) -> Self {
+        Self::refuse(reason, rule, field, text).into_warning()
+    }
+
+    pub(crate) fn kafka(error: &KafkaError) -> Self {
+        // Kafka names the other topic in a collision, and that one may not be this tenant's.
+        let message = match error.message.split_once(" collides with ") {
+            Some((start, _)) => {
+                format!("{start} collides with an existing topic: '.' and '_' count as the same")
+            }
+            None => error.message.clone(),
+        };
+        Self::refuse(Reason::KafkaError, "kafka", "spec", message)
+            .transient(error.kind != KafkaErrorKind::Invalid)
+    }
+
+    pub(crate) fn into_warning(mut self) -> Self {
+        self.severity = Severity::Warn;
+        self
+    }
+
+    pub(crate) fn under(mut self, policy: Option<&Key>) -> Self {
+        self.policy = policy.cloned();
+        self
+    }
+
+    pub(crate) fn transient(mut self, transient: bool) -> Self {
+        self.transient = transient;
+        self
+    }
+
+    pub fn refuses(&self) -> bool {
+        self.severity == Severity::Refuse
+    }
+}
+
+/// The words that the status uses.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.policy {
+            _ if self.reason.is_strimzis() => write!(f, "{}", self.message),
+            Some(policy) => write!(f, "{} [rule {}, policy {policy}]", self.message, self.rule),
+            None => write!(f, "{} [rule {}]", self.message, self.rule),
+        }
+    }
+}
+
+pub(crate) fn config_field(key: &str) -> String {
+    format!("spec.config.{key}")
+}
+
+/// Quotes a user's text for a message: escaped, and cut where it is longer than any legal name.
+pub(crate) fn quoted(text: &str) -> String {
+    const MOST: usize = 300;
+    match text.char_indices().nth(MOST) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

@@ -1,0 +1,91 @@
+//! What resources of every kind have in common.
+
+mod condition;
+mod finding;
+mod metadata;
+mod reading;
+
+use std::fmt;
+
+use serde::Serialize;
+
+pub(crate) use self::condition::stamp;
+pub use self::condition::{Condition, join};
+pub use self::finding::{Finding, Reason, Severity};
+pub(crate) use self::finding::{config_field, quoted};
+pub use self::metadata::{LAST_APPLIED_ANNOTATION, Metadata};
+pub use self::reading::{MOST_VALUES, Problem};
+pub(crate) use self::reading::{check_size, free_form, null_as_default, read_field};
+
+pub const GROUP: &str = "kafka.strimzi.io";
+
+/// The kinds that the operator watches. Match on it without a wildcard, so that the compiler names
+/// every place that a new kind concerns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    Topic,
+    Policy,
+}
+
+impl Kind {
+    pub const ALL: [Self; 2] = [Self::Topic, Self::Policy];
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Topic => "KafkaTopic",
+            Self::Policy => "KafkaTopicPolicy",
+        }
+    }
+
+    pub const fn plural(self) -> &'static str {
+        match self {
+            Self::Topic => "kafkatopics",
+            Self::Policy => "kafkatopicpolicies",
+        }
+    }
+}
+
+/// A resource, among those of its kind.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Key {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Key {
+    pub fn new(namespace: &str, name: &str) -> Self {
+        Self {
+            namespace: namespace.into(),
+            name: name.into(),
+        }
+    }
+
+    pub fn of_kind(self, kind: Kind) -> ObjectKey {
+        ObjectKey { kind, key: self }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
+
+/// A resource, among those of all kinds.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectKey {
+    pub kind: Kind,
+    pub key: Key,
+}
+
+pub trait Resource: Clone + 'static {
+    const KIND: Kind;
+    type Status: Serialize + Default + PartialEq;
+
+    /// Reads the JSON of the newest version.
+    fn from_json(object: &serde_json::Value) -> Result<Self, Problem>;
+
+    fn metadata(&self) -> &Metadata;
+
+    fn status(&self) -> &Self::Status;
+}

@@ -1,0 +1,158 @@
+//! Which watches there are, and which have listed. What has not been listed is unknown, never empty.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::in_namespace;
+use crate::object::{Key, Kind};
+use crate::tenancy::scope::{Namespaces, Scope};
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Watch {
+    pub kind: Kind,
+    /// `None` is every namespace.
+    pub namespace: Option<String>,
+}
+
+/// How a watch's last attempt to list ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Health {
+    Untried,
+    Listed,
+    /// Its resources keep their claims, and are not reconciled.
+    Failed,
+    /// It failed, and the operator does without it.
+    Waived,
+}
+
+impl Watch {
+    /// The watches that a scope needs.
+    pub fn all(scope: &Scope) -> BTreeSet<Self> {
+        let own = scope.operator_namespace.as_str();
+        let watched: Vec<&str> = match &scope.watch {
+            Namespaces::All => vec![own],
+            Namespaces::Only(list) => list.iter().map(String::as_str).collect(),
+        };
+        let of_kind = |kind| {
+            let namespaces = match kind {
+                Kind::Topic => watched.clone(),
+                Kind::Policy => [&watched[..], &[own]].concat(),
+            };
+            namespaces
+                .into_iter()
+                .map(move |n| Self::of(scope, kind, n))
+        };
+        Kind::ALL.into_iter().flat_map(of_kind).collect()
+    }
+
+    /// The watch that would carry a namespace's resources of a kind.
+    pub fn of(scope: &Scope, kind: Kind, namespace: &str) -> Self {
+        let namespace = (scope.watch != Namespaces::All).then(|| namespace.to_owned());
+        Self { kind, namespace }
+    }
+
+    /// True when the operator can work without the kind, as with only Strimzi's Role.
+    pub fn is_optional(&self, scope: &Scope) -> bool {
+        match self.kind {
+            Kind::Topic => false,
+            Kind::Policy => scope.watches_only_home(),
+        }
+    }
+
+    pub fn covers(&self, namespace: &str) -> bool {
+        self.namespace.as_ref().is_none_or(|own| own == namespace)
+    }
+
+    /// The keys that this watch carries, and that its list does not have.
+    pub(crate) fn missing<T>(&self, known: &BTreeMap<Key, T>, listed: &BTreeSet<Key>) -> Vec<Key> {
+        let carried: Vec<_> = match &self.namespace {
+            Some(namespace) => in_namespace(known, namespace).map(|(key, _)| key).collect(),
+            None => known.keys().collect(),
+        };
+        let missing = carried.into_iter().filter(|key| !listed.contains(key));
+        missing.cloned().collect()
+    }
+}
+
+impl Health {
+    pub fn is_usable(self) -> bool {
+        matches!(self, Self::Listed | Self::Waived)
+    }
+}
+
+pub struct Watches {
+    scope: Arc<Scope>,
+    health: BTreeMap<Watch, Health>,
+    untried: usize,
+}
+
+impl Watches {
+    pub(crate) fn new(scope: Arc<Scope>) -> Self {
+        let all = Watch::all(&scope).into_iter();
+        let health: BTreeMap<_, _> = all.map(|watch| (watch, Health::Untried)).collect();
+        Self {
+            scope,
+            untried: health.len(),
+            health,
+        }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Watch> {
+        self.health.keys()
+    }
+
+    pub fn failed(&self) -> impl Iterator<Item = &Watch> {
+        let failed = self.health.iter().filter(|(_, h)| **h == Health::Failed);
+        failed.map(|(watch, _)| watch)
+    }
+
+    /// True once every watch has been tried, so that no rival is missed by being late.
+    pub fn have_started(&self) -> bool {
+        self.untried == 0
+    }
+
+    /// True when some namespace's topics can be reconciled.
+    pub fn are_working(&self) -> bool {
+        let mut all = self.health.iter();
+        self.have_started()
+            && self.is_listed(Kind::Policy, &self.scope.operator_namespace)
+            && all.any(|(watch, health)| watch.kind == Kind::Topic && health.is_usable())
+    }
+
+    pub fn health(&self, kind: Kind, namespace: &str) -> Health {
+        let health = self.health.get(&Watch::of(&self.scope, kind, namespace));
+        health.copied().unwrap_or(Health::Untried)
+    }
+
+    /// The namespaces whose policies count for a namespace: itself and the platform's.
+    pub fn policy_sources(&self, namespace: &str) -> BTreeSet<String> {
+        let both = [namespace, &self.scope.operator_namespace].into_iter();
+        let heard = both.filter(|n| self.health(Kind::Policy, n) != Health::Waived);
+        heard.map(String::from).collect()
+    }
+
+    pub(crate) fn is_listed(&self, kind: Kind, namespace: &str) -> bool {
+        self.health(kind, namespace).is_usable()
+    }
+
+    pub(crate) fn policies_are_listed(&self, namespace: &str) -> bool {
+        self.is_listed(Kind::Policy, namespace)
+            && self.is_listed(Kind::Policy, &self.scope.operator_namespace)
+    }
+
+    /// True when this namespace is out of sight while others may not be.
+    pub(crate) fn fail_alone(&self, kind: Kind, namespace: &str) -> bool {
+        let failed = |kind| self.health(kind, namespace) == Health::Failed;
+        self.scope.watch != Namespaces::All && (failed(kind) || failed(Kind::Policy))
+    }
+
+    /// Gives the health that it had.
+    pub(crate) fn set(&mut self, watch: &Watch, health: Health) -> Health {
+        let Some(known) = self.health.get_mut(watch) else {
+            return health;
+        };
+        self.untried -= usize::from(*known == Health::Untried);
+        self.untried += usize::from(health == Health::Untried);
+        std::mem::replace(known, health)
+    }
+}

@@ -1,0 +1,24 @@
+//! Who the tenants are, and what each may do: selection, policies and territories.
+
+mod deletion;
+mod narrowing;
+mod platform;
+mod policy;
+mod quota;
+mod rules;
+pub mod scope;
+mod state;
+mod territory;
+
+pub(crate) use self::deletion::{DeletionRules, Statements};
+pub(crate) use self::platform::Platform;
+pub use self::policy::{
+    Bytes, Delay, Deletion, Mode, ModuleEntry, ModuleStatus, Policy, PolicySpec, PolicyStatus,
+    Quota, TenantUsage,
+};
+pub use self::quota::{Dimension, Limit};
+pub use self::rules::{Fault, Rules, Step};
+pub use self::state::Tenancy;
+pub(crate) use self::state::{Affected, LoadedRules};
+pub(crate) use self::territory::Tenure;
+pub use self::territory::{Territories, Territory};

@@ -1,0 +1,215 @@
+//! Which Kafka names belong to which tenant.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::policy::PLACEHOLDER;
+use super::{Platform, Policy};
+use crate::kafka::starts_with_folded;
+use crate::tenancy::scope::{Namespaces, Scope, is_namespace_name};
+
+/// The names that a namespace may use.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Territory {
+    /// Home: any name that no other resource holds.
+    Open,
+    /// The names that start with this prefix, less those of longer territories.
+    Prefix(String),
+    /// None at all, because the default prefix, held here, lies in one that is taken.
+    Shut(String),
+}
+
+impl Territory {
+    /// Tells tenants apart. A shut namespace is not the tenant whose prefix it wanted.
+    pub(crate) fn tenant(&self) -> String {
+        match self {
+            Self::Shut(prefix) => format!("{prefix} (shut)"),
+            _ => self.prefix().to_owned(),
+        }
+    }
+
+    pub fn prefix(&self) -> &str {
+        match self {
+            Self::Open => "",
+            Self::Prefix(prefix) | Self::Shut(prefix) => prefix,
+        }
+    }
+
+    /// False when the namespace can have no new topic of this name.
+    pub(crate) fn covers(&self, name: &str) -> bool {
+        !matches!(self, Self::Shut(_)) && name.starts_with(self.prefix())
+    }
+}
+
+/// How firmly a prefix belongs to somebody.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Tenure {
+    /// A template would give it to a namespace that has not been seen, and may not exist.
+    Possible,
+    Default,
+    Given,
+}
+
+/// Every tenant's territory. The operator cannot list namespaces, so it knows those that are
+/// listed in its settings, named by a platform policy, or seen to hold one of its resources.
+#[derive(Debug, Clone)]
+pub struct Territories {
+    pub(crate) scope: Arc<Scope>,
+    pub(crate) platform: Platform,
+    known: BTreeSet<String>,
+}
+
+impl Territories {
+    pub(crate) fn new<'a>(
+        scope: Arc<Scope>,
+        policies: impl Iterator<Item = &'a Arc<Policy>>,
+        seen: impl IntoIterator<Item = String>,
+    ) -> Self {
+        let platform = Platform::new(&scope, policies);
+        let mut known: BTreeSet<_> = platform.named_namespaces().cloned().collect();
+        known.extend(seen);
+        if let Namespaces::Only(list) = &scope.watch {
+            known.extend(list.iter().cloned());
+        }
+        Self {
+            scope,
+            platform,
+            known,
+        }
+    }
+
+    /// Learns of a namespace. True when its territory may take names from another's.
+    pub(crate) fn meet(&mut self, namespace: &str) -> bool {
+        if self.known.contains(namespace) {
+            return false;
+        }
+        self.known.insert(namespace.to_owned());
+        let own = self.of(namespace);
+        let mut over = self.prefixes_over(own.prefix()).into_iter();
+        let templated = self.platform.policies().any(nests_by_itself);
+        templated || over.any(|(prefix, _)| prefix != own.prefix())
+    }
+
+    pub fn known_namespaces(&self) -> impl Iterator<Item = &str> {
+        let known = self.known.iter().map(String::as_str);
+        known.filter(|namespace| self.scope.watches(namespace))
+    }
+
+    pub fn of(&self, namespace: &str) -> Territory {
+        if let Some(prefix) = self.given_to(namespace) {
+            return Territory::Prefix(prefix);
+        }
+        if namespace == self.scope.home {
+            return Territory::Open;
+        }
+        let default = format!("{namespace}.");
+        let mut given = self.given_over(&default).into_iter();
+        if given.any(|(prefix, _)| !prefix.is_empty())
+            || self.reserved_over(namespace, &default).is_some()
+        {
+            Territory::Shut(default)
+        } else {
+            Territory::Prefix(default)
+        }
+    }
+
+    /// True when a Kafka topic of this name counts against the territory's quota.
+    pub fn counts(&self, territory: &Territory, name: &str) -> bool {
+        territory.covers(name) && self.rival_tenure(territory, name) <= Some(Tenure::Possible)
+    }
+
+    /// The firmest claim that another tenant has on a name, if it outranks `own`.
+    pub(crate) fn rival_tenure(&self, own: &Territory, name: &str) -> Option<Tenure> {
+        let outranks = |prefix: &str| {
+            let own_prefix = own.prefix();
+            !prefix.is_empty()
+                && (!own.covers(name) || (prefix != own_prefix && prefix.len() >= own_prefix.len()))
+        };
+        let rivals = self.prefixes_over(name).into_iter();
+        rivals.filter(|(p, _)| outranks(p)).map(|(_, t)| t).max()
+    }
+
+    /// The reserved prefix that keeps a name from a namespace. Among the policies that match the
+    /// namespace the most specific list counts, and the lists of all others count as well.
+    pub(crate) fn reserved_over(&self, namespace: &str, name: &str) -> Option<&str> {
+        let matches = self.platform.matching(namespace);
+        let winners = matches.contenders(|policy| policy.spec.reserved_prefixes.as_ref());
+        let counts = |policy: &&Policy| {
+            winners.iter().any(|(_, p)| std::ptr::eq(*p, *policy))
+                || !matches.policies().any(|p| std::ptr::eq(p, *policy))
+        };
+        let policies = self.platform.policies().filter(counts);
+        let mut reserved = policies.flat_map(|p| p.spec.reserved_prefixes.iter().flatten());
+        let found = reserved.find(|p| !p.is_empty() && starts_with_folded(name, p));
+        found.map(String::as_str)
+    }
+
+    fn given_to(&self, namespace: &str) -> Option<String> {
+        self.all_given_to(namespace).into_iter().next()
+    }
+
+    /// More than one only in a tie, which holds the namespace still but must protect its names.
+    fn all_given_to(&self, namespace: &str) -> Vec<String> {
+        let matches = self.platform.matching(namespace);
+        let contenders = matches.contenders(|policy| policy.prefix_for(namespace));
+        contenders.into_iter().map(|(prefix, _)| prefix).collect()
+    }
+
+    /// Every territory that a name lies in, with `.` and `_` counting as one character.
+    fn prefixes_over(&self, name: &str) -> Vec<(String, Tenure)> {
+        let mut found = self.given_over(name);
+        if let Some((namespace, _)) = name.split_once(['.', '_'])
+            && self.known.contains(namespace)
+            && self.scope.watches(namespace)
+            && self.given_to(namespace).is_none()
+            && let Territory::Prefix(default) = self.of(namespace)
+        {
+            found.push((default, Tenure::Default));
+        }
+        found
+    }
+
+    fn given_over(&self, name: &str) -> Vec<(String, Tenure)> {
+        let mut found = Vec::new();
+        let policies = self.platform.policies();
+        for template in policies.filter_map(|p| p.spec.topic_name_prefix.as_deref()) {
+            match template.split_once(PLACEHOLDER) {
+                None if starts_with_folded(name, template) => {
+                    found.push((template.to_owned(), Tenure::Given));
+                }
+                Some((head, _)) if starts_with_folded(name, head) => {
+                    found.extend(self.expansions_over(name, template, head.len()));
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    /// Tries every namespace whose name could stand at `start` in `name`.
+    fn expansions_over(&self, name: &str, template: &str, start: usize) -> Vec<(String, Tenure)> {
+        let candidates = (1..=63).map_while(|length| name.get(start..start + length));
+        let expand = |namespace: &str| {
+            let prefix = template.replace(PLACEHOLDER, namespace);
+            if !starts_with_folded(name, &prefix) || !self.all_given_to(namespace).contains(&prefix)
+            {
+                None
+            } else if self.known.contains(namespace) {
+                Some((prefix, Tenure::Given))
+            } else {
+                (self.scope.watches(namespace)).then_some((prefix, Tenure::Possible))
+            }
+        };
+        let namespaces = candidates.filter(|candidate| is_namespace_name(candidate));
+        namespaces.filter_map(expand).collect()
+    }
+}
+
+/// True for a template like `{namespace}-`, under which `team` and `team-a` get nested prefixes.
+pub(super) fn nests_by_itself(policy: &Policy) -> bool {
+    let template = policy.spec.topic_name_prefix.as_deref().unwrap_or_default();
+    let by_glob = (policy.spec.namespaces.iter().flatten()).any(|g| g.contains(['*', '?']));
+    let ends_the_namespace = |c: char| !is_namespace_name(&format!("a{c}a"));
+    let tail = template.split_once(PLACEHOLDER).map(|(_, tail)| tail);
+    by_glob && tail.is_some_and(|tail| !tail.replace(PLACEHOLDER, "").contains(ends_the_namespace))
+}

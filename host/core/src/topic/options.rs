@@ -1,0 +1,24 @@
+//! The settings that change what the core decides, apart from which resources it takes.
+
+use super::Alterable;
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// False lets home do without finalizers. Tenants always have them.
+    pub finalizers: bool,
+    pub alterable: Alterable,
+    pub cruise_control: bool,
+    /// There is no Kafka, so what depends on it is reported as unknown.
+    pub offline: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            finalizers: true,
+            alterable: Alterable::All,
+            cruise_control: false,
+            offline: false,
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! From a reviewed topic and the live one to the changes that Kafka gets.
+
+mod config;
+mod discarding;
+
+use std::str::FromStr;
+
+pub(crate) use self::config::{ConfigRules, Drastic, stand_in};
+pub use self::discarding::{Risk, risk};
+use super::TopicSpec;
+use crate::kafka::{ConfigChanges, LiveTopic, NewTopic};
+use crate::modules::{EffectiveTopic, Origin};
+use crate::object::{Finding, Reason, config_field};
+
+/// One write to Kafka.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Change {
+    Create(NewTopic),
+    Configure {
+        topic: String,
+        config: ConfigChanges,
+    },
+    AddPartitions {
+        topic: String,
+        total: u32,
+    },
+    /// Made by Cruise Control.
+    SetReplicas {
+        topic: String,
+        replicas: u32,
+    },
+    Delete {
+        topic: String,
+    },
+}
+
+/// `STRIMZI_ALTERABLE_TOPIC_CONFIG`: the keys that may change on a live topic.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Alterable {
+    #[default]
+    All,
+    Only(Vec<String>),
+}
+
+impl FromStr for Alterable {
+    type Err = std::convert::Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let text: String = text.split_whitespace().collect();
+        Ok(match text.to_ascii_uppercase().as_str() {
+            "" | "ALL" => Self::All,
+            "NONE" => Self::Only(Vec::new()),
+            _ => Self::Only(text.split_terminator(',').map(String::from).collect()),
+        })
+    }
+}
+
+/// A live topic as a broker shows it, and as it is if that broker has not heard of our last
+/// writes. Nothing tells which is true, so a plan has to be right for both.
+pub(crate) struct Views<'a> {
+    pub shown: &'a LiveTopic,
+    pub written: Option<LiveTopic>,
+}
+
+impl Views<'_> {
+    fn iter(&self) -> impl Iterator<Item = &LiveTopic> + Clone {
+        std::iter::once(self.shown).chain(&self.written)
+    }
+
+    pub(crate) fn newest(&self) -> &LiveTopic {
+        self.written.as_ref().unwrap_or(self.shown)
+    }
+}
+
+/// What is to change in a live topic.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Update {
+    pub config: ConfigChanges,
+    pub partitions: Option<u32>,
+    pub replicas: Option<u32>,
+}
+
+/// Under a policy the reviewed counts are sent, so that what is made is what was reviewed.
+pub(crate) fn creation(effective: &EffectiveTopic, spec: &TopicSpec, governed: bool) -> NewTopic {
+    let chosen = (effective.config.iter()).filter(|(_, entry)| entry.origin != Origin::Broker);
+    NewTopic {
+        name: effective.name.clone(),
+        partitions: if governed {
+            effective.partitions
+        } else {
+            spec.partitions
+        },
+        replicas: if governed {
+            effective.replicas
+        } else {
+            spec.replicas
+        },
+        config: chosen
+            .map(|(k, entry)| (k.clone(), entry.value.clone()))
+            .collect(),
+    }
+}
+
+impl Update {
+    /// Everything that differs and can be changed. What cannot goes to `findings`.
+    pub(crate) fn between(
+        views: &Views<'_>,
+        effective: &EffectiveTopic,
+        spec: &TopicSpec,
+        rules: &ConfigRules<'_>,
+        findings: &mut Vec<Finding>,
+    ) -> Self {
+        let live = views.newest();
+        let present = live.partition_count();
+        if let Some(wanted) = spec.partitions.filter(|wanted| *wanted < present) {
+            findings.push(Finding::refuse(
+                Reason::NotSupported,
+                "fewer-partitions",
+                "spec.partitions",
+                format!(
+                    "Decreasing partitions is not supported: the topic has {present} and \
+                     spec.partitions is {wanted}"
+                ),
+            ));
+        }
+        Self {
+            config: config::changes(views, effective, spec, rules, findings),
+            partitions: spec.partitions.filter(|wanted| *wanted > present),
+            replicas: spec
+                .replicas
+                .filter(|wanted| replicas_differ(live, *wanted)),
+        }
+    }
+
+    /// Lets a review bear on a running topic: a refusal stops the changes to its own field, and is
+    /// only a warning when there are none. A policy that gave no verdict stops all changes.
+    pub(crate) fn obey(&mut self, review: &[Finding], effective: &EffectiveTopic) -> Vec<Finding> {
+        let asked = self.clone();
+        let mut findings = Vec::new();
+        for finding in review.iter().cloned() {
+            if !finding.refuses() {
+                findings.push(finding);
+                continue;
+            }
+            let stopped = asked.clone().drop_field(&finding.field);
+            self.drop_field(&finding.field);
+            match finding.reason {
+                Reason::PolicyViolation if !stopped => findings.push(finding.into_warning()),
+                Reason::PolicyError => {
+                    let mut held = finding.clone().into_warning();
+                    held.message = format!("the topic is held as it is: {}", held.message);
+                    findings.push(held);
+                    // Without the policy's defaults, only written values are known to be wanted.
+                    findings.extend(asked.has_written_change(effective).then_some(finding));
+                }
+                _ => findings.push(finding),
+            }
+        }
+        findings
+    }
+
+    /// The config changes that need confirming on a topic that has held a record.
+    pub(crate) fn drastic(&self, views: &Views<'_>) -> Vec<Drastic> {
+        config::drastic(&self.config, views)
+    }
+
+    /// Drops the changes to a field. True when there were any.
+    pub(crate) fn drop_field(&mut self, field: &str) -> bool {
+        let before = self.clone();
+        match field {
+            "spec" => *self = Self::default(),
+            "spec.partitions" => self.partitions = None,
+            "spec.replicas" => self.replicas = None,
+            "spec.config" => self.config.clear(),
+            _ => self.config.retain(|key, _| config_field(key) != field),
+        }
+        *self != before
+    }
+
+    fn has_written_change(&self, effective: &EffectiveTopic) -> bool {
+        let written =
+            |key| (effective.config.get(key)).is_some_and(|v| v.origin == Origin::Written);
+        self.partitions.or(self.replicas).is_some() || self.config.keys().any(written)
+    }
+}
+
+/// A reassignment lists old and new replicas together, so counts that are unequal, or too high
+/// while replicas are still catching up, say nothing about where the topic will end.
+fn replicas_differ(live: &LiveTopic, wanted: u32) -> bool {
+    let present = live.replica_count();
+    let mut partitions = live.partitions.iter();
+    let moving = present > wanted && partitions.clone().any(|p| p.catching_up > 0);
+    present != wanted && !moving && partitions.all(|p| p.replicas == present)
+}
+
+pub(crate) fn replicas_unsupported(live: &LiveTopic, wanted: u32) -> Finding {
+    let partitions = Vec::from_iter(0..live.partition_count());
+    let message = format!(
+        "Replication factor change from {} to {wanted} needs Cruise Control, and is not supported \
+         for partitions {partitions:?}",
+        live.replica_count()
+    );
+    Finding::refuse(Reason::NotSupported, "replicas", "spec.replicas", message)
+}

@@ -1,0 +1,167 @@
+//! The quota step of a reconcile.
+
+use super::{Reconciler, Stop, Wait};
+use crate::effects::{Reader, Writer};
+use crate::kafka::LiveTopic;
+use crate::modules::EffectiveTopic;
+use crate::object::{Finding, Reason};
+use crate::tenancy::{Dimension, Limit, Mode, Rules};
+use crate::topic::plan::Update;
+use crate::topic::quota::{Decision, Demand, Usage, counts_bytes};
+
+const RETENTION_BYTES: &str = "retention.bytes";
+
+impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
+    /// Reserves room for a new topic, and says how much.
+    pub(super) async fn reserve_for_creation(
+        &mut self,
+        rules: &Rules,
+        effective: &EffectiveTopic,
+    ) -> Result<Usage, Stop> {
+        let bytes = effective
+            .config
+            .get(RETENTION_BYTES)
+            .map(|v| v.value.as_str());
+        let unknown = |limit: &Limit| match limit.dimension {
+            Dimension::Topics => None,
+            _ if effective.partitions.is_none() => Some("spec.partitions"),
+            Dimension::Bytes if effective.replicas.is_none() => Some("spec.replicas"),
+            Dimension::Bytes if bytes.is_none() => Some("spec.config.retention.bytes"),
+            _ => None,
+        };
+        let mut doubts = Vec::new();
+        for (limit, field) in rules.quota.iter().filter_map(|l| Some((l, unknown(l)?))) {
+            let message = format!(
+                "{field} is left to the broker's default, which is not known here, so the topic \
+                 cannot be counted against the quota of {limit}; set it"
+            );
+            let doubt = limit.finding(field, message).transient(false);
+            doubts.push(if self.options.offline {
+                doubt.into_warning()
+            } else {
+                doubt
+            });
+        }
+        if doubts.iter().any(Finding::refuses) {
+            return Err(Stop::Refused(doubts));
+        }
+        self.report.findings.extend(doubts);
+        // What is unknown counts as the least that it can be.
+        let (partitions, replicas) = (effective.partitions, effective.replicas);
+        let after = Usage::of_topic(
+            partitions.unwrap_or(1),
+            replicas.unwrap_or(1),
+            bytes.or(Some("0")),
+        );
+        let refusals = self
+            .reserve(rules, &effective.name, Usage::default(), after)
+            .await?;
+        if refusals.is_empty() {
+            Ok(after)
+        } else {
+            Err(Stop::Refused(refusals))
+        }
+    }
+
+    /// Reserves room for a topic to grow, or drops the growth from `update`.
+    /// Gives what the topic takes up before and after.
+    pub(super) async fn reserve_for_update(
+        &mut self,
+        rules: &Rules,
+        effective: &EffectiveTopic,
+        live: &LiveTopic,
+        update: &mut Update,
+    ) -> Result<(Usage, Usage), Stop> {
+        let (partitions, replicas) = (live.partition_count(), live.replica_count());
+        let before = Usage::of_live(live);
+        let bytes = match update.config.get(RETENTION_BYTES) {
+            Some(_) => effective
+                .config
+                .get(RETENTION_BYTES)
+                .map(|v| v.value.as_str()),
+            None => live.value(RETENTION_BYTES),
+        };
+        let partitions = update.partitions.unwrap_or(partitions);
+        let after = Usage::of_topic(partitions, update.replicas.unwrap_or(replicas), bytes);
+        let refusals = self.reserve(rules, &effective.name, before, after).await?;
+        if refusals.is_empty() {
+            return Ok((before, after));
+        }
+        self.report.findings.extend(refusals);
+        for field in [
+            "spec.partitions",
+            "spec.replicas",
+            "spec.config.retention.bytes",
+        ] {
+            update.drop_field(field);
+        }
+        Ok((before, before))
+    }
+
+    /// Gives the refusals, if any. Warnings go to the report.
+    async fn reserve(
+        &mut self,
+        rules: &Rules,
+        name: &str,
+        before: Usage,
+        after: Usage,
+    ) -> Result<Vec<Finding>, Stop> {
+        let demand = Demand {
+            name: name.to_owned(),
+            before,
+            after,
+            limits: rules.quota.clone(),
+        };
+        let topic = self.topic();
+        let grows = demand.growing().next().is_some();
+        let audited = Vec::from_iter(rules.quota.iter().filter(|l| l.mode == Mode::Audit));
+        let was_warned = topic
+            .status
+            .warnings(Reason::QuotaExceeded)
+            .next()
+            .is_some();
+        if !grows && (audited.is_empty() || !was_warned) {
+            return Ok(Vec::new());
+        }
+
+        let territory = &rules.territory;
+        let with_bytes = counts_bytes(self.index.lock().tenancy(), territory);
+        let listing = self
+            .reader
+            .list_usage(territory.prefix(), with_bytes)
+            .await?;
+        let usage = self.index.lock().usage_listed(territory, &listing);
+        if !grows {
+            // The topic that an audited quota would have refused says so while the tenant is over.
+            let exceeded = audited.into_iter().filter(|l| l.is_exceeded_by(usage));
+            self.report
+                .findings
+                .extend(exceeded.map(Limit::audit_warning));
+            return Ok(Vec::new());
+        }
+        let decision = self.topics(|topics, _| {
+            // A reconcile that a change has overtaken must not take the place of the next one.
+            let is_current = topics.is_current(&topic);
+            is_current.then(|| topics.quotas.ask(topic.rank(), territory, demand))
+        });
+        match decision.ok_or(Wait::Changed)? {
+            Decision::Granted(warnings) => {
+                self.report.findings.extend(warnings);
+                Ok(Vec::new())
+            }
+            Decision::Refused(findings) => Ok(findings),
+            Decision::Wait => Err(Wait::OlderInQuota.into()),
+        }
+    }
+}
+
+/// An existing topic is counted already, so only a quota of no topics stops its adoption.
+pub(super) fn shut_out(rules: &Rules) -> Option<Finding> {
+    let message = "the tenant's quota is 0 topics; the platform team can raise it".into();
+    Some(
+        rules
+            .shutting_out()?
+            .finding("spec", message)
+            .transient(false),
+    )
+}

@@ -1,0 +1,7 @@
+//! Policies, topics and a Kafka in; names, findings and changes out.
+
+mod keeping;
+mod scene;
+#[path = "../support/mod.rs"]
+mod support;
+mod tenancy;
