@@ -192,7 +192,7 @@ spec:
                     type: string
                     maxLength: 63
                     pattern: ^[a-z0-9*?]([-a-z0-9*?]*[a-z0-9*?])?$
-                  description: "Makes this a platform policy for these namespaces: names, or globs with * and ?. Allowed only in the operator's own namespace. Globs never match the home namespace."
+                  description: "Makes this a platform policy for these namespaces: names, or globs with * and ?. Allowed only in the operator's own namespace. For the home namespace, a glob counts only where it makes deletion safer."
                   minItems: 1
                   maxItems: 1000
                 topicNamePrefix:
@@ -217,7 +217,7 @@ spec:
                 maxPartitions:
                   type: integer
                   minimum: 1
-                  description: The most partitions that one topic may have.
+                  description: The most partitions that one topic may have. For a tenant it is 1000 unless a platform policy sets it.
                   maximum: 2147483647
                 maxReplicas:
                   type: integer
@@ -267,7 +267,7 @@ spec:
                   description: How long a topic outlives the deletion of its KafkaTopic, such as 90s, 1h30m or 7d.
                 allowShorterRetention:
                   type: boolean
-                  description: Lets a default, an adoption or a dropped key shorten a live topic's retention or change its cleanup.policy. Only a platform policy can turn it on.
+                  description: "Lets any change that discards records go ahead: one that a default, an adoption or a dropped key brings, and a drastic one that is not confirmed. Only a platform policy can turn it on."
                 mode:
                   type: string
                   enum:
