@@ -21,7 +21,9 @@ fn main() -> wasmtime::Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     // A named target also keeps out the instructions that only this machine's processor may have.
     let target = env::var("TARGET")?;
-    let engine = (code_settings::config().target(&target)).and_then(|config| Engine::new(config));
+    let engine = code_settings::config()
+        .target(&target)
+        .and_then(|config| Engine::new(config));
     if let Err(error) = &engine {
         println!("cargo::warning=on {target}, the built-ins compile on first use: {error:#}");
     }

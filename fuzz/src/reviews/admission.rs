@@ -10,8 +10,9 @@ use axum::{Json, Router};
 use clap::{Args, Command, FromArgMatches};
 use regex::Regex;
 use serde_json::{Value, json};
-use topickeeper_insight::{OperatorArgs, admission};
+use topickeeper_inspect::OperatorArgs;
 use topickeeper_manifest::Source;
+use topickeeper_webhook::validation;
 
 use super::{RUNTIME, body, post};
 
@@ -44,7 +45,9 @@ static ROUTES: LazyLock<Router> = LazyLock::new(|| {
     let args = OperatorArgs::from_arg_matches(&matches).unwrap();
     RUNTIME.block_on(async {
         let client = kube::Client::new(Router::<()>::new().fallback(api_server), "kafka");
-        admission::routes(&args.through(client)).await.unwrap()
+        validation::routes(&args.through(client.into()))
+            .await
+            .unwrap()
     })
 });
 

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use axum::Router;
 use serde_json::{Value, json};
 use topickeeper_convert::{Converters, KEPT_PREFIX};
-use topickeeper_operator::webhook::conversion::{PATH, routes};
 use topickeeper_sandbox::Sandbox;
+use topickeeper_webhook::conversion::{PATH, routes};
 
 use super::{body, post};
 

@@ -4,8 +4,8 @@ mod commands;
 mod examples;
 mod exit;
 mod flags;
-mod heap;
 mod inputs;
+mod logging;
 mod output;
 mod prompt;
 mod runtime;
@@ -43,7 +43,9 @@ fn parser() -> clap::Command {
 
 /// The command line, with `run` where a container is started with no command of ours.
 fn arguments() -> Vec<OsString> {
-    let mut arguments = Vec::from_iter(commands::convert::respell(std::env::args_os()));
+    let mut arguments: Vec<_> = commands::convert::respell(std::env::args_os())
+        .into_iter()
+        .collect();
     match arguments.get_mut(1) {
         None => arguments.push("run".into()),
         Some(first) if first == STRIMZI_SCRIPT => *first = "run".into(),

@@ -2,19 +2,19 @@
 
 use serde_json::Value;
 use topickeeper_core::tenancy::scope::Scope;
+use topickeeper_kube::json::text;
+use topickeeper_settings::{OperatorSettings, Protocol};
 
-use crate::settings::Settings;
-
-/// The settings that reach this cluster, given what the caller has already said.
+/// The settings that reach this cluster, laid over what the caller has already said.
 ///
 /// It takes the named listener, else the first usable one inside Kubernetes, TLS before plaintext.
 /// The error lists what each listener lacks. `logs_in` is whether a SASL password is on its way.
-pub fn settings(
+pub(crate) fn settings(
     kafka: &Value,
     listener: Option<&str>,
-    given: &Settings,
+    given: &OperatorSettings,
     logs_in: bool,
-) -> Result<Settings, String> {
+) -> Result<OperatorSettings, String> {
     let all: Vec<&Value> = kafka["spec"]["kafka"]["listeners"]
         .as_array()
         .into_iter()
@@ -34,7 +34,7 @@ pub fn settings(
         }
     }
     if problems.is_empty() {
-        let names = Value::from_iter(all.iter().map(|found| found["name"].clone()));
+        let names: Value = all.iter().map(|found| found["name"].clone()).collect();
         let wanted = listener.map_or("internal listener".to_owned(), |name| {
             format!("listener {name:?}")
         });
@@ -51,16 +51,17 @@ pub fn settings(
 fn through_listener(
     kafka: &Value,
     listener: &Value,
-    given: &Settings,
+    given: &OperatorSettings,
     logs_in: bool,
-) -> Result<Settings, String> {
+) -> Result<OperatorSettings, String> {
     let (namespace, name) = (
         text(&kafka["metadata"]["namespace"]),
         text(&kafka["metadata"]["name"]),
     );
-    let mut settings = Settings::default();
-    settings.set("cluster", name);
-    settings.set("cluster-namespace", namespace);
+    let mut found = given.clone();
+    found.selection.cluster = Some(name.into());
+    found.selection.cluster_namespace = Some(namespace.into());
+    let (given, settings) = (&given.kafka, &mut found.kafka);
 
     let mut reported = kafka["status"]["listeners"]
         .as_array()
@@ -69,16 +70,13 @@ fn through_listener(
     let reported = reported
         .find(|status| status["name"] == listener["name"])
         .and_then(|s| s["bootstrapServers"].as_str());
-    match reported.or(given.get("bootstrap-servers")) {
-        Some(servers) => settings.set("bootstrap-servers", servers),
+    match reported.or(given.bootstrap_servers.as_deref()) {
+        Some(servers) => settings.bootstrap_servers = Some(servers.into()),
         None if listener["type"] == "internal" => {
-            settings.set(
-                "bootstrap-servers",
-                format!(
-                    "{name}-kafka-bootstrap.{namespace}.svc:{}",
-                    listener["port"]
-                ),
-            );
+            settings.bootstrap_servers = Some(format!(
+                "{name}-kafka-bootstrap.{namespace}.svc:{}",
+                listener["port"]
+            ));
         }
         None => {
             return Err(
@@ -88,26 +86,29 @@ fn through_listener(
         }
     }
 
-    let any_given = |flags: &[&str]| flags.iter().any(|flag| given.get(flag).is_some());
+    let names_ca = given.tls_ca.is_some()
+        || given.tls_ca_secret.is_some()
+        || given.truststore.is_some()
+        || given.public_ca.is_some();
     let tls = listener["tls"] == true;
     // A certificate of the listener's own is not signed by the cluster's CA.
     let cluster_ca_signs = listener["configuration"]["brokerCertChainAndKey"].is_null();
-    if tls && !any_given(&["tls-ca", "tls-ca-secret", "truststore", "public-ca"]) {
+    if tls && !names_ca {
         if !cluster_ca_signs {
             return Err("it has a certificate of its own; name the issuer with --tls-ca-secret, or give --public-ca true".into());
         }
-        settings.set("tls-ca-secret", format!("{name}-cluster-ca-cert"));
+        settings.tls_ca_secret = Some(format!("{name}-cluster-ca-cert"));
     }
 
     let mut sasl = false;
     match text(&listener["authentication"]["type"]) {
         "" => {}
-        "tls" if given.get("tls-secret").is_some() => {
+        "tls" if given.tls_secret.is_some() => {
             // The entries of a KafkaUser's Secret.
-            settings.set("tls-secret-key", "user.key");
-            settings.set("tls-secret-cert", "user.crt");
+            settings.tls_secret_key = Some("user.key".into());
+            settings.tls_secret_cert = Some("user.crt".into());
         }
-        "tls" if any_given(&["tls-cert", "keystore"]) => {}
+        "tls" if given.tls_cert.is_some() || given.keystore.is_some() => {}
         "tls" => {
             return Err(format!(
                 "it wants a client certificate; create a KafkaUser in {namespace} and name its Secret with --tls-secret"
@@ -115,8 +116,8 @@ fn through_listener(
         }
         "scram-sha-512" if logs_in => {
             sasl = true;
-            settings.set("sasl", "true");
-            settings.set("sasl-mechanism", "scram-sha-512");
+            settings.sasl = true;
+            settings.sasl_mechanism = Some("scram-sha-512".into());
         }
         "scram-sha-512" => {
             return Err(
@@ -125,7 +126,7 @@ fn through_listener(
                     .into(),
             );
         }
-        _ if any_given(&["kafka-config"]) => {}
+        _ if given.kafka_config.is_some() => {}
         other => {
             return Err(format!(
                 "its authentication is {other}; describe the login with --kafka-config and --mount"
@@ -133,17 +134,17 @@ fn through_listener(
         }
     }
     let protocol = match (sasl, tls) {
-        (false, false) => "PLAINTEXT",
-        (false, true) => "SSL",
-        (true, false) => "SASL_PLAINTEXT",
-        (true, true) => "SASL_SSL",
+        (false, false) => Protocol::Plaintext,
+        (false, true) => Protocol::Ssl,
+        (true, false) => Protocol::SaslPlaintext,
+        (true, true) => Protocol::SaslSsl,
     };
-    settings.set("security-protocol", protocol);
-    Ok(settings)
+    settings.security_protocol = Some(protocol);
+    Ok(found)
 }
 
 /// The namespace in which this cluster's own Topic Operator would take the same resources as ours.
-pub fn contested_namespace<'a>(kafka: &'a Value, ours: &Scope) -> Option<&'a str> {
+pub(crate) fn contested_namespace<'a>(kafka: &'a Value, ours: &Scope) -> Option<&'a str> {
     let theirs = kafka["spec"]["entityOperator"]["topicOperator"].as_object()?;
     let namespace = text(
         theirs
@@ -153,33 +154,32 @@ pub fn contested_namespace<'a>(kafka: &'a Value, ours: &Scope) -> Option<&'a str
     ours.watches(namespace).then_some(namespace)
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
+    use topickeeper_settings::{Group, Value as _};
 
     use super::*;
 
     fn outcome(listeners: Value, given: &[(&str, &str)], logs_in: bool) -> String {
         let kafka = json!({"metadata": {"namespace": "ns", "name": "c"}, "spec": {"kafka": {"listeners": listeners}}});
-        let given = Settings(
-            given
-                .iter()
-                .map(|&(flag, value)| (Settings::variable(flag), value.to_owned()))
-                .collect(),
+        let variable = |&(flag, value): &(&str, &str)| {
+            (topickeeper_settings::variable(flag), value.to_owned())
+        };
+        let (variables, mut given) = (
+            given.iter().map(variable).collect(),
+            OperatorSettings::default(),
         );
-        let shown = [
-            "security-protocol",
-            "bootstrap-servers",
-            "tls-ca-secret",
-            "tls-secret-key",
-            "sasl-mechanism",
-        ];
-        let show = |found: Settings| {
-            Vec::from_iter(shown.iter().filter_map(|flag| found.get(flag))).join(" ")
+        given.read(&variables);
+        let show = |OperatorSettings { kafka, .. }| {
+            let shown = [
+                kafka.security_protocol.text(),
+                kafka.bootstrap_servers,
+                kafka.tls_ca_secret,
+                kafka.tls_secret_key,
+                kafka.sasl_mechanism,
+            ];
+            shown.into_iter().flatten().collect::<Vec<_>>().join(" ")
         };
         settings(&kafka, None, &given, logs_in).map_or_else(|problem| problem, show)
     }

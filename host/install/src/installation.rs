@@ -6,21 +6,24 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use topickeeper_core::tenancy::scope::{BadScope, Scope};
+use topickeeper_kube::json::{items, text};
+use topickeeper_settings::{Group, RunSettings, Variables};
 
 use crate::permissions::Access;
-use crate::settings::Settings;
 use crate::{IMAGE, Identity, NAME};
 
 const RECORD: &str = "topickeeper/installation";
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Installation {
     pub identity: Identity,
     pub service_account: String,
     pub image: String,
     /// By default 1, or 2 under `--leader-elect`.
     pub replicas: Option<u32>,
-    pub settings: Settings,
+    pub settings: RunSettings,
+    /// The variables that it was found with or given. They stay, as far as `settings` agree.
+    pub variables: Variables,
     pub record: Record,
 }
 
@@ -79,45 +82,32 @@ impl Installation {
             &identity.name
         }
         .to_owned();
-        let (image, settings, record) = (IMAGE.to_owned(), Settings::default(), Record::default());
         Installation {
             identity,
             service_account,
-            image,
+            image: IMAGE.to_owned(),
             replicas: None,
-            settings,
-            record,
+            settings: RunSettings::default(),
+            variables: Variables::default(),
+            record: Record::default(),
         }
     }
 
     /// Reads back a Deployment that [`Installation::deployment`] made.
     pub fn from_deployment(identity: Identity, deployment: &Value) -> Installation {
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let pod = &deployment["spec"]["template"]["spec"];
+        let (variables, mut settings) = (literal_variables(pod), RunSettings::default());
+        settings.read(&variables);
         Installation {
             identity,
-            service_account: text(&pod["serviceAccountName"]),
-            image: text(&pod["containers"][0]["image"]),
+            service_account: text(&pod["serviceAccountName"]).to_owned(),
+            image: text(&pod["containers"][0]["image"]).to_owned(),
             replicas: serde_json::from_value(deployment["spec"]["replicas"].clone()).ok(),
-            settings: Self::settings_of_pod(pod),
-            record: serde_json::from_str(&text(&deployment["metadata"]["annotations"][RECORD]))
+            settings,
+            variables,
+            record: serde_json::from_str(text(&deployment["metadata"]["annotations"][RECORD]))
                 .unwrap_or_default(),
         }
-    }
-
-    /// The literal variables in a pod's spec.
-    pub fn settings_of_pod(pod: &Value) -> Settings {
-        let variables = pod["containers"][0]["env"].as_array().into_iter().flatten();
-        let literal = |variable: &Value| {
-            let value = variable["value"]
-                .as_str()
-                .unwrap_or_default()
-                .replace("$$", "$");
-            variable["valueFrom"]
-                .is_null()
-                .then_some((variable["name"].as_str()?.to_owned(), value))
-        };
-        Settings(variables.filter_map(literal).collect())
     }
 
     /// An image that was chosen stays, and an earlier release's default becomes this one's.
@@ -131,16 +121,19 @@ impl Installation {
     }
 
     pub fn scope(&self) -> Result<Scope, BadScope> {
-        self.settings.scope(&self.identity.namespace)
+        let mut settings = self.settings.operator.selection.settings("");
+        settings
+            .operator_namespace
+            .clone_from(&self.identity.namespace);
+        Scope::new(&settings)
     }
 
     /// The roles and bindings that its settings call for.
     pub fn rbac(&self) -> Result<Vec<Value>, BadScope> {
         let (scope, settings) = (self.scope()?, &self.settings);
         let mut secrets = BTreeMap::<String, BTreeSet<String>>::new();
-        let for_kafka = ["tls-ca-secret", "tls-secret"]
-            .into_iter()
-            .flat_map(|flag| settings.list(flag));
+        let kafka = &settings.operator.kafka;
+        let for_kafka = kafka.tls_ca_secret.iter().chain(&kafka.tls_secret).cloned();
         secrets
             .entry(scope.cluster_namespace)
             .or_default()
@@ -148,7 +141,7 @@ impl Installation {
         secrets
             .entry(scope.operator_namespace)
             .or_default()
-            .extend(settings.list("module-pull-secrets"));
+            .extend(settings.operator.modules.module_pull_secrets.clone());
         let access = Access {
             name: self.identity.name.clone(),
             namespace: self.identity.namespace.clone(),
@@ -156,8 +149,9 @@ impl Installation {
             watch: scope.watch,
             secrets,
             lease: settings
-                .is_on("leader-elect")
-                .then(|| settings.get("lease-name").unwrap_or(NAME).to_owned()),
+                .lease
+                .leader_elect
+                .then(|| settings.lease.lease_name.clone()),
         };
         let mut objects = access.objects();
         for object in &mut objects {
@@ -179,7 +173,7 @@ impl Installation {
         if self.record != Record::default() {
             metadata["annotations"] = json!({RECORD: json!(self.record).to_string()});
         }
-        let standby = u32::from(self.settings.is_on("leader-elect"));
+        let standby = u32::from(self.settings.lease.leader_elect);
         json!({
             "apiVersion": "apps/v1",
             "kind": "Deployment",
@@ -206,6 +200,8 @@ impl Installation {
                 false => json!({"name": name, "configMap": {"name": mount.name}}),
             });
         }
+        let mut variables = self.variables.clone();
+        variables.write(&self.settings);
         // The kubelet expands `$(NAME)` in a value, and reads `$$` as `$`.
         let variable = |(name, value): (&String, &String)| json!({"name": name, "value": value.replace('$', "$$")});
         let probe = |path| json!({"httpGet": {"path": path, "port": "http"}, "periodSeconds": 10, "timeoutSeconds": 5});
@@ -215,7 +211,7 @@ impl Installation {
             "name": NAME,
             "image": self.image,
             "args": ["run"],
-            "env": Vec::from_iter(self.settings.0.iter().map(variable)),
+            "env": variables.iter().map(variable).collect::<Vec<_>>(),
             "ports": [{"name": "http", "containerPort": 8080}],
             "startupProbe": startup,
             "livenessProbe": probe("/healthy"),
@@ -260,6 +256,20 @@ impl Installation {
     }
 }
 
+/// The variables in a pod's spec that refer to nothing.
+pub(crate) fn literal_variables(pod: &Value) -> Variables {
+    let all = items(&pod["containers"][0]["env"]).iter();
+    let literal = all.filter(|variable| variable["valueFrom"].is_null());
+    literal
+        .map(|variable| {
+            (
+                text(&variable["name"]).to_owned(),
+                text(&variable["value"]).replace("$$", "$"),
+            )
+        })
+        .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -269,9 +279,12 @@ mod tests {
             namespace: namespace.into(),
             name: name.into(),
         });
-        for &(flag, value) in settings {
-            installation.settings.set(flag, value);
-        }
+        let variable = |&(flag, value): &(&str, &str)| {
+            (topickeeper_settings::variable(flag), value.to_owned())
+        };
+        installation
+            .settings
+            .read(&settings.iter().map(variable).collect());
         installation
     }
 
@@ -284,10 +297,9 @@ mod tests {
             .push("secret/kafka=/etc/kafka".parse().unwrap());
         let deployment = made.deployment();
         assert!(deployment.to_string().contains("$$(HOME)"));
-        assert_eq!(
-            Installation::from_deployment(made.identity.clone(), &deployment),
-            made
-        );
+        let read = Installation::from_deployment(made.identity.clone(), &deployment);
+        assert_eq!(read.deployment(), deployment);
+        assert_eq!((read.settings, read.record), (made.settings, made.record));
     }
 
     #[test]
@@ -320,12 +332,14 @@ mod tests {
                 .unwrap()
                 .into_iter();
             let roles = roles.filter(|role| role["rules"][0]["resources"][0] == "secrets");
-            Value::from_iter(roles.map(|role| {
-                json!([
-                    role["metadata"]["namespace"],
-                    role["rules"][0]["resourceNames"]
-                ])
-            }))
+            roles
+                .map(|role| {
+                    json!([
+                        role["metadata"]["namespace"],
+                        role["rules"][0]["resourceNames"]
+                    ])
+                })
+                .collect::<Value>()
         };
         assert_eq!(
             granted(&settings),

@@ -1,17 +1,17 @@
-//! The Kubernetes objects that make up an installation. It does no I/O.
+//! The Kubernetes objects that make up an installation, and the commands that apply and remove them.
 
 #![warn(unreachable_pub)]
 
 pub mod cluster_wide;
-pub mod from_kafka;
+mod commands;
+mod from_kafka;
 mod identity;
 mod installation;
 pub mod permissions;
-mod settings;
 
+pub use commands::{Install, Uninstall};
 pub use identity::Identity;
 pub use installation::{Installation, Mount, Record};
-pub use settings::Settings;
 
 /// The default name of an installation, and the namespace that we suggest for it.
 pub const NAME: &str = "topickeeper";
@@ -21,5 +21,9 @@ pub const IMAGE: &str = concat!("localhost/topickeeper:", env!("CARGO_PKG_VERSIO
 
 /// Objects as a stream of YAML documents.
 pub fn to_yaml(objects: &[serde_json::Value]) -> String {
-    Vec::from_iter(objects.iter().map(topickeeper_manifest::to_yaml)).join("---\n")
+    objects
+        .iter()
+        .map(topickeeper_manifest::to_yaml)
+        .collect::<Vec<_>>()
+        .join("---\n")
 }

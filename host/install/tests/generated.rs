@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use topickeeper_install::permissions::{own_namespace_rules, watched_namespace_rules};
 use topickeeper_install::{IMAGE, Identity, Installation, NAME, cluster_wide, to_yaml};
+use topickeeper_settings::OperatorSettings;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -39,13 +40,13 @@ fn example() -> Installation {
         namespace: NAME.into(),
         name: NAME.into(),
     });
-    installation.settings.set("watch", "*");
-    installation.settings.set("cluster", "my-cluster");
-    installation.settings.set("cluster-namespace", "kafka");
-    installation.settings.set(
-        "bootstrap-servers",
-        "my-cluster-kafka-bootstrap.kafka.svc:9092",
-    );
+    let OperatorSettings {
+        selection, kafka, ..
+    } = &mut installation.settings.operator;
+    selection.watch = Some("*".into());
+    selection.cluster = Some("my-cluster".into());
+    selection.cluster_namespace = Some("kafka".into());
+    kafka.bootstrap_servers = Some("my-cluster-kafka-bootstrap.kafka.svc:9092".into());
     installation
 }
 
@@ -79,8 +80,8 @@ fn generated_chart_files_are_current() {
 #[test]
 fn generated_bundle_is_current() {
     let mut installation = example();
-    installation.settings.unset("watch");
-    installation.settings.set("leader-elect", "true");
+    installation.settings.operator.selection.watch = None;
+    installation.settings.lease.leader_elect = true;
     installation.replicas = Some(1);
     let mut deployment = installation.deployment()["spec"].take();
     let targets =

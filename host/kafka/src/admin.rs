@@ -52,7 +52,12 @@ impl Admin {
 
     /// `None` means that the broker asked knows no such topic. It may lag behind a recent write.
     pub async fn describe(&self, names: &[String]) -> Vec<Result<Option<LiveTopic>, KafkaError>> {
-        let distinct = Vec::from_iter(names.iter().cloned().collect::<BTreeSet<_>>());
+        let distinct: Vec<_> = names
+            .iter()
+            .cloned()
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect();
         let layouts = self
             .each("describe_topics", &distinct, ffi::describe_topics)
             .await;

@@ -1,13 +1,16 @@
-//! The Kafka admin client. It knows topics, and nothing of Kubernetes, tenants or policies.
+//! The Kafka admin client, its logins, and Cruise Control. It knows topics, and nothing
+//! of Kubernetes, tenants or policies.
 //!
 //! Every call takes a batch and answers for each item, in input order. A bad item fails alone.
 //! Calls may overlap, and dropping one is safe: the request on the wire completes, and no
 //! further one is sent.
 
+mod access;
 mod admin;
 mod batch;
 mod broker;
 mod connection;
+mod cruise_control;
 mod deletion;
 mod errors;
 #[allow(unsafe_code)]
@@ -16,6 +19,8 @@ mod limits;
 mod mutations;
 mod rights;
 
+pub use access::{KafkaAccess, has_credentials};
 pub use admin::{Admin, Observer};
 pub use broker::BrokerSettings;
+pub use cruise_control::CruiseControl;
 pub use deletion::Deletion;

@@ -51,8 +51,12 @@ impl<Bindings: Sync> Guest<Bindings> {
         let failed = |what: &str, error| LoadError::new(format!("{what}: {error:#}"));
         let outline = Outline::read(bytes)?;
         outline.require(interface)?;
-        let component = (runtime.compile(bytes)).map_err(|e| failed("does not compile", e))?;
-        let linked = (runtime.linker.instantiate_pre(&component))
+        let component = runtime
+            .compile(bytes)
+            .map_err(|e| failed("does not compile", e))?;
+        let linked = runtime
+            .linker
+            .instantiate_pre(&component)
             .map_err(|e| failed("imports something other than WASI 0.2", e))?;
         Ok(Self {
             bindings: bind(linked)
@@ -110,7 +114,9 @@ impl<Bindings: Sync> Guest<Bindings> {
         store.set_hostcall_fuel(limits.reply);
         store.set_max_component_handles(MAX_HANDLES);
         store.set_epoch_deadline(limits.time.div_duration_f64(TICK) as u64 + 1);
-        let result = (store.set_fuel(limits.fuel)).and_then(|()| call(&self.bindings, &mut store));
+        let result = store
+            .set_fuel(limits.fuel)
+            .and_then(|()| call(&self.bindings, &mut store));
 
         let log = store
             .data()

@@ -61,7 +61,9 @@ impl Outline {
 
     /// Demands a 1.x version of `interface`, such as `topickeeper:policy/policy`.
     pub(crate) fn require(&self, interface: &str) -> Result<(), LoadError> {
-        let versions: Vec<&str> = (self.exports.iter())
+        let versions: Vec<&str> = self
+            .exports
+            .iter()
             .filter_map(|export| export.strip_prefix(interface)?.strip_prefix('@'))
             .collect();
         let is_supported = |version: &&str| {

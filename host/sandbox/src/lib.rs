@@ -13,6 +13,7 @@ mod engine;
 mod guest;
 mod interface;
 mod limits;
+pub mod loader;
 mod policy;
 mod wasi;
 

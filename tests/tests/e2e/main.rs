@@ -8,7 +8,7 @@ mod demo;
 mod election;
 mod faults;
 mod harness;
-mod insight;
+mod inspect;
 mod install;
 mod kafka_client;
 mod keeping;

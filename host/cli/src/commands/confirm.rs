@@ -6,12 +6,12 @@ use anyhow::Context;
 use futures::{StreamExt, stream};
 use topickeeper_core::tenancy::scope::CLUSTER_LABEL;
 use topickeeper_core::topic::{CONFIRM_ANNOTATION, Topic};
-use topickeeper_operator::confirm::confirm;
-use topickeeper_operator::kube_access::KubeSettings;
-use topickeeper_operator::release::Releaser;
+use topickeeper_inspect::confirm::confirm;
+use topickeeper_kube::{Client, Releaser};
+use topickeeper_settings::KubeSettings;
+use topickeeper_settings::flags::dns_label;
 
 use crate::exit::Outcome;
-use crate::flags::dns_label;
 use crate::prompt::agrees;
 use crate::runtime::block_on;
 
@@ -47,7 +47,7 @@ impl Args {
     }
 
     async fn confirm(&self) -> anyhow::Result<Outcome> {
-        let client = self.kube.connect().await?;
+        let client = Client::connect(&self.kube).await?;
         let namespace = self
             .namespace
             .as_deref()

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use topickeeper_convert::Converter;
-use topickeeper_operator::module_loader::oci::Artifact;
-use topickeeper_operator::module_loader::{ModuleSettings, read_file};
 use topickeeper_sandbox::digest;
+use topickeeper_sandbox::loader::oci::Artifact;
+use topickeeper_sandbox::loader::read_file;
+use topickeeper_settings::ModuleSettings;
 
 use super::policy::{rust_component, write_project};
 use crate::exit::{BadSetting, Outcome};
@@ -138,8 +139,7 @@ fn push(reference: &str, file: &Path, modules: &ModuleSettings) -> Result<String
 
 /// A line for each kind that the converter handles.
 fn describe(bytes: &[u8], modules: &ModuleSettings) -> Result<String> {
-    let converter = modules
-        .sandbox()?
+    let converter = topickeeper_sandbox::loader::sandbox(modules)?
         .load_converter(bytes)
         .map_err(|error| anyhow!("the converter {error}"))?;
     Ok(converter

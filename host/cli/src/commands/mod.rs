@@ -5,14 +5,14 @@ mod completions;
 mod confirm;
 pub mod convert;
 mod converter;
-mod insight;
+mod inspect;
 mod install;
 mod policy;
 mod release;
 mod run;
 mod webhook;
 
-use topickeeper_operator::settings::RunSettings;
+use topickeeper_settings::RunSettings;
 
 use crate::exit::Outcome;
 
@@ -21,9 +21,9 @@ pub enum Command {
     /// Run the operator. With no arguments, this is what happens
     Run(Box<RunSettings>),
     /// Install the operator in a cluster, or upgrade it
-    Install(Box<install::Install>),
+    Install(Box<topickeeper_install::Install>),
     /// Remove the operator, and keep every topic
-    Uninstall(install::Uninstall),
+    Uninstall(topickeeper_install::Uninstall),
     /// Remove our finalizers from KafkaTopics, and keep their topics
     Release(release::Args),
     /// List the changes that wait to be confirmed, and confirm them
@@ -31,13 +31,13 @@ pub enum Command {
     /// Give the operator's verdict on files, with no cluster
     Check(Box<check::Args>),
     /// Show what would change in Kafka, now or with some files applied
-    Plan(Box<insight::plan::Args>),
+    Plan(Box<inspect::plan::Args>),
     /// List each tenant's topics, owned or not, or explain one
-    Topics(Box<insight::topics::Args>),
+    Topics(Box<inspect::topics::Args>),
     /// Write KafkaTopics for the topics that no resource owns
-    Import(Box<insight::import::Args>),
+    Import(Box<inspect::import::Args>),
     /// Find what is wrong with an installation, and how to mend it
-    Doctor(Box<insight::doctor::Args>),
+    Doctor(Box<inspect::doctor::Args>),
     /// Write, build, test and publish a policy module
     #[command(subcommand)]
     Policy(policy::Command),
@@ -63,15 +63,15 @@ impl Command {
     pub fn run(self) -> anyhow::Result<Outcome> {
         match self {
             Self::Run(settings) => run::run(*settings),
-            Self::Install(args) => args.run(),
-            Self::Uninstall(args) => args.run(),
+            Self::Install(args) => install::install(&args),
+            Self::Uninstall(args) => install::uninstall(&args),
             Self::Release(args) => args.run(),
             Self::Confirm(args) => args.run(),
             Self::Check(args) => check::run(&args),
-            Self::Plan(args) => insight::plan::run(&args),
-            Self::Topics(args) => insight::topics::run(&args),
-            Self::Import(args) => insight::import::run(&args),
-            Self::Doctor(args) => insight::doctor::run(&args),
+            Self::Plan(args) => inspect::plan::run(&args),
+            Self::Topics(args) => inspect::topics::run(&args),
+            Self::Import(args) => inspect::import::run(&args),
+            Self::Doctor(args) => inspect::doctor::run(&args),
             Self::Completions(args) => completions::run(&args),
             Self::Policy(command) => command.run(),
             Self::ConvertFile(args) => convert::file::run(&args),

@@ -5,11 +5,11 @@ use std::io::Write;
 use anyhow::Context;
 use topickeeper_core::tenancy::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL};
 use topickeeper_core::topic::Topic;
-use topickeeper_operator::kube_access::KubeSettings;
-use topickeeper_operator::release::Releaser;
+use topickeeper_kube::{Client, Releaser};
+use topickeeper_settings::KubeSettings;
+use topickeeper_settings::flags::dns_label;
 
 use crate::exit::Outcome;
-use crate::flags::dns_label;
 use crate::runtime::block_on;
 
 #[derive(clap::Args)]
@@ -48,14 +48,18 @@ impl Args {
     }
 
     async fn release(&self) -> anyhow::Result<Outcome> {
-        let client = self.kube.connect().await?;
+        let client = Client::connect(&self.kube).await?;
         let namespace = self
             .namespace
             .as_deref()
             .unwrap_or(client.default_namespace());
         let releaser = Releaser::list(&client, (!self.all_namespaces).then_some(namespace)).await?;
         let releaser = releaser.context("this cluster serves no KafkaTopics; check --context")?;
-        let chosen = Vec::from_iter(releaser.topics.iter().filter(|topic| self.wants(topic)));
+        let chosen: Vec<_> = releaser
+            .topics
+            .iter()
+            .filter(|topic| self.wants(topic))
+            .collect();
 
         let mut outcome = Outcome::Clean;
         for name in &self.names {

@@ -48,7 +48,7 @@ pub(super) fn with_topics<T>(
     live: Option<&LiveView>,
     call: impl FnOnce(wit::EffectiveTopic, Option<wit::LiveTopic>) -> T,
 ) -> T {
-    let config = Vec::from_iter(effective.config.iter().map(config_value));
+    let config: Vec<_> = effective.config.iter().map(config_value).collect();
     let effective = wit::EffectiveTopic {
         name: &effective.name,
         partitions: effective.partitions,
@@ -80,7 +80,9 @@ fn config_value<'a>((key, config): (&'a String, &'a ConfigValue)) -> wit::Config
 }
 
 fn pairs(pairs: &Pairs) -> Vec<(&str, &str)> {
-    let borrowed = (pairs.iter()).map(|(key, value)| (key.as_str(), value.as_str()));
+    let borrowed = pairs
+        .iter()
+        .map(|(key, value)| (key.as_str(), value.as_str()));
     borrowed.collect()
 }
 

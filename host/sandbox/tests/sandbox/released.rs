@@ -40,7 +40,7 @@ fn no_released_guest_is_edited_replaced_or_removed() {
         .into_iter()
         .map(|(name, bytes)| (name, digest(&bytes)));
     let expected = DIGESTS.map(|(name, digest)| (name.to_owned(), digest.to_owned()));
-    assert_eq!(Vec::from_iter(found), expected);
+    assert_eq!(found.into_iter().collect::<Vec<_>>(), expected);
 }
 
 /// The released policy is run in `loading`.

@@ -9,12 +9,12 @@ use anyhow::Result;
 use futures::future::join_all;
 use topickeeper_check::{Check, Settings};
 use topickeeper_core::modules::{LoadedModule, ModuleSpec, STANDARD};
-use topickeeper_operator::module_loader::{ModuleLoader, ModuleSettings};
-use topickeeper_operator::selection::Selection;
+use topickeeper_sandbox::loader::ModuleLoader;
+use topickeeper_settings::{ModuleSettings, Selection};
 
 use crate::exit::{BadSetting, Outcome};
+use crate::inputs;
 use crate::runtime::block_on;
-use crate::{flags, heap, inputs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,7 +27,7 @@ pub struct Args {
     files: Vec<PathBuf>,
 
     /// The namespace of the resources that name none
-    #[arg(short, long, value_parser = flags::dns_label)]
+    #[arg(short, long, value_parser = topickeeper_settings::flags::dns_label)]
     namespace: Option<String>,
 
     /// The format of the result
@@ -46,8 +46,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    heap::favour_speed();
-    let sandbox = args.modules.sandbox()?;
+    let sandbox = topickeeper_sandbox::loader::sandbox(&args.modules)?;
     let (sources, unreadable) = std::thread::scope(|scope| {
         // The sandbox keeps it for the call below.
         scope.spawn(|| sandbox.builtin_policy(STANDARD));

@@ -14,9 +14,8 @@ use anyhow::{Context, anyhow};
 use topickeeper_convert::{Converter, Converters, Goal};
 use topickeeper_core::modules::ModuleSource;
 use topickeeper_manifest::{Diagnostic, Level, printable};
-use topickeeper_operator::module_loader::{
-    ModuleLoader, ModuleSettings, RegistrySettings, read_file,
-};
+use topickeeper_sandbox::loader::{ModuleLoader, read_file};
+use topickeeper_settings::{ModuleSettings, RegistrySettings};
 
 use crate::exit::BadSetting;
 
@@ -166,7 +165,7 @@ pub async fn load_converters(
     modules: &[String],
     settings: &ModuleSettings,
 ) -> anyhow::Result<Converters> {
-    let sandbox = settings.sandbox()?;
+    let sandbox = topickeeper_sandbox::loader::sandbox(settings)?;
     let loader = ModuleLoader::new(settings, sandbox.clone(), None, "");
     let mut converters: Vec<Arc<dyn Converter>> = Vec::new();
     for module in modules {

@@ -6,8 +6,9 @@ use futures::StreamExt;
 use http::Method;
 use serde_json::{Value, json};
 use topickeeper_convert::{Converters, Goal};
-use topickeeper_insight::count;
+use topickeeper_inspect::count;
 use topickeeper_manifest::{Diagnostic, printable, to_yaml};
+use topickeeper_settings::flags::dns_label;
 
 use super::cluster::api::{collection, escaped};
 use super::cluster::{
@@ -16,7 +17,6 @@ use super::cluster::{
 };
 use super::{LogLevel, Shared, unified_diff};
 use crate::exit::{BadSetting, Outcome};
-use crate::flags::dns_label;
 use crate::runtime::block_on;
 
 #[derive(clap::Args)]

@@ -124,7 +124,9 @@ impl Project {
             "--message-format=json-render-diagnostics",
         ];
         let messages = self.output("cargo", &arguments, GET_RUST)?;
-        let module = (messages.lines().rev())
+        let module = messages
+            .lines()
+            .rev()
             .filter_map(|line| serde_json::from_str::<Value>(line).ok())
             .filter(|message| {
                 message["manifest_path"].as_str().map(Path::new) == Some(&self.0.join("Cargo.toml"))

@@ -138,7 +138,9 @@ impl Case {
 
     /// The prefix in force.
     pub fn prefix(&self) -> String {
-        (self.prefix.clone()).unwrap_or_else(|| format!("{}.", self.namespace()))
+        self.prefix
+            .clone()
+            .unwrap_or_else(|| format!("{}.", self.namespace()))
     }
 
     fn namespace(&self) -> &str {
@@ -235,9 +237,14 @@ impl Case {
         }
         EffectiveTopic {
             name,
-            partitions: (spec.partitions.or(live.map(|live| live.partitions)))
+            partitions: spec
+                .partitions
+                .or(live.map(|live| live.partitions))
                 .or(self.broker.partitions),
-            replicas: (spec.replicas.or(live.map(|live| live.replicas))).or(self.broker.replicas),
+            replicas: spec
+                .replicas
+                .or(live.map(|live| live.replicas))
+                .or(self.broker.replicas),
             config,
         }
     }

@@ -2,8 +2,8 @@
 
 use anyhow::{Result, anyhow};
 use serde_json::json;
-use topickeeper_operator::module_loader::ModuleSettings;
 use topickeeper_sandbox::{Outline, clean, digest};
+use topickeeper_settings::ModuleSettings;
 
 use super::{Module, size};
 use crate::exit::Outcome;

@@ -14,8 +14,9 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use topickeeper_core::modules::ModuleSource;
-use topickeeper_operator::module_loader::{ModuleLoader, ModuleSettings, read_file};
 use topickeeper_sandbox::CompiledPolicy;
+use topickeeper_sandbox::loader::{ModuleLoader, read_file};
+use topickeeper_settings::ModuleSettings;
 
 pub(super) use self::build::rust_component;
 pub(super) use self::new::write_project;
@@ -96,7 +97,12 @@ impl Module {
                 )
             }
             Self::Source(source) => {
-                let loader = ModuleLoader::new(settings, settings.sandbox()?, None, "");
+                let loader = ModuleLoader::new(
+                    settings,
+                    topickeeper_sandbox::loader::sandbox(settings)?,
+                    None,
+                    "",
+                );
                 let bytes = block_on(async { Ok(loader.fetch(source, None).await) })?;
                 (
                     source.to_string(),
@@ -114,7 +120,7 @@ impl Fetched {
             .with_message(format!("Compiling {}", self.name))
             .with_finish(indicatif::ProgressFinish::AndClear);
         progress.enable_steady_tick(std::time::Duration::from_millis(100));
-        let policy = settings.sandbox()?.load_policy(&self.bytes);
+        let policy = topickeeper_sandbox::loader::sandbox(settings)?.load_policy(&self.bytes);
         policy.map_err(|cause| anyhow!("{} {cause}", self.name))
     }
 }

@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use anyhow::{Context, Result};
-use topickeeper_operator::module_loader::ModuleSettings;
-use topickeeper_operator::module_loader::oci::Artifact;
+use topickeeper_sandbox::loader::oci::Artifact;
+use topickeeper_settings::ModuleSettings;
 
 use super::{COMPONENT, Module, size};
 use crate::exit::{BadSetting, Outcome};

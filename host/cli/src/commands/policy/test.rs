@@ -9,8 +9,8 @@ use indicatif::HumanCount;
 use serde::Serialize;
 use serde_json::json;
 use topickeeper_manifest::{Diagnostic, Object, Source, printable};
-use topickeeper_operator::module_loader::ModuleSettings;
 use topickeeper_sandbox::CompiledPolicy;
+use topickeeper_settings::ModuleSettings;
 
 use super::cases::{Case, Cases};
 use super::{Module, diff, shown, size};

@@ -4,9 +4,9 @@ mod switch;
 
 use anyhow::Context;
 use tokio::signal::unix::{SignalKind, signal};
-use topickeeper_insight::{OperatorArgs, admission};
-use topickeeper_operator::logging::LogSettings;
-use topickeeper_operator::webhook::{self, Server, ServerSettings};
+use topickeeper_inspect::OperatorArgs;
+use topickeeper_settings::LogSettings;
+use topickeeper_webhook::{Server, ServerSettings, conversion, validation};
 
 use super::convert::load_converters;
 use crate::exit::Outcome;
@@ -55,7 +55,7 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
 }
 
 async fn serve(args: &Args) -> anyhow::Result<()> {
-    args.log.init();
+    crate::logging::init(&args.log);
     let mut terminate = signal(SignalKind::terminate()).context("cannot listen for signals")?;
     let stop = async move {
         tokio::select! {
@@ -64,8 +64,7 @@ async fn serve(args: &Args) -> anyhow::Result<()> {
         }
     };
     let converters = load_converters(&args.converters, args.operator.modules()).await?;
-    let routes =
-        webhook::conversion::routes(converters).merge(admission::routes(&args.operator).await?);
+    let routes = conversion::routes(converters).merge(validation::routes(&args.operator).await?);
     Server::bind(&args.server).await?.serve(routes, stop).await;
     Ok(())
 }

@@ -9,10 +9,10 @@ use base64::Engine;
 use http::Method;
 use serde_json::{Value, json};
 use topickeeper_convert::KEPT_PREFIX;
-use topickeeper_insight::count;
+use topickeeper_inspect::count;
 use topickeeper_manifest::Diagnostic;
-use topickeeper_operator::kube_access::KubeSettings;
-use topickeeper_operator::webhook::conversion::PATH;
+use topickeeper_settings::KubeSettings;
+use topickeeper_webhook::conversion::PATH;
 
 use crate::commands::convert::cluster::api::{Api, collection, crd_path, items};
 use crate::exit::BadSetting;

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use topickeeper_operator::kube_access::{KubeSettings, explain, status_code};
+use topickeeper_kube::{Client, explain, status_code};
+use topickeeper_settings::KubeSettings;
 
 const PAGE_SIZE: usize = 500;
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -73,7 +74,9 @@ pub fn items(list: &Value) -> &[Value] {
 
 impl Api {
     pub async fn connect(settings: &KubeSettings) -> anyhow::Result<Self> {
-        settings.connect().await.map(Self)
+        Client::connect(&settings)
+            .await
+            .map(|client| Self(client.inner().clone()))
     }
 
     pub fn default_namespace(&self) -> &str {

@@ -14,7 +14,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
 use topickeeper_convert::{Converted, Converters, Goal, Purpose};
 use topickeeper_manifest::Diagnostic;
-use topickeeper_operator::kube_access::KubeSettings;
+use topickeeper_settings::KubeSettings;
 
 pub use self::api::Api;
 pub use self::backup::Backup;

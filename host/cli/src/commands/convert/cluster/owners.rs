@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use topickeeper_insight::count;
+use topickeeper_inspect::count;
 use topickeeper_manifest::Diagnostic;
 
 use super::api::items;

@@ -11,7 +11,7 @@ use futures::StreamExt;
 use http::Method;
 use serde_json::{Value, json};
 use topickeeper_convert::{Converters, Goal};
-use topickeeper_insight::count;
+use topickeeper_inspect::count;
 use topickeeper_manifest::{Diagnostic, FieldPath, Step};
 
 use super::cluster::{

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde_json::json;
 use topickeeper_convert::{Converters, File, FileReport, Status, convert_files};
-use topickeeper_insight::count;
+use topickeeper_inspect::count;
 use topickeeper_manifest::{Diagnostic, printable};
 
 use self::replace::Replacement;
@@ -63,7 +63,6 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Outcome> {
-    crate::heap::favour_speed();
     let paths = [args.file.as_slice(), &args.paths].concat();
     let report_to_stdout = args.report.as_deref().is_some_and(is_dash);
     if args.in_place && paths.iter().any(|path| is_dash(path)) {

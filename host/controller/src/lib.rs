@@ -1,0 +1,111 @@
+//! The running operator: it feeds the core from Kubernetes, and carries out what the core decides.
+
+#![warn(unreachable_pub)]
+
+mod batcher;
+mod dispatch;
+mod effects;
+mod events;
+mod fresh_policies;
+mod kafka;
+mod leadership;
+mod lease;
+mod log;
+mod metrics;
+mod modules;
+mod policy_status;
+mod probes;
+mod queue;
+mod resync;
+mod start;
+mod turns;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+use topickeeper_core::index::{Index, Object, SharedIndex};
+use topickeeper_core::object::Kind;
+use topickeeper_kube::Client;
+
+pub use self::start::run;
+use crate::leadership::Leadership;
+use crate::metrics::Metrics;
+use topickeeper_kafka::CruiseControl;
+use topickeeper_kube::Discovery;
+use topickeeper_kube::watch::Sink;
+use topickeeper_sandbox::loader::ModuleLoader;
+
+struct Operator {
+    index: SharedIndex,
+    dry_run: bool,
+    metrics: Arc<Metrics>,
+    logged: log::Logged,
+    /// Every request that can change something runs inside its fence.
+    leadership: Leadership,
+
+    client: Client,
+    batching: batcher::Batching,
+    api_gate: turns::Gate,
+    discovery: Discovery,
+    events: events::Events,
+    fresh_policies: fresh_policies::FreshPolicies,
+    kafka: kafka::Kafka,
+    cruise_control: Option<Replicas>,
+    loader: ModuleLoader,
+    lanes: Arc<modules::Lanes>,
+
+    /// The index may have enqueued resources.
+    enqueued: Notify,
+    policies_changed: Notify,
+    statuses_stale: Notify,
+    usage_stale: Notify,
+
+    /// The probes read these, and not the index, so that they answer at once under any load.
+    working: AtomicBool,
+    dispatching: AtomicBool,
+    heartbeat: Mutex<Instant>,
+}
+
+/// Cruise Control runs one task at a time, so replica changes are asked for together.
+struct Replicas {
+    client: Arc<CruiseControl>,
+    requests: batcher::Batcher<(String, u32), Result<String, String>>,
+}
+
+impl Operator {
+    /// Changes the index from outside a reconcile.
+    fn update<T>(&self, change: impl FnOnce(&mut Index) -> T) -> T {
+        let mut index = self.index.lock();
+        let result = change(&mut index);
+        self.working
+            .store(index.watches().are_working(), Ordering::Relaxed);
+        self.enqueued.notify_one();
+        result
+    }
+}
+
+impl Sink for Operator {
+    fn read<T>(&self, work: impl FnOnce(&Index) -> T) -> T {
+        work(&self.index.lock())
+    }
+
+    fn update(&self, kind: Kind, change: impl FnOnce(&mut Index)) {
+        let starts = self.update(|index| {
+            let had_started = index.watches().have_started();
+            change(index);
+            !had_started && index.watches().have_started()
+        });
+        // Policies get no status until every watch has reported, and theirs may not be the last.
+        if starts || kind == Kind::Policy {
+            self.policies_changed.notify_one();
+            self.statuses_stale.notify_one();
+        }
+    }
+
+    fn notice(&self, object: &Object) {
+        log::warn_if_overlooked(self, object);
+    }
+}

@@ -1,0 +1,198 @@
+//! The connection to Kafka, its ACLs, and its auto-creation of topics.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use topickeeper_core::object::Key;
+use topickeeper_core::tenancy::Territory;
+use topickeeper_kafka::KafkaAccess;
+
+use super::{Check, Examination, Level};
+use crate::kafka::{self, WrongCluster};
+use crate::text::shell_word;
+use crate::view::View;
+
+const NO_KAFKA: &str = "it needs Kafka";
+const EVERY_OPERATION: [&str; 6] = [
+    "Describe",
+    "Create",
+    "Delete",
+    "Alter",
+    "DescribeConfigs",
+    "AlterConfigs",
+];
+
+pub(super) async fn connect(exam: &mut Examination<'_>) -> Option<KafkaAccess> {
+    let operator = exam.operator;
+    let error = match kafka::connect(operator).await {
+        Ok(access) => {
+            auto_creation(exam, &access).await;
+            return Some(access);
+        }
+        Err(error) => error,
+    };
+    exam.skip(Check::AutoCreation, NO_KAFKA);
+    if operator.without_kafka {
+        exam.skip(Check::Kafka, error.to_string());
+    } else if let Some(WrongCluster(id)) = error.downcast_ref() {
+        let message = format!(
+            "{error}, so the operator does nothing; correct --bootstrap-servers or, only if this is the right cluster, the id"
+        );
+        exam.found(
+            Check::Kafka,
+            Level::Error,
+            message,
+            exam.setting("cluster-id", id),
+        );
+    } else if let Some(deployment) = &operator.deployment {
+        let message = format!(
+            "{error:#}. The operator's pod may reach it all the same, so try from there, or give --bootstrap-servers with an address that works here"
+        );
+        let exec = exam.command(
+            "kubectl exec",
+            &[
+                &format!("deployment/{}", deployment.key.name),
+                "-n",
+                &deployment.key.namespace,
+            ],
+        );
+        exam.found(
+            Check::Kafka,
+            Level::Error,
+            message,
+            format!("{exec} -- topickeeper doctor"),
+        );
+    } else {
+        let fix = exam.command("topickeeper doctor", &["--bootstrap-servers", "HOST:PORT"]);
+        exam.found(Check::Kafka, Level::Error, format!("{error:#}"), fix);
+    }
+    None
+}
+
+async fn auto_creation(exam: &mut Examination<'_>, access: &KafkaAccess) {
+    if exam
+        .operator
+        .settings
+        .reconciling
+        .skip_cluster_config_review
+    {
+        return exam.skip(
+            Check::AutoCreation,
+            "the broker's configs are not read, because of --skip-cluster-config-review",
+        );
+    }
+    match access.admin().broker_settings().await {
+        Ok(settings) if settings.auto_create_topics => {
+            let scope = &exam.operator.scope;
+            let cluster = scope
+                .selector
+                .get(topickeeper_core::tenancy::scope::CLUSTER_LABEL)
+                .map_or("NAME", String::as_str);
+            let patch = r#"{"spec":{"kafka":{"config":{"auto.create.topics.enable":false}}}}"#;
+            let fix = exam.command(
+                "kubectl patch kafka",
+                &[
+                    cluster,
+                    "-n",
+                    &scope.cluster_namespace,
+                    "--type=merge",
+                    "-p",
+                    patch,
+                ],
+            );
+            let message = "auto.create.topics.enable is true, so any client can create topics past the policies. Without Strimzi, set it to false in each broker's properties";
+            exam.found(Check::AutoCreation, Level::Warning, message, fix);
+        }
+        Ok(_) => {}
+        Err(error) => exam.skip(
+            Check::AutoCreation,
+            format!("the broker's configs cannot be read: {error}"),
+        ),
+    }
+}
+
+/// Tries each territory with the credentials in use here.
+pub(super) async fn acls(
+    exam: &mut Examination<'_>,
+    view: &View<'_>,
+    access: Option<&KafkaAccess>,
+    namespaces: &BTreeSet<String>,
+) {
+    let Some(admin) = access.map(KafkaAccess::admin) else {
+        return exam.skip(Check::Acls, NO_KAFKA);
+    };
+    if let Some(outage) = &view.outage {
+        return exam.skip(Check::Acls, outage);
+    }
+    let territories = view.now.dry_run.index().tenancy().territories().clone();
+    let lands = namespaces
+        .iter()
+        .map(|namespace| (territories.of(namespace), namespace))
+        .filter(|(land, _)| !matches!(land, Territory::Shut(_)));
+    for (prefix, (land, namespace)) in lands
+        .map(|(land, namespace)| (land.prefix().to_owned(), (land, namespace)))
+        .collect::<BTreeMap<_, _>>()
+    {
+        // Home may have any name, and is often kept to some, so it is judged by one that it uses.
+        let used = view.now.reports.range(Key::new(namespace, "")..);
+        let used = used.take_while(|(key, _)| key.namespace == *namespace);
+        let used: Vec<_> = used
+            .filter_map(|(_, report)| report.kafka_name.as_ref())
+            .filter(|name| territories.counts(&land, name))
+            .collect();
+        let stem = match used.first() {
+            _ if !prefix.is_empty() => &prefix,
+            Some(name) => name.get(..200).unwrap_or(name),
+            None => continue,
+        };
+        let existing = match prefix.as_str() {
+            "" => used
+                .iter()
+                .copied()
+                .filter(|name| view.kafka.snapshot.topics.contains_key(*name))
+                .min(),
+            prefix => view
+                .kafka
+                .under(prefix)
+                .map(|(name, _)| name)
+                .find(|name| territories.counts(&land, name)),
+        };
+        match admin
+            .denied_operations(
+                &format!("{stem}topickeeper-doctor-probe"),
+                existing.map(String::as_str),
+            )
+            .await
+        {
+            Ok(denied) if denied.is_empty() => {}
+            Ok(denied) => {
+                let message = format!(
+                    "Kafka's ACLs deny {} on the topics of {namespace}, which start with {stem:?}",
+                    denied.join(", ")
+                );
+                exam.found(Check::Acls, Level::Error, message, grant(exam, stem));
+            }
+            Err(error) => return exam.skip(Check::Acls, error.message),
+        }
+    }
+}
+
+fn grant(exam: &Examination<'_>, prefix: &str) -> String {
+    let kafka = &exam.operator.settings.kafka;
+    // The command logs in as an admin, so a stranger must not choose where.
+    let servers = exam
+        .operator
+        .trusted_servers
+        .as_deref()
+        .unwrap_or("HOST:PORT");
+    let principal = format!(
+        "User:{}",
+        kafka.sasl_username.as_deref().unwrap_or("PRINCIPAL")
+    );
+    let operations = EVERY_OPERATION
+        .map(|operation| format!("--operation {operation}"))
+        .join(" ");
+    let [servers, principal, prefix] = [servers, &principal, prefix].map(shell_word);
+    format!(
+        "kafka-acls.sh --bootstrap-server {servers} --command-config admin.properties --add --allow-principal {principal} {operations} --resource-pattern-type prefixed --topic {prefix}"
+    )
+}

@@ -1,0 +1,214 @@
+//! Resources that no operator takes, or that two do.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use topickeeper_core::object::Key;
+use topickeeper_core::tenancy::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, Namespaces};
+use topickeeper_core::topic::Topic;
+use topickeeper_kube::json::{items, text};
+
+use super::{Check, Examination, Level};
+use crate::operator::Deployed;
+use crate::text::{count, some};
+use crate::view::View;
+
+fn by_namespace(keys: impl IntoIterator<Item = Key>) -> BTreeMap<String, Vec<String>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    keys.into_iter()
+        .for_each(|key| groups.entry(key.namespace).or_default().push(key.name));
+    groups
+}
+
+fn words<'a>(start: &[&'a str], names: &'a [String]) -> Vec<&'a str> {
+    start
+        .iter()
+        .copied()
+        .chain(names.iter().map(String::as_str))
+        .collect()
+}
+
+/// Tells whether any other operator in sight acts on a resource.
+fn taken_elsewhere<'a>(exam: &Examination<'a>) -> impl Fn(&Topic) -> bool + use<'a> {
+    let others: Vec<_> = exam.operator.others.iter().map(Deployed::takes).collect();
+    move |topic| others.iter().any(|takes| takes(&topic.metadata))
+}
+
+pub(super) fn labels(exam: &mut Examination<'_>, view: &View<'_>) {
+    let index = view.now.dry_run.index();
+    let taken = taken_elsewhere(exam);
+    let label = format!(
+        "{CLUSTER_NAMESPACE_LABEL}={}",
+        exam.operator.scope.cluster_namespace
+    );
+    // One that another operator serves belongs to another cluster of the same name.
+    let topics = index.topics().others().filter(|(key, other)| {
+        other.lacks_cluster_namespace && !view.resources.topics.get(key).is_some_and(&taken)
+    });
+    let topics = by_namespace(topics.map(|(key, _)| key.clone()));
+    let policies = by_namespace(
+        index
+            .tenancy()
+            .unlabelled_policies()
+            .map(|policy| policy.key()),
+    );
+    for (kind, groups, level, effect) in [
+        ("KafkaTopic", topics, Level::Warning, "not reconciled"),
+        ("KafkaTopicPolicy", policies, Level::Error, "not enforced"),
+    ] {
+        for (namespace, names) in groups {
+            if view.shows(&namespace)
+                || (level == Level::Error && namespace == exam.operator.scope.operator_namespace)
+            {
+                let message = format!(
+                    "in {namespace}, {effect} for lack of the label {label}: {kind} {}",
+                    some(&names)
+                );
+                let mut words = words(&["-n", &namespace], &names);
+                words.push(&label);
+                exam.found(
+                    Check::Labels,
+                    level,
+                    message,
+                    exam.command(&format!("kubectl label {}", kind.to_lowercase()), &words),
+                );
+            }
+        }
+    }
+}
+
+pub(super) fn other_operators(exam: &mut Examination<'_>, view: &View<'_>) {
+    let operator = exam.operator;
+    if let Some(refusal) = &operator.unseen {
+        exam.skip(Check::OtherOperators, refusal.message.clone());
+    }
+    for other in &operator.others {
+        let takes = other.takes();
+        let shared =
+            view.now.reports.iter().filter(|(key, report)| {
+                view.shows(&key.namespace) && takes(&report.topic.metadata)
+            });
+        let shared: Vec<_> = shared.map(|(key, _)| key.to_string()).collect();
+        if shared.is_empty() {
+            continue;
+        }
+        let Key { namespace, name } = &other.key;
+        let owners = items(&other.deployment["metadata"]["ownerReferences"]);
+        let fix = match owners.iter().find(|owner| owner["kind"] == "Kafka") {
+            // Strimzi would scale its own Deployment up again.
+            Some(kafka) => {
+                let patch = r#"[{"op":"remove","path":"/spec/entityOperator/topicOperator"}]"#;
+                exam.command(
+                    "kubectl patch kafka",
+                    &[
+                        text(&kafka["name"]),
+                        "-n",
+                        namespace,
+                        "--type=json",
+                        "-p",
+                        patch,
+                    ],
+                )
+            }
+            None => exam.command(
+                "kubectl scale deployment",
+                &[name, "-n", namespace, "--replicas=0"],
+            ),
+        };
+        let who = if other.is_topickeeper {
+            "another topickeeper"
+        } else {
+            "Strimzi's Topic Operator"
+        };
+        let message = format!(
+            "{who}, {}, also acts on {}: {}. Stop one of the two, or part what they watch",
+            other.key,
+            count(shared.len(), "KafkaTopic"),
+            some(&shared)
+        );
+        exam.found(Check::OtherOperators, Level::Error, message, fix);
+    }
+}
+
+/// `locked_out` holds the namespaces where the operator has lost its rights, or "" for all.
+pub(super) async fn finalizers(
+    exam: &mut Examination<'_>,
+    view: &View<'_>,
+    locked_out: &BTreeSet<String>,
+) {
+    let (operator, scope) = (exam.operator, &exam.operator.scope);
+    // A namespace that is no longer watched is where they are mostly found.
+    let mut unwatched = Vec::new();
+    if scope.watch != Namespaces::All {
+        match view
+            .resources
+            .collection
+            .list(&operator.client, exam.focus)
+            .await
+        {
+            Ok(objects) => unwatched.extend(
+                objects
+                    .iter()
+                    .filter_map(|object| Topic::from_json(object).ok()),
+            ),
+            Err(refusal) => exam.skip(
+                Check::Finalizers,
+                format!("only the watched namespaces are looked at: {refusal}"),
+            ),
+        }
+        unwatched.retain(|topic| !scope.watches(&topic.metadata.namespace));
+    }
+    let taken = taken_elsewhere(exam);
+    let differs = |topic: &Topic, label, ours: Option<&String>| {
+        topic
+            .metadata
+            .labels
+            .get(label)
+            .zip(ours)
+            .is_some_and(|(its, ours)| its != ours)
+    };
+    let is_abandoned = |topic: &&Topic| {
+        let namespace = &topic.metadata.namespace;
+        if view.now.reports.contains_key(&topic.key()) {
+            return topic.is_deleting()
+                && (locked_out.contains(namespace) || locked_out.contains(""));
+        }
+        // Another cluster's operator may run out of sight, so its resources count only once stuck.
+        let foreign = differs(topic, CLUSTER_LABEL, scope.selector.get(CLUSTER_LABEL))
+            || differs(
+                topic,
+                CLUSTER_NAMESPACE_LABEL,
+                Some(&scope.cluster_namespace),
+            );
+        !taken(topic)
+            && (!foreign
+                || (topic.is_deleting() && topic.status.condition("DeletionPending").is_none()))
+    };
+    let all = view.resources.topics.values().chain(&unwatched);
+    let abandoned: Vec<_> = all
+        .filter(|topic| topic.has_finalizer() && view.shows(&topic.metadata.namespace))
+        .filter(is_abandoned)
+        .collect();
+    for (deleting, level, effect) in [
+        (true, Level::Error, "stuck in deletion"),
+        (false, Level::Warning, "that would hang if deleted"),
+    ] {
+        for (namespace, names) in by_namespace(
+            abandoned
+                .iter()
+                .filter(|topic| topic.is_deleting() == deleting)
+                .map(|topic| topic.key()),
+        ) {
+            let message = format!(
+                "in {namespace}, no operator in sight can release {} {effect}: {}. Releasing keeps the topics",
+                count(names.len(), "KafkaTopic"),
+                some(&names)
+            );
+            exam.found(
+                Check::Finalizers,
+                level,
+                message,
+                exam.command("topickeeper release", &words(&["-n", &namespace], &names)),
+            );
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! Kafka as a dry run takes it: read from the brokers, or assumed from the resources.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, bail, ensure};
+use topickeeper_core::dry_run::Snapshot;
+use topickeeper_core::kafka::{
+    BrokerDefaults, KafkaError, KafkaErrorKind, LiveConfig, LiveTopic, Partition, config_value,
+};
+use topickeeper_core::modules::Origin;
+use topickeeper_core::topic::{NAME_ANNOTATION, Report, Topic};
+use topickeeper_kafka::{Admin, KafkaAccess};
+
+use crate::operator::Operator;
+
+#[derive(Clone, Default)]
+pub struct KafkaView {
+    pub snapshot: Snapshot,
+    /// Topics that Kafka lists and will not describe, with its refusal.
+    pub unreadable: BTreeMap<String, String>,
+    /// Kafka was not asked, or did not answer.
+    pub assumed: bool,
+}
+
+/// The cluster is not the one of `--cluster-id`.
+#[derive(Debug, thiserror::Error)]
+#[error("this Kafka cluster's id is {0:?}, which is not --cluster-id")]
+pub(crate) struct WrongCluster(pub String);
+
+pub async fn connect(operator: &Operator) -> anyhow::Result<KafkaAccess> {
+    let settings = &operator.settings;
+    ensure!(
+        !operator.without_kafka,
+        "Kafka is not asked, because of --without-kafka"
+    );
+    if settings.kafka.bootstrap_servers.is_none() && settings.kafka.kafka_config.is_none() {
+        bail!("Kafka is not asked, because no --bootstrap-servers is known");
+    }
+    let reach = async {
+        let access = KafkaAccess::open(
+            &settings.kafka,
+            Some(std::sync::Arc::new(operator.client.clone())),
+            &operator.secrets_namespace,
+        )
+        .await?;
+        let id = access.admin().cluster_id().await?;
+        anyhow::Ok((access, id))
+    };
+    let place = settings
+        .kafka
+        .bootstrap_servers
+        .as_ref()
+        .map(|servers| format!(" at {servers}"))
+        .unwrap_or_default();
+    let (access, id) = reach
+        .await
+        .with_context(|| format!("Kafka{place} cannot be reached from here"))?;
+    ensure!(
+        settings
+            .reconciling
+            .cluster_id
+            .as_ref()
+            .is_none_or(|expected| *expected == id),
+        WrongCluster(id)
+    );
+    Ok(access)
+}
+
+/// Empty wherever the operator's would be.
+pub async fn broker_defaults(
+    operator: &Operator,
+    admin: &Admin,
+) -> Result<BrokerDefaults, KafkaError> {
+    if operator.settings.reconciling.skip_cluster_config_review {
+        return Ok(BrokerDefaults::default());
+    }
+    match admin.broker_settings().await {
+        Err(error) if error.kind == KafkaErrorKind::Unavailable => Err(error),
+        settings => Ok(settings.unwrap_or_default().defaults),
+    }
+}
+
+fn bare(id: &str, partitions: u32, replicas: u32) -> LiveTopic {
+    // A spec may ask for two billion partitions, and no topic has more than this.
+    let partitions = vec![
+        Partition {
+            replicas,
+            catching_up: 0
+        };
+        partitions.min(100_000) as usize
+    ];
+    LiveTopic {
+        id: id.to_owned(),
+        partitions,
+        config: BTreeMap::new(),
+    }
+}
+
+fn set(value: String) -> LiveConfig {
+    LiveConfig {
+        value,
+        overridden: true,
+    }
+}
+
+impl KafkaView {
+    /// The topics that start with `prefix`, without the broker's defaults.
+    pub async fn read(admin: &Admin, prefix: &str) -> Result<Self, KafkaError> {
+        let mut listed = admin.list().await?;
+        listed.retain(|topic| topic.name.starts_with(prefix));
+        let mut view = Self::default();
+        for batch in listed.chunks(500) {
+            let names: Vec<_> = batch.iter().map(|topic| topic.name.clone()).collect();
+            for (topic, described) in batch.iter().zip(admin.describe(&names).await) {
+                let live = match described {
+                    Ok(live) => live,
+                    Err(error) if error.kind == KafkaErrorKind::Unavailable => return Err(error),
+                    Err(error) => {
+                        view.unreadable.insert(topic.name.clone(), error.message);
+                        Some(bare("", topic.partitions, topic.replicas))
+                    }
+                };
+                view.snapshot
+                    .topics
+                    .extend(live.map(|live| (topic.name.clone(), live)));
+            }
+        }
+        Ok(view)
+    }
+
+    /// Finds which of the topics have never held a record. One that Kafka is silent on counts as written.
+    pub async fn find_unwritten(&mut self, admin: &Admin, is_wanted: impl Fn(&String) -> bool) {
+        let topics = self
+            .snapshot
+            .topics
+            .iter()
+            .filter(|(name, _)| is_wanted(name));
+        let topics: Vec<_> = topics
+            .map(|(n, live)| (n.clone(), live.partition_count()))
+            .collect();
+        let answers = admin.were_written(&topics).await.into_iter().zip(topics);
+        let unwritten = answers.filter(|(answer, _)| *answer == Ok(false));
+        self.snapshot.never_written = unwritten.map(|(_, (name, _))| name).collect();
+    }
+
+    pub(crate) fn under<'a>(
+        &'a self,
+        prefix: &'a str,
+    ) -> impl Iterator<Item = (&'a String, &'a LiveTopic)> {
+        let from_start = self.snapshot.topics.range(prefix.to_owned()..);
+        from_start.take_while(move |(name, _)| name.starts_with(prefix))
+    }
+
+    /// Every running topic, as its resource describes it.
+    pub fn assume<'a>(topics: impl IntoIterator<Item = &'a Topic>) -> Self {
+        let assume = |topic: &Topic| {
+            let pin = topic.pin().map(|pin| (pin.name, pin.id));
+            let (name, id) = pin.or(topic.annotation(NAME_ANNOTATION).map(|name| (name, "")))?;
+            let spec = topic.given_spec().cloned().unwrap_or_default();
+            let mut live = bare(id, spec.partitions.unwrap_or(1), spec.replicas.unwrap_or(1));
+            live.config
+                .extend(spec.config.iter().filter_map(|(key, value)| {
+                    Some((key.clone(), set(config_value::text(value).ok()?)))
+                }));
+            Some((name.to_owned(), live))
+        };
+        let mut topics: Vec<_> = topics.into_iter().collect();
+        // The last one counts, and a pin knows better than an annotation.
+        topics.sort_by_key(|topic| topic.pin().is_some());
+        let snapshot = Snapshot {
+            topics: topics.into_iter().filter_map(assume).collect(),
+            ..Snapshot::default()
+        };
+        Self {
+            snapshot,
+            unreadable: BTreeMap::new(),
+            assumed: true,
+        }
+    }
+
+    /// Adds the defaults of their policies to assumed topics.
+    pub(crate) fn assume_defaults<'a>(&mut self, reports: impl IntoIterator<Item = &'a Report>) {
+        for effective in reports
+            .into_iter()
+            .filter_map(|report| Some(&report.review.as_ref()?.effective))
+        {
+            if let Some(live) = self.snapshot.topics.get_mut(&effective.name) {
+                let chosen = effective
+                    .config
+                    .iter()
+                    .filter(|(_, entry)| entry.origin != Origin::Broker);
+                live.config
+                    .extend(chosen.map(|(key, entry)| (key.clone(), set(entry.value.clone()))));
+            }
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! Lays files over the live resources, as applying them would.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use topickeeper_check::intended_kind_name;
+use topickeeper_core::crd;
+use topickeeper_core::modules::ModuleSource;
+use topickeeper_core::object::{GROUP, Key, Kind, Metadata, Problem};
+use topickeeper_core::tenancy::Policy;
+use topickeeper_core::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, Selection, is_subdomain};
+use topickeeper_kube::json::text;
+use topickeeper_kube::read_topic;
+use topickeeper_manifest::{Diagnostic, Level, Object, Source};
+
+use crate::evaluator::Inputs;
+use crate::resources::Resources;
+use crate::view::View;
+
+pub struct Overlay {
+    /// With an error among them, the files cannot be applied as they are.
+    pub diagnostics: Vec<Diagnostic>,
+    pub(super) topics: BTreeSet<Key>,
+    pub(super) policies: BTreeSet<Key>,
+    resources: Resources,
+    modules: BTreeMap<ModuleSource, Result<Vec<u8>, String>>,
+}
+
+impl Overlay {
+    pub fn read(view: &View<'_>, sources: &[Source]) -> Self {
+        let mut overlay = Self {
+            diagnostics: Vec::new(),
+            topics: BTreeSet::new(),
+            policies: BTreeSet::new(),
+            resources: view.resources.clone(),
+            modules: BTreeMap::new(),
+        };
+        let topic_crd = crd::kafka_topic();
+        let topic_fields = &topic_crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]
+            ["spec"]["properties"];
+        for source in sources {
+            let manifest = source.read();
+            overlay.diagnostics.extend(manifest.diagnostics);
+            for object in &manifest.objects {
+                let (level, code, problem) = match overlay.lay(view, object, topic_fields) {
+                    Ok(None) => continue,
+                    Ok(Some(passed_over)) => (Level::Warning, "not-ours", passed_over),
+                    Err(problem) => (Level::Error, "invalid", problem),
+                };
+                overlay.diagnostics.push(
+                    Diagnostic::new(level, code, problem.to_string())
+                        .at(source, object.span(&problem.field)),
+                );
+            }
+        }
+        let is_empty =
+            overlay.topics.is_empty() && overlay.policies.is_empty() && overlay.modules.is_empty();
+        if is_empty && !overlay.diagnostics.iter().any(Diagnostic::is_error) {
+            let message = "the files hold no KafkaTopic, no KafkaTopicPolicy, and no module in a ConfigMap of the operator's namespace";
+            overlay
+                .diagnostics
+                .push(Diagnostic::error("empty", message));
+        }
+        overlay
+    }
+
+    pub(super) fn inputs(&self) -> Inputs {
+        Inputs {
+            substitutes: self.modules.clone(),
+            ..self.resources.inputs()
+        }
+    }
+
+    /// Gives the reason why the operator would pass the object over, if it would.
+    fn lay(
+        &mut self,
+        view: &View<'_>,
+        object: &Object,
+        topic_fields: &Value,
+    ) -> Result<Option<Problem>, Problem> {
+        let scope = &view.operator.scope;
+        let written = object.namespace().filter(|namespace| !namespace.is_empty());
+        let namespace = written
+            .or(view.focus)
+            .unwrap_or(view.operator.client.default_namespace());
+        let key = Key::new(namespace, object.name().unwrap_or_default());
+        if object.kind() == Some("ConfigMap") && namespace == scope.operator_namespace {
+            return self.lay_modules(&key.name, &object.value).map(|()| None);
+        }
+        let kind = match intended_kind_name(object) {
+            None => return Ok(None),
+            Some(meant) if object.kind() != Some(meant) => {
+                let message = format!("there is no such kind; did you mean {meant}?");
+                return Err(Problem::new("kind", message));
+            }
+            Some("KafkaTopic") => Kind::Topic,
+            Some(_) => Kind::Policy,
+        };
+        let stored = as_stored(&object.value, &key)?;
+        let applied = self.resources.last_applied.get(&(kind, key.clone()));
+        let applied = applied
+            .and_then(|text| serde_json::from_str(text).ok())
+            .unwrap_or(Value::Null);
+        let selection = match kind {
+            Kind::Topic => {
+                let mut fields = stored["spec"]
+                    .as_object()
+                    .into_iter()
+                    .flat_map(|spec| spec.keys());
+                if let Some(unknown) = fields.find(|field| topic_fields[field].is_null()) {
+                    return Err(Problem::new(
+                        format!("spec.{unknown}"),
+                        "a KafkaTopic has no such field",
+                    ));
+                }
+                let mut topic = read_topic(stored)?;
+                if let Some(live) = view.resources.topics.get(&key) {
+                    topic.metadata = merged(&live.metadata, topic.metadata, &applied);
+                    topic.status = live.status.clone();
+                }
+                let selection = scope.select_topic(&topic.metadata);
+                self.topics.insert(key.clone());
+                self.resources.topics.insert(key.clone(), topic);
+                selection
+            }
+            Kind::Policy => {
+                let mut policy = Policy::from_json(&stored)?;
+                if let Some(live) = view.resources.policies.get(&key) {
+                    policy.metadata = merged(&live.metadata, policy.metadata, &applied);
+                }
+                let selection =
+                    scope.select_policy(&policy.metadata, policy.spec.namespaces.is_some());
+                self.policies.insert(key.clone());
+                self.resources.policies.insert(key.clone(), policy);
+                selection
+            }
+        };
+        let (field, why) = match selection {
+            Selection::Ours => return Ok(None),
+            Selection::LacksClusterNamespace => (
+                "metadata.labels",
+                format!(
+                    "it lacks the label {CLUSTER_NAMESPACE_LABEL}={}",
+                    scope.cluster_namespace
+                ),
+            ),
+            Selection::NotOurs
+                if !scope.watches(namespace) && namespace != scope.operator_namespace =>
+            {
+                ("metadata.namespace", format!("{namespace} is not watched"))
+            }
+            Selection::NotOurs => (
+                "metadata",
+                "its namespace and labels are not those that the operator selects".to_owned(),
+            ),
+        };
+        Ok(Some(Problem::new(
+            field,
+            format!("the operator would pass {key} over, because {why}"),
+        )))
+    }
+
+    fn lay_modules(&mut self, name: &str, config_map: &Value) -> Result<(), Problem> {
+        for (key, encoded) in config_map["binaryData"].as_object().into_iter().flatten() {
+            let bytes = BASE64_STANDARD.decode(text(encoded).replace(['\r', '\n'], ""));
+            let bytes = bytes.map_err(|error| {
+                Problem::new(
+                    format!("binaryData.{key}"),
+                    format!("it is not base64: {error}"),
+                )
+            })?;
+            self.modules.insert(
+                ModuleSource::ConfigMap {
+                    name: name.to_owned(),
+                    key: key.clone(),
+                },
+                Ok(bytes),
+            );
+        }
+        Ok(())
+    }
+}
+
+/// The parts of a file's object that the API server takes from it.
+fn as_stored(object: &Value, key: &Key) -> Result<Value, Problem> {
+    if key.name.is_empty() {
+        return Err(Problem::new(
+            "metadata.name",
+            "it is missing, or is not a string",
+        ));
+    }
+    if !is_subdomain(&key.name) {
+        return Err(Problem::new(
+            "metadata.name",
+            "Kubernetes takes up to 253 lower-case letters, digits, '-' and '.'; any other Kafka name goes in spec.topicName",
+        ));
+    }
+    if !text(&object["apiVersion"]).starts_with(&format!("{GROUP}/v")) {
+        return Err(Problem::new(
+            "apiVersion",
+            format!("it must be {GROUP}/v1, or an older version that is served"),
+        ));
+    }
+    let [labels, annotations] = ["labels", "annotations"].map(|map| &object["metadata"][map]);
+    let metadata = json!({"namespace": key.namespace, "name": key.name, "labels": labels, "annotations": annotations});
+    Ok(json!({"apiVersion": object["apiVersion"], "metadata": metadata, "spec": object["spec"]}))
+}
+
+/// Labels and annotations that others wrote stay. Those that the last apply wrote give way.
+fn merged(live: &Metadata, file: Metadata, last_applied: &Value) -> Metadata {
+    let mut merged = live.clone();
+    for (map, pairs, written) in [
+        ("labels", &mut merged.labels, file.labels),
+        ("annotations", &mut merged.annotations, file.annotations),
+    ] {
+        pairs.retain(|key, _| last_applied["metadata"][map][key].is_null());
+        pairs.extend(written);
+    }
+    merged
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_removes_only_the_labels_that_the_last_apply_wrote() {
+        let metadata = |labels: Value| {
+            serde_json::from_value::<Metadata>(json!({"uid": "u", "labels": labels})).unwrap()
+        };
+        let live = metadata(json!({"dropped": "1", "changed": "1", "by-hand": "1"}));
+        let applied = json!({"metadata": {"labels": {"dropped": "1", "changed": "1"}}});
+        let file = metadata(json!({"changed": "2"}));
+        assert_eq!(
+            merged(&live, file, &applied),
+            metadata(json!({"changed": "2", "by-hand": "1"}))
+        );
+    }
+}

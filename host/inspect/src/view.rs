@@ -1,0 +1,110 @@
+//! Everything that an operator would see, read once, and its verdict on that.
+
+use topickeeper_core::tenancy::scope::Selection;
+use topickeeper_core::topic::Topic;
+use topickeeper_kafka::KafkaAccess;
+use topickeeper_settings::BadSetting;
+
+use crate::evaluator::{Evaluator, Verdicts};
+use crate::kafka::{self, KafkaView, WrongCluster};
+use crate::operator::Operator;
+use crate::resources::Resources;
+use crate::text::{count, some};
+
+pub struct View<'a> {
+    pub(crate) operator: &'a Operator,
+    /// The namespace that the user asks about. The others still bear on its verdicts.
+    pub(crate) focus: Option<&'a str>,
+    pub(crate) evaluator: Evaluator,
+    pub(crate) resources: Resources,
+    pub(crate) kafka: KafkaView,
+    /// Why `kafka` is assumed.
+    pub(crate) outage: Option<String>,
+    pub(crate) now: Verdicts,
+}
+
+impl<'a> View<'a> {
+    pub async fn take(operator: &'a Operator, focus: Option<&'a str>) -> anyhow::Result<Self> {
+        operator.must_watch(focus)?;
+        let resources = Resources::list(operator, focus).await?;
+        match kafka::connect(operator).await {
+            Err(error) if error.is::<WrongCluster>() => {
+                Err(BadSetting(format!("{error}; correct it or --bootstrap-servers")).into())
+            }
+            access => {
+                Self::of(
+                    operator,
+                    focus,
+                    resources,
+                    access.as_ref().map_err(|error| format!("{error:#}")),
+                )
+                .await
+            }
+        }
+    }
+
+    pub(crate) async fn of(
+        operator: &'a Operator,
+        focus: Option<&'a str>,
+        resources: Resources,
+        access: Result<&KafkaAccess, String>,
+    ) -> anyhow::Result<Self> {
+        let evaluator = Evaluator::new(operator)?;
+        let read = async {
+            let admin = access?.admin();
+            let read = tokio::try_join!(
+                KafkaView::read(&admin, ""),
+                kafka::broker_defaults(operator, &admin)
+            );
+            let (mut view, defaults) =
+                read.map_err(|error| format!("Kafka cannot be read from here: {error}"))?;
+            view.snapshot.defaults = defaults;
+            view.find_unwritten(&admin, |_| true).await;
+            Ok::<_, String>(view)
+        };
+        let (kafka, outage) = match read.await {
+            Ok(view) => (view, None),
+            Err(outage) => {
+                let ours = |topic: &&Topic| {
+                    operator.scope.select_topic(&topic.metadata) == Selection::Ours
+                };
+                let mut view = KafkaView::assume(resources.topics.values().filter(ours));
+                let first = evaluator.evaluate(resources.inputs(), &view).await;
+                view.assume_defaults(first.reports.values());
+                (view, Some(outage))
+            }
+        };
+        let now = evaluator.evaluate(resources.inputs(), &kafka).await;
+        Ok(Self {
+            operator,
+            focus,
+            evaluator,
+            resources,
+            kafka,
+            outage,
+            now,
+        })
+    }
+
+    pub(crate) fn shows(&self, namespace: &str) -> bool {
+        self.focus.is_none_or(|focus| focus == namespace)
+    }
+
+    /// What could not be seen from here, so that these verdicts may not be the operator's.
+    pub(crate) fn gaps(&self, verdicts: &Verdicts) -> Vec<String> {
+        let mut gaps = self.resources.gaps.clone();
+        gaps.extend(self.outage.iter().map(|outage| {
+            format!("{outage}. Running topics are taken to be as their resources say, so drift, unowned topics and the broker's defaults are unknown")
+        }));
+        if let Some(refusal) = self.kafka.unreadable.values().next() {
+            let names: Vec<_> = self.kafka.unreadable.keys().collect();
+            gaps.push(format!(
+                "Kafka will not describe {} ({}): {refusal}",
+                count(names.len(), "topic"),
+                some(&names)
+            ));
+        }
+        gaps.extend(verdicts.unloaded.iter().map(|(source, why)| format!("from here, the module {source} {why}. The topics under it are shown as held or refused")));
+        gaps
+    }
+}

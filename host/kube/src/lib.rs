@@ -1,0 +1,26 @@
+//! The one client of the API server: requests, discovery, the watch loop and patches.
+
+#![warn(unreachable_pub)]
+
+mod client;
+mod collection;
+mod connect;
+pub mod crd_skew;
+mod discovery;
+mod error;
+pub mod json;
+mod old_topics;
+mod patch;
+pub mod path;
+mod release;
+mod stored;
+pub mod watch;
+
+pub use client::{Client, Write};
+pub use collection::Collection;
+pub use discovery::{Discovery, Served, discover};
+pub use error::{RequestError, UNREACHABLE, explain, status_code};
+pub use old_topics::read_topic;
+pub use patch::{Request, metadata_patch, status_patch};
+pub use release::Releaser;
+pub use stored::Stored;

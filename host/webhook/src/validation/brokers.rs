@@ -1,0 +1,154 @@
+//! The little of Kafka that one review needs, without ever waiting long for it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use topickeeper_core::kafka::{BrokerDefaults, KafkaErrorKind, LiveTopic};
+use topickeeper_inspect::Operator;
+use topickeeper_inspect::kafka::{self, KafkaView};
+use topickeeper_kafka::KafkaAccess;
+
+const PATIENCE: Duration = Duration::from_secs(2);
+/// How long the broker's defaults and a tenant's use of its quota are taken as they were.
+const FRESH: Duration = Duration::from_secs(15);
+
+type Usage = Arc<BTreeMap<String, LiveTopic>>;
+/// When a tenant's usage was last asked for, and where it arrives.
+type UsageRequest = (Instant, watch::Sender<Option<Usage>>);
+
+#[derive(Clone)]
+struct Connection {
+    access: KafkaAccess,
+    defaults: BrokerDefaults,
+}
+
+enum ConnectionState {
+    Untried,
+    Lost,
+    Connected(Connection),
+}
+
+pub(super) struct Brokers {
+    state: watch::Sender<ConnectionState>,
+    /// By prefix.
+    usages: Mutex<HashMap<String, UsageRequest>>,
+}
+
+impl Brokers {
+    pub(super) fn follow(operator: &Arc<Operator>) -> Self {
+        let state = watch::Sender::new(ConnectionState::Untried);
+        tokio::spawn(stay_connected(operator.clone(), state.clone()));
+        Self {
+            state,
+            usages: Mutex::default(),
+        }
+    }
+
+    async fn connection(&self) -> Option<Connection> {
+        let mut state = self.state.subscribe();
+        let tried = state.wait_for(|state| !matches!(state, ConnectionState::Untried));
+        match &*tokio::time::timeout(PATIENCE, tried).await.ok()?.ok()? {
+            ConnectionState::Connected(connection) => Some(connection.clone()),
+            ConnectionState::Untried | ConnectionState::Lost => None,
+        }
+    }
+
+    /// These topics as they are now, and the others under `metered` as they lately were.
+    pub(super) async fn view(&self, names: &[String], metered: Option<&str>) -> Option<KafkaView> {
+        let connection = self.connection().await?;
+        let admin = connection.access.admin();
+        let (described, usage) = tokio::join!(
+            tokio::time::timeout(PATIENCE, admin.describe(names)),
+            self.usage(&connection, metered)
+        );
+        let mut view = KafkaView::default();
+        view.snapshot.defaults = connection.defaults;
+        view.snapshot.topics = usage.map(Arc::unwrap_or_clone).unwrap_or_default();
+        for (name, live) in names.iter().zip(described.ok()?) {
+            match live {
+                Ok(Some(live)) => drop(view.snapshot.topics.insert(name.clone(), live)),
+                Err(error) if error.kind != KafkaErrorKind::Invalid => return None,
+                _ => drop(view.snapshot.topics.remove(name)),
+            }
+        }
+        let unwritten = view.find_unwritten(&admin, |name| names.contains(name));
+        let _ = tokio::time::timeout(PATIENCE, unwritten).await;
+        Some(view)
+    }
+
+    /// An old count is used while a new one is taken.
+    async fn usage(&self, connection: &Connection, prefix: Option<&str>) -> Option<Usage> {
+        let prefix = prefix?.to_owned();
+        let mut usage = {
+            let mut usages = self.usages.lock();
+            usages.retain(|_, (asked, _)| asked.elapsed() < 4 * FRESH);
+            let known = usages.get(&prefix).cloned();
+            let usage = known
+                .as_ref()
+                .map_or_else(|| watch::Sender::new(None), |(_, usage)| usage.clone());
+            if known.is_none_or(|(asked, _)| asked.elapsed() > FRESH) {
+                usages.insert(prefix.clone(), (Instant::now(), usage.clone()));
+                tokio::spawn(count(connection.access.clone(), prefix, usage.clone()));
+            }
+            usage.subscribe()
+        };
+        tokio::time::timeout(PATIENCE, usage.wait_for(Option::is_some))
+            .await
+            .ok()?
+            .ok()?
+            .clone()
+    }
+}
+
+async fn count(access: KafkaAccess, prefix: String, usage: watch::Sender<Option<Usage>>) {
+    let mut topics = KafkaView::read(&access.admin(), &prefix)
+        .await
+        .unwrap_or_default()
+        .snapshot
+        .topics;
+    topics
+        .values_mut()
+        .for_each(|live| live.config.retain(|key, _| key == "retention.bytes"));
+    usage.send_replace(Some(Arc::new(topics)));
+}
+
+/// Notices an outage in the background, so that reviews need not each wait to find it.
+async fn stay_connected(operator: Arc<Operator>, state: watch::Sender<ConnectionState>) {
+    let mut access = None;
+    loop {
+        let connection = async {
+            let access = match access.take() {
+                Some(access) => access,
+                None => kafka::connect(&operator).await?,
+            };
+            access.admin().cluster_id().await?;
+            anyhow::Ok(Connection {
+                defaults: kafka::broker_defaults(&operator, &access.admin()).await?,
+                access,
+            })
+        };
+        match connection.await {
+            Ok(connection) => {
+                access = Some(connection.access.clone());
+                if !matches!(
+                    state.send_replace(ConnectionState::Connected(connection)),
+                    ConnectionState::Connected(_)
+                ) {
+                    tracing::info!("admission sees Kafka");
+                }
+            }
+            Err(error) => {
+                if !matches!(
+                    state.send_replace(ConnectionState::Lost),
+                    ConnectionState::Lost
+                ) {
+                    tracing::warn!("admission goes by the resources alone: {error:#}");
+                }
+            }
+        }
+        tokio::time::sleep(FRESH).await;
+    }
+}

@@ -1,0 +1,149 @@
+//! A tenant's Deployment that looks like the operator gets none of the user's credentials.
+
+use std::io::ErrorKind;
+use std::net::TcpListener;
+
+use topickeeper_tests::*;
+
+use super::{bare, deployment};
+
+/// It claims to be the rig's operator, and runs in the tenant's namespace. Gives its name.
+fn look_alike(rig: &Rig, tenant: &Namespace, flags: &[&str]) -> String {
+    let claims = [
+        "run",
+        "--cluster",
+        &rig.cluster,
+        "--watch",
+        &tenant.name,
+        "--operator-namespace",
+        &rig.home.name,
+    ];
+    let container =
+        json!({"image": "localhost/topickeeper:1", "args": ([&claims, flags].concat())});
+    let mut manifest = deployment(rig, "look-alike", container);
+    manifest["metadata"]["namespace"] = json!(tenant.name);
+    rig.kube.apply(&manifest);
+    format!("{}/look-alike", tenant.name)
+}
+
+fn as_user(rig: &Rig, command: &str) -> Cli {
+    bare(rig, &[command, "--cluster", &rig.cluster])
+}
+
+#[test]
+fn a_login_goes_only_to_the_brokers_of_a_deployment_that_the_user_has_named() {
+    let rig = Rig::new();
+    let tenant = rig.tenant("a");
+    let broker = TcpListener::bind("127.0.0.1:0").unwrap();
+    broker.set_nonblocking(true).unwrap();
+    let address = broker.local_addr().unwrap().to_string();
+    let login = [
+        "--sasl",
+        "--sasl-mechanism=plain",
+        "--sasl-username=admin",
+        "--security-protocol=SASL_PLAINTEXT",
+    ];
+    let name = look_alike(
+        &rig,
+        &tenant,
+        &[&login[..], &["--bootstrap-servers", &address]].concat(),
+    );
+    let properties = scratch_dir("login").join("kafka.properties");
+    std::fs::write(
+        &properties,
+        "sasl.mechanism=PLAIN\nsasl.username=admin\nsasl.password=hunter2\n",
+    )
+    .unwrap();
+    let password = ("TOPICKEEPER_SASL_PASSWORD", "hunter2");
+
+    for (command, (variable, value), flags) in [
+        ("plan", password, &[][..]),
+        ("topics", password, &["--operator", "look-alike"]),
+        (
+            "doctor",
+            password,
+            &["--operator-namespace", &rig.home.name],
+        ),
+        (
+            "plan",
+            ("TOPICKEEPER_KAFKA_CONFIG", properties.to_str().unwrap()),
+            &[],
+        ),
+    ] {
+        let run = as_user(&rig, command)
+            .args(flags)
+            .env(variable, value)
+            .run();
+        let knock = broker.accept().map(drop).map_err(|error| error.kind());
+        assert_eq!(
+            knock,
+            Err(ErrorKind::WouldBlock),
+            "{command} with {variable} went to the tenant's broker"
+        );
+        run.stderr_has(&format!("give --operator {name}"));
+    }
+
+    // Nor does it choose how the login travels to the user's own brokers, which here take none.
+    let own =
+        as_user(&rig, "plan").args(["-o", "json", "--bootstrap-servers", &rig.kafka.bootstrap()]);
+    assert_eq!(
+        own.env(password.0, password.1).run().ok().json()["gaps"],
+        json!([])
+    );
+
+    look_alike(
+        &rig,
+        &tenant,
+        &["--bootstrap-servers", &rig.kafka.bootstrap()],
+    );
+    let named = as_user(&rig, "plan").args(["-o", "json", "--operator", &name]);
+    assert_eq!(
+        named.env(password.0, password.1).run().ok().json()["gaps"],
+        json!([])
+    );
+}
+
+#[test]
+fn a_secret_is_read_for_a_deployment_only_if_that_could_read_it_too() {
+    let rig = Rig::new();
+    let tenant = rig.tenant("a");
+    rig.home.apply(json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "admin"}, "stringData": {"admins-key": "x"}}));
+    let flags = [
+        "--bootstrap-servers",
+        &rig.kafka.bootstrap(),
+        "--cluster-namespace",
+        &rig.home.name,
+        "--tls-secret=admin",
+        "--module-pull-secrets=pull",
+        "--plain-http-registries=localhost:1",
+    ];
+    let name = look_alike(&rig, &tenant, &flags);
+    // The Secret holds no certificate, so a command that reads it says which entries it has.
+    let reads_it = |flags: &[&str]| {
+        as_user(&rig, "plan")
+            .args(flags)
+            .run()
+            .stderr
+            .contains("admins-key")
+    };
+
+    assert!(!reads_it(&[]));
+    as_user(&rig, "plan")
+        .run()
+        .stderr_has(&format!("the Secret {}/admin is not read", rig.home.name))
+        .stderr_has(&format!("the Secret {}/pull is not read", rig.home.name))
+        .stderr_has("--plain-http-registries would send credentials in the clear");
+    assert!(reads_it(&["--operator", &name]));
+
+    let rbac = "rbac.authorization.k8s.io";
+    let rule = json!({"apiGroups": [""], "resources": ["secrets"], "resourceNames": ["admin"], "verbs": ["get"]});
+    rig.home.apply(json!({"apiVersion": format!("{rbac}/v1"), "kind": "Role", "metadata": {"name": "admin"}, "rules": [rule]}));
+    rig.home.apply(json!({
+        "apiVersion": format!("{rbac}/v1"), "kind": "RoleBinding", "metadata": {"name": "admin"},
+        "roleRef": {"apiGroup": rbac, "kind": "Role", "name": "admin"},
+        "subjects": [{"kind": "ServiceAccount", "namespace": tenant.name, "name": "look-alike"}],
+    }));
+    wait_until("the Secret is read for an account that may read it", || {
+        reads_it(&[])
+    });
+}
