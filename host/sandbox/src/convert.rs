@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use topickeeper_answers::converter::{self as answers, json};
 use topickeeper_convert::{
     Conversion, Converter, Finding, HandledKind, Purpose, Request, Severity, Suggestion,
 };
+use topickeeper_guest_replies::converter::{self as replies, json};
 use topickeeper_manifest::{Edit, FieldPath, Step};
 use wasmtime::Store;
 
@@ -107,7 +107,7 @@ impl Converter for CompiledConverter {
             extra: Vec::new(),
         };
         let answer = self.call(|guest, store| guest.call_convert(store, &request))?;
-        let answer = answer.map_err(answers::error)?;
+        let answer = answer.map_err(replies::error)?;
         Ok(Conversion {
             edits: answer
                 .edits
@@ -136,7 +136,7 @@ fn handled_kind(kind: wit::HandledKind) -> Result<HandledKind, LoadError> {
         versions: kind.versions,
         related: kind.related,
     };
-    answers::handled_kind(kind).map_err(LoadError::new)
+    replies::handled_kind(kind).map_err(LoadError::new)
 }
 
 fn edit(edit: wit::Edit) -> Result<Edit, String> {
@@ -164,7 +164,7 @@ fn finding(finding: wit::Finding) -> Result<Finding, String> {
             mechanical: given.mechanical,
         })
     };
-    Ok(answers::finding(Finding {
+    Ok(replies::finding(Finding {
         severity: match finding.severity {
             wit::Severity::Refuse => Severity::Refuse,
             wit::Severity::Warn => Severity::Warn,

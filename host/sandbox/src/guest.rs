@@ -11,7 +11,7 @@ use crate::engine::{Runtime, TICK};
 use crate::limits::{Limits, MAX_HANDLES, MAX_LOG, MAX_STACK, MemoryBudget, OutOfMemory};
 use crate::wasi::Wasi;
 use crate::{LoadError, Outline};
-use topickeeper_answers::{MAX_MESSAGE, clean};
+use topickeeper_guest_replies::{MAX_MESSAGE, clean};
 
 /// What a store holds for one call.
 pub(crate) struct State {

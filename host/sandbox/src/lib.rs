@@ -26,7 +26,7 @@ pub use convert::CompiledConverter;
 pub use guest::Cost;
 pub use interface::Outline;
 pub use policy::{CompiledPolicy, Measured};
-pub use topickeeper_answers::{clean, verify};
+pub use topickeeper_guest_replies::{clean, verify};
 
 /// The largest component that is fetched or compiled.
 pub const MAX_MODULE_BYTES: usize = 64 << 20;
@@ -77,6 +77,9 @@ pub struct LoadError(String);
 impl LoadError {
     /// The cause may quote names from the component, so it is cleaned.
     fn new(cause: impl AsRef<str>) -> Self {
-        Self(clean(cause.as_ref(), topickeeper_answers::MAX_MESSAGE))
+        Self(clean(
+            cause.as_ref(),
+            topickeeper_guest_replies::MAX_MESSAGE,
+        ))
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::json;
-use topickeeper_answers::{MAX_MESSAGE, clean, verify};
 use topickeeper_check::{Check, Settings, Verdicts};
 use topickeeper_core::modules::{LoadedModule, ModuleSpec, STANDARD};
+use topickeeper_guest_replies::{MAX_MESSAGE, clean, verify};
 use topickeeper_manifest::Source;
 
 use crate::guests::{Guest, Policy};

@@ -1,12 +1,12 @@
 //! Turns the core's types into those of the WIT, and a guest's answers into clean core types.
 
-use topickeeper_answers::policy as answers;
-pub(super) use topickeeper_answers::policy::{defaults, error, problems};
 use topickeeper_core::kafka::Pairs;
 use topickeeper_core::modules::{
     ConfigValue, EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, Origin, Request,
 };
 use topickeeper_core::object::Severity;
+use topickeeper_guest_replies::policy as replies;
+pub(super) use topickeeper_guest_replies::policy::{defaults, error, problems};
 
 pub(super) use self::generated::PolicyModulePre;
 pub(super) use self::generated::exports::topickeeper::policy::policy::Guest as Exports;
@@ -87,7 +87,7 @@ fn pairs(pairs: &Pairs) -> Vec<(&str, &str)> {
 }
 
 pub(super) fn naming(naming: wit::Naming) -> Result<Naming, ModuleError> {
-    answers::naming(match naming {
+    replies::naming(match naming {
         wit::Naming::Pass => Naming::Pass,
         wit::Naming::Named(name) => Naming::Named(name),
         wit::Naming::Refused(found) => Naming::Refused(lift(found)),
@@ -95,7 +95,7 @@ pub(super) fn naming(naming: wit::Naming) -> Result<Naming, ModuleError> {
 }
 
 pub(super) fn findings(findings: Vec<wit::Finding>) -> Result<Vec<ModuleFinding>, ModuleError> {
-    answers::findings(lift(findings))
+    replies::findings(lift(findings))
 }
 
 fn lift(findings: Vec<wit::Finding>) -> Vec<ModuleFinding> {

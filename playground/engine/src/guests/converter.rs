@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use topickeeper_answers::converter as answers;
 use topickeeper_convert::{
     Conversion, Converter, Finding, HandledKind, Request, Severity, Suggestion,
 };
+use topickeeper_guest_replies::converter as replies;
 use topickeeper_manifest::{Edit, FieldPath, Step};
 
 use super::{Guest, pairs};
@@ -58,7 +58,7 @@ struct WitSuggestion {
 
 impl GuestConverter {
     pub(crate) fn new(guest: Guest) -> Result<Self, String> {
-        let kinds = lift_all(call(&guest, "describe", json!([]))?, answers::handled_kind)?;
+        let kinds = lift_all(call(&guest, "describe", json!([]))?, replies::handled_kind)?;
         Ok(Self { guest, kinds })
     }
 }
@@ -84,7 +84,7 @@ impl Converter for GuestConverter {
         let answer: WitConversion = call(&self.guest, "convert", json!([request]))?;
         Ok(Conversion {
             edits: lift_all(answer.edits, edit)?,
-            new_objects: lift_all(answer.new_objects, |text| answers::json(&text))?,
+            new_objects: lift_all(answer.new_objects, |text| replies::json(&text))?,
             findings: lift_all(answer.findings, finding)?,
             depends_on: answer.depends_on,
         })
@@ -93,7 +93,7 @@ impl Converter for GuestConverter {
 
 fn call<T: DeserializeOwned>(guest: &Guest, name: &str, arguments: Value) -> Result<T, String> {
     let answer = guest.call(name, arguments);
-    (answer.map_err(|error| error.to_string())?).map_err(answers::error)
+    (answer.map_err(|error| error.to_string())?).map_err(replies::error)
 }
 
 fn lift_all<T, U>(items: Vec<T>, lift: impl Fn(T) -> Result<U, String>) -> Result<Vec<U>, String> {
@@ -104,7 +104,7 @@ fn edit(edit: WitEdit) -> Result<Edit, String> {
     Ok(match edit {
         WitEdit::Set { path: at, value } => Edit::Set {
             path: path(at),
-            value: answers::json(&value)?,
+            value: replies::json(&value)?,
         },
         WitEdit::Remove(at) => Edit::Remove { path: path(at) },
         WitEdit::Move { source, target } => Edit::Move {
@@ -120,12 +120,12 @@ fn edit(edit: WitEdit) -> Result<Edit, String> {
 
 fn finding(finding: WitFinding) -> Result<Finding, String> {
     let suggestion = |given: WitSuggestion| {
-        answers::json(&given.replacement).map(|replacement| Suggestion {
+        replies::json(&given.replacement).map(|replacement| Suggestion {
             replacement,
             mechanical: given.mechanical,
         })
     };
-    Ok(answers::finding(Finding {
+    Ok(replies::finding(Finding {
         severity: finding.severity,
         rule: finding.rule,
         path: path(finding.path),

@@ -7,9 +7,9 @@ mod policy;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use topickeeper_answers::{MAX_MESSAGE, clean};
 use topickeeper_core::kafka::Pairs;
 use topickeeper_core::modules::ModuleError;
+use topickeeper_guest_replies::{MAX_MESSAGE, clean};
 
 pub(crate) use self::converter::GuestConverter;
 pub(crate) use self::policy::Policy;

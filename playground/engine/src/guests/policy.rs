@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use topickeeper_answers::policy as answers;
 use topickeeper_core::kafka::Pairs;
 use topickeeper_core::modules::{
     EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, PolicyModule, Request,
 };
+use topickeeper_guest_replies::policy as replies;
 
 use super::{Guest, pairs};
 
@@ -31,23 +31,23 @@ struct NamingAnswer(#[serde(with = "NamingVariant")] Naming);
 
 impl Policy {
     fn call<T: DeserializeOwned>(&self, name: &str, arguments: Value) -> Result<T, ModuleError> {
-        self.0.call(name, arguments)?.map_err(answers::error)
+        self.0.call(name, arguments)?.map_err(replies::error)
     }
 }
 
 impl PolicyModule for Policy {
     fn check_settings(&self, settings: &str) -> Result<Vec<String>, ModuleError> {
         let problems: Vec<String> = self.call("checkSettings", json!([settings]))?;
-        Ok(answers::problems(&problems))
+        Ok(replies::problems(&problems))
     }
 
     fn name_topic(&self, request: &Request) -> Result<Naming, ModuleError> {
         let NamingAnswer(naming) = self.call("nameTopic", json!([lower(request)]))?;
-        answers::naming(naming)
+        replies::naming(naming)
     }
 
     fn config_defaults(&self, request: &Request) -> Result<Pairs, ModuleError> {
-        answers::defaults(self.call("configDefaults", json!([lower(request)]))?)
+        replies::defaults(self.call("configDefaults", json!([lower(request)]))?)
     }
 
     fn review(
@@ -74,7 +74,7 @@ impl PolicyModule for Policy {
                 "extra": [],
             })
         });
-        answers::findings(self.call("review", json!([lower(request), effective, live]))?)
+        replies::findings(self.call("review", json!([lower(request), effective, live]))?)
     }
 }
 

@@ -2,12 +2,14 @@
 
 use anyhow::{Result, anyhow};
 use serde_json::json;
+use topickeeper_authoring::Module;
 use topickeeper_sandbox::{Outline, clean, digest};
 use topickeeper_settings::ModuleSettings;
 
-use super::{Module, size};
+use super::size;
 use crate::exit::Outcome;
 use crate::output::Format;
+use crate::runtime::block_on;
 
 /// A ConfigMap's limit.
 const CONFIG_MAP_BYTES: usize = 1 << 20;
@@ -27,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let module = args.module.fetch(&args.modules)?;
+    let module = block_on(args.module.fetch(&args.modules))?;
     let outline =
         Outline::read(&module.bytes).map_err(|cause| anyhow!("{} {cause}", module.name))?;
     let loaded = module.compile(&args.modules);

@@ -3,11 +3,12 @@
 use std::io::Write;
 
 use anyhow::{Context, Result};
+use topickeeper_authoring::{Module, POLICY_FILE};
 use topickeeper_sandbox::loader::oci::Artifact;
-use topickeeper_settings::ModuleSettings;
+use topickeeper_settings::{BadSetting, ModuleSettings};
 
-use super::{COMPONENT, Module, size};
-use crate::exit::{BadSetting, Outcome};
+use super::size;
+use crate::exit::Outcome;
 use crate::flags::oci_reference;
 use crate::runtime::block_on;
 
@@ -35,7 +36,7 @@ pub fn run(
     let destination = format!("oci://{reference}");
     let artifact = Artifact::new(reference, &modules.registry)
         .map_err(|error| BadSetting(format!("{error:#}")))?;
-    let module = module.fetch(modules)?;
+    let module = block_on(module.fetch(modules))?;
     // What the operator could not load is not worth publishing.
     let policy = module.compile(modules)?;
 
@@ -44,7 +45,7 @@ pub fn run(
         module.name,
         size(module.bytes.len())
     );
-    block_on(artifact.push(module.bytes, COMPONENT)).context("cannot push")?;
+    block_on(artifact.push(module.bytes, POLICY_FILE)).context("cannot push")?;
     anstream::eprintln!(
         "Add this, with the module's settings, to the spec of a platform KafkaTopicPolicy:\n"
     );

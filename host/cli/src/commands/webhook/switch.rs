@@ -15,8 +15,8 @@ use topickeeper_settings::KubeSettings;
 use topickeeper_webhook::conversion::PATH;
 
 use crate::commands::convert::cluster::api::{Api, collection, crd_path, items};
-use crate::exit::BadSetting;
 use crate::output;
+use topickeeper_settings::BadSetting;
 
 /// Annotations that make another controller write a CA bundle into the CRD.
 const CA_INJECTORS: [&str; 3] = [

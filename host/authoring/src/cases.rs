@@ -13,7 +13,7 @@ use topickeeper_core::object::Severity;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Cases {
+pub(crate) struct Cases {
     /// Relative to the file. The default is the project in the file's folder.
     pub module: Option<String>,
     #[serde(default)]
@@ -23,7 +23,7 @@ pub struct Cases {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Case {
+pub(crate) struct Case {
     pub name: String,
     settings: Option<Map<String, Value>>,
     topic: Option<Topic>,
@@ -76,7 +76,7 @@ struct Shape {
 /// Config values as Kafka would be sent them.
 #[derive(Default, Deserialize)]
 #[serde(try_from = "BTreeMap<String, Value>")]
-pub struct Config(pub Pairs);
+pub(crate) struct Config(pub Pairs);
 
 impl TryFrom<BTreeMap<String, Value>> for Config {
     type Error = String;
@@ -99,7 +99,7 @@ impl TryFrom<BTreeMap<String, Value>> for Config {
 /// `name` and `defaults` are compared when they are given. The rest must be absent unless given.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-pub struct Expected {
+pub(crate) struct Expected {
     pub name: Option<String>,
     pub defaults: Option<Config>,
     pub findings: Vec<ExpectedFinding>,
@@ -110,7 +110,7 @@ pub struct Expected {
 /// What it leaves out matches anything, and `message` matches any part of the message.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct ExpectedFinding {
+pub(crate) struct ExpectedFinding {
     pub severity: Option<Severity>,
     pub rule: Option<String>,
     pub field: Option<String>,
@@ -118,7 +118,7 @@ pub struct ExpectedFinding {
 }
 
 #[derive(Default)]
-pub struct Answer {
+pub(crate) struct Answer {
     pub name: Option<String>,
     pub defaults: Pairs,
     pub findings: Vec<ModuleFinding>,
@@ -128,7 +128,11 @@ pub struct Answer {
 
 impl Case {
     /// Calls the module in the operator's order: settings, name, defaults, review.
-    pub fn ask(&self, module: &dyn PolicyModule, shared_settings: &Map<String, Value>) -> Answer {
+    pub(crate) fn ask(
+        &self,
+        module: &dyn PolicyModule,
+        shared_settings: &Map<String, Value>,
+    ) -> Answer {
         let settings = Value::Object(self.settings.as_ref().unwrap_or(shared_settings).clone());
         let mut answer = Answer::default();
         let ended = self.fill(&mut answer, module, settings.to_string());
@@ -137,7 +141,7 @@ impl Case {
     }
 
     /// The prefix in force.
-    pub fn prefix(&self) -> String {
+    pub(crate) fn prefix(&self) -> String {
         self.prefix
             .clone()
             .unwrap_or_else(|| format!("{}.", self.namespace()))

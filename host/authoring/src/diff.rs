@@ -6,7 +6,7 @@ use topickeeper_core::object::Severity;
 use super::cases::{Answer, Expected, ExpectedFinding};
 
 /// A `-` line for each expectation that is not met, and a `+` line for each surprise.
-pub fn differences(expected: &Expected, answer: &Answer) -> Vec<String> {
+pub(crate) fn differences(expected: &Expected, answer: &Answer) -> Vec<String> {
     let mut diff = Diff::default();
     let contains = |part: &String, text: &String| text.contains(part);
     if expected.name.is_some() {

@@ -11,11 +11,11 @@ pub enum Language {
 }
 
 /// A file's path in the project, and its text.
-pub type File = (&'static str, &'static str);
+pub(crate) type File = (&'static str, &'static str);
 
 macro_rules! files {
     ($($to:literal <- $from:literal),* $(,)?) => {
-        &[$(($to, include_str!(concat!("../../../../../", $from)))),*]
+        &[$(($to, include_str!(concat!("../../../", $from)))),*]
     };
 }
 
@@ -60,7 +60,7 @@ const PYTHON: &[File] = files![
 
 impl Language {
     /// The language of the project in `folder`.
-    pub fn of(folder: &Path) -> Option<Self> {
+    pub(crate) fn of(folder: &Path) -> Option<Self> {
         let markers = [
             ("Cargo.toml", Self::Rust),
             ("policy.py", Self::Python),
@@ -72,7 +72,7 @@ impl Language {
         found.map(|(_, language)| language)
     }
 
-    pub fn files(self) -> impl Iterator<Item = File> {
+    pub(crate) fn files(self) -> impl Iterator<Item = File> {
         let (own, ignored) = match self {
             Self::Rust => (RUST, "/policy.wasm\n/target/\n"),
             Self::Js => (JS, "/policy.wasm\n/node_modules/\n"),
@@ -94,7 +94,7 @@ impl Language {
         }
     }
 
-    pub fn unit_tests(self) -> &'static str {
+    pub(crate) fn unit_tests(self) -> &'static str {
         match self {
             Self::Rust => "cargo test",
             Self::Js => "npm test",
