@@ -79,6 +79,10 @@ async fn run_one(operator: Arc<Operator>, key: ObjectKey) -> (ObjectKey, Retry) 
                 operator.statuses_stale.notify_one();
             }
         }
+        Outcome::DeletedTopic(report) => {
+            log::trash_entry(operator, report);
+            operator.statuses_stale.notify_one();
+        }
     }
     (key, outcome.retry())
 }

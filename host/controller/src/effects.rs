@@ -4,28 +4,47 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde_json::Value;
 use topickeeper_core::effects::{
     ApiError, ApiReader, ApiWriter, Clock, Definition, LastCheck, MetadataPatch, Modules, Sent,
     TopicReader, TopicWriter,
 };
-use topickeeper_core::kafka::{BrokerDefaults, ConfigChanges, KafkaError, LiveTopic, NewTopic};
+use topickeeper_core::kafka::{
+    Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, LiveTopic, NewTopic,
+};
 use topickeeper_core::object::{Kind, Resource};
 use topickeeper_core::topic::{FINALIZER, TaskProgress, UsageListing};
 use topickeeper_kafka::Deletion;
-use topickeeper_kube::{Request, metadata_patch, status_patch};
+use topickeeper_kube::{Collection, Request, create, metadata_patch, spec_patch, status_patch};
 
 use super::{Operator, Replicas};
 
 impl Operator {
-    /// Every request about a single resource passes here.
     async fn send<R: Resource>(&self, known: &R, request: Request) -> Result<R, ApiError> {
-        let not_served = || ApiError::Failed(format!("{} are not served", R::KIND.plural()));
-        let collection = self.discovery.collection(R::KIND).ok_or_else(not_served)?;
-        let _permit = self.api_gate.enter(&known.metadata().namespace).await;
+        let sending = |collection| request.send(&self.client, collection, known);
+        self.in_turn(
+            R::KIND,
+            &known.metadata().namespace,
+            request.is_write(),
+            sending,
+        )
+        .await
+    }
+
+    /// Every request about a single resource passes here.
+    async fn in_turn<T, F: Future<Output = Result<T, ApiError>>>(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        is_write: bool,
+        send: impl FnOnce(Collection) -> F,
+    ) -> Result<T, ApiError> {
+        let not_served = || ApiError::Failed(format!("{} are not served", kind.plural()));
+        let collection = self.discovery.collection(kind).ok_or_else(not_served)?;
+        let _permit = self.api_gate.enter(namespace).await;
         // Boxed once its turn has come, so that the hundreds that wait reserve no room for HTTP.
-        let sending = Box::pin(request.send(&self.client, collection, known));
-        let answer = self.leadership.fence(sending).await;
-        self.metrics.api_request(request.is_write(), answer.is_ok());
+        let answer = self.leadership.fence(Box::pin(send(collection))).await;
+        self.metrics.api_request(is_write, answer.is_ok());
         answer
     }
 
@@ -61,7 +80,7 @@ impl TopicReader for Operator {
         self.kafka.read(&self.kafka.describe, name).await
     }
 
-    async fn identify(&self, name: &str) -> Result<Option<String>, KafkaError> {
+    async fn identify(&self, name: &str) -> Result<Option<Identity>, KafkaError> {
         self.kafka.read(&self.kafka.identify, name).await
     }
 
@@ -69,6 +88,16 @@ impl TopicReader for Operator {
         self.kafka
             .call(&self.kafka.were_written, (name.to_owned(), partitions))
             .await
+    }
+
+    async fn activity(
+        &self,
+        name: &str,
+        partitions: u32,
+        since: Timestamp,
+    ) -> Result<Activity, KafkaError> {
+        let question = (name.to_owned(), partitions, since.as_millisecond());
+        self.kafka.call(&self.kafka.activity, question).await
     }
 
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {
@@ -94,6 +123,10 @@ impl TopicReader for Operator {
 }
 
 impl TopicWriter for Operator {
+    async fn cluster_id(&self) -> Result<String, KafkaError> {
+        self.kafka.call(&self.kafka.cluster_id, ()).await
+    }
+
     async fn create(&self, topic: &NewTopic) -> Result<(), KafkaError> {
         self.kafka.call(&self.kafka.create, topic.clone()).await
     }
@@ -165,6 +198,28 @@ impl ApiReader for Operator {
 }
 
 impl ApiWriter for Operator {
+    async fn create_object<R: Resource>(&self, object: &Value) -> Result<R, ApiError> {
+        let namespace = object["metadata"]["namespace"].as_str().unwrap_or_default();
+        let sending = |collection| create(&self.client, collection, object);
+        self.in_turn(R::KIND, namespace, true, sending).await
+    }
+
+    async fn delete_object<R: Resource>(&self, known: &R) -> Result<(), ApiError> {
+        let metadata = known.metadata();
+        let sending = |collection| Request::Delete.answer(&self.client, collection, metadata);
+        match self
+            .in_turn(R::KIND, &metadata.namespace, true, sending)
+            .await
+        {
+            Ok(_) | Err(ApiError::Changed) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn write_spec<R: Resource>(&self, known: &R, patch: &Value) -> Result<R, ApiError> {
+        self.send(known, spec_patch(known.metadata(), patch)).await
+    }
+
     async fn write_metadata<R: Resource>(
         &self,
         known: &R,
@@ -192,7 +247,7 @@ impl ApiWriter for Operator {
         match R::KIND {
             Kind::Topic => self.metrics.timed("update_status", write).await,
             // Strimzi's metrics are about topics.
-            Kind::Policy => write.await,
+            Kind::Policy | Kind::DeletedTopic => write.await,
         }
     }
 }

@@ -6,7 +6,9 @@ use kube::runtime::events::EventType::{Normal, Warning};
 use parking_lot::Mutex;
 use topickeeper_core::index::{Index, Object};
 use topickeeper_core::object::{Finding, Key, Kind, Metadata, ObjectKey, Reason, join};
-use topickeeper_core::topic::{Binding, Change, Report, ResourceWrite, State};
+use topickeeper_core::topic::{
+    Binding, Change, Held, Report, ResourceWrite, START_AFRESH, State, TrashReport, TrashState,
+};
 
 use super::Operator;
 use super::events::Note;
@@ -104,7 +106,17 @@ pub(super) fn topic(operator: &Operator, report: &Report) {
         .findings
         .iter()
         .partition(|f| f.reason == Reason::TopicReplaced);
-    match report.binding.filter(|_| report.wrote_status || dry_run) {
+    let is_bound =
+        |binding: &Binding| report.wrote_status || dry_run || *binding == Binding::Restored;
+    match report.binding.filter(is_bound) {
+        Some(Binding::Restored) => {
+            tracing::info!(%resource, topic, dry_run, "took a topic back from the trash");
+            let text = format!(
+                "took the topic {topic} back from the trash, with its records; to get a new, empty \
+                 one, {START_AFRESH}"
+            );
+            send(Note::new(Normal, "TopicRestored", &text).for_the_record());
+        }
         Some(Binding::Adopted) if dry_run => {
             tracing::info!(%resource, topic, "dry run: would adopt a topic");
         }
@@ -139,6 +151,13 @@ pub(super) fn topic(operator: &Operator, report: &Report) {
             );
         }
     }
+    if let Some(cause) = report
+        .trash_failure
+        .as_ref()
+        .filter(|_| report.wrote_status)
+    {
+        tracing::warn!(%resource, topic, cause, "cannot store a DeletedKafkaTopic, so the finalizer does the waiting");
+    }
     for write in &report.withheld {
         tracing::info!(%resource, topic, "dry run: would {write}");
     }
@@ -154,6 +173,22 @@ pub(super) fn topic(operator: &Operator, report: &Report) {
                 "DeletionDelay",
                 &format!("the topic {topic} will be deleted at {due:.0}"),
             );
+        }
+        State::InUse if report.wrote_status || leaves_no_status => {
+            tracing::warn!(%resource, topic, "the topic is not deleted while clients use it");
+            event(
+                Warning,
+                "TopicInUse",
+                &format!("the topic {topic} is not deleted while clients use it"),
+            );
+        }
+        State::Trashed(due) => {
+            let until = due.map_or("for good".to_owned(), |due| format!("until {due:.0}"));
+            tracing::info!(%resource, topic, until, dry_run, "put a topic in the trash");
+            let text = format!(
+                "the topic {topic} is in the trash {until}; applying this resource again takes it back"
+            );
+            event(Normal, "TopicTrashed", &text);
         }
         State::NoSpec => tracing::warn!(%resource, "a KafkaTopic has no spec"),
         State::Failed(error) => {
@@ -173,6 +208,46 @@ pub(super) fn topic(operator: &Operator, report: &Report) {
         };
         tracing::warn!(%resource, reason, findings, dry_run, "a KafkaTopic {verdict}");
         event(Warning, reason, &findings);
+    }
+}
+
+pub(super) fn trash_entry(operator: &Operator, report: &TrashReport) {
+    let (entry, topic) = (report.entry.key(), &report.entry.spec.topic_name);
+    let send = |note: Note<'_>| event(operator, Kind::DeletedTopic, &report.entry.metadata, note);
+    match &report.state {
+        TrashState::Deleted => {
+            tracing::info!(%entry, topic, "deleted a topic");
+            send(Note::new(
+                Normal,
+                "TopicDeleted",
+                &format!("deleted the topic {topic}"),
+            ));
+        }
+        TrashState::Removed(why) => {
+            tracing::info!(%entry, topic, why = why.to_string(), "removed an entry from the trash")
+        }
+        TrashState::Held(why) if report.is_news => {
+            tracing::warn!(%entry, topic, why = why.to_string(), "a topic in the trash outlasts its due time");
+            let reason = if *why == Held::InUse {
+                "TopicInUse"
+            } else {
+                "TopicHeld"
+            };
+            let text = format!("the topic {topic} is due and is not deleted, because {why}");
+            send(Note::new(Warning, reason, &text).for_the_record());
+        }
+        TrashState::Stays if report.is_news && report.entry.is_in_use() => {
+            tracing::warn!(%entry, topic, "a topic in the trash is in use");
+            let text = format!(
+                "clients still use the topic {topic}; applying its KafkaTopic again takes it back"
+            );
+            send(Note::new(Warning, "TopicInUse", &text).for_the_record());
+        }
+        TrashState::Failed(error) => {
+            tracing::warn!(%entry, topic, error, "cannot look after a topic in the trash")
+        }
+        TrashState::Waiting(why) => tracing::debug!(%entry, %why, "waiting"),
+        TrashState::Stays | TrashState::Held(_) | TrashState::Foreign => {}
     }
 }
 

@@ -13,6 +13,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 use topickeeper_core::index::Index;
+use topickeeper_core::store::Health;
 use topickeeper_core::tenancy::Dimension;
 use topickeeper_core::tenancy::scope::Scope;
 use topickeeper_core::topic::{Report, State, Topic};
@@ -215,7 +216,23 @@ fn standing(index: &Index) -> Registry {
     );
     let pending = gauge(
         "deletions_pending",
-        "Topics that are waiting out a deletionDelay",
+        "Topics whose deletion waits behind a finalizer, for want of a trash",
+    );
+    let trash = gauge(
+        "trash_topics",
+        "Topics in the trash, by the namespace that they came from",
+    );
+    let trash_in_use = gauge(
+        "trash_topics_in_use",
+        "Topics in the trash that clients read or write",
+    );
+    let trash_held = gauge(
+        "trash_topics_held",
+        "Topics in the trash that outlast their due time, by reason",
+    );
+    let has_trash = gauge(
+        "trash_available",
+        "0 where the trash lacks its CRD, or the operator the right to it",
     );
     let unlabelled = gauge(
         "unlabelled_resources",
@@ -237,6 +254,23 @@ fn standing(index: &Index) -> Registry {
             .get_or_create(&vec![namespace, ("reason", reason(topic).into())])
             .inc();
     }
+    for entry in index.topics().trash().iter() {
+        let namespace = (
+            "namespace",
+            entry.origin.namespace.escape_default().to_string(),
+        );
+        trash.get_or_create(&vec![namespace.clone()]).inc();
+        trash_in_use
+            .get_or_create(&vec![namespace.clone()])
+            .inc_by(entry.is_in_use().into());
+        if let Some(held) = entry.held() {
+            let reason = ("reason", held.reason.escape_default().to_string());
+            trash_held.get_or_create(&vec![namespace, reason]).inc();
+        }
+    }
+    has_trash
+        .get_or_create(&Vec::new())
+        .set((index.watches().trash() != Health::Waived).into());
     let others = index
         .topics()
         .others()

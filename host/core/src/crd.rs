@@ -1,12 +1,12 @@
-//! The two CustomResourceDefinitions, made from the types that read their resources.
+//! The CustomResourceDefinitions, made from the types that read their resources.
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use crate::object::GROUP;
+use crate::object::{GROUP, Kind};
 use crate::tenancy::{PolicySpec, PolicyStatus};
-use crate::topic::{Status, TopicSpec};
+use crate::topic::{DeletedTopicSpec, DeletedTopicStatus, Status, TopicSpec};
 
 /// For clusters without Strimzi. It accepts what Strimzi's `v1` accepts, and nothing else.
 pub fn kafka_topic() -> Value {
@@ -20,7 +20,7 @@ pub fn kafka_topic() -> Value {
         column("Kafka name", "string", ".status.topicName"),
         ready_column("Reason", "reason"),
     ]);
-    definition("KafkaTopic", "kafkatopics", "kt", schema, columns)
+    definition(Kind::Topic, "kt", schema, columns)
 }
 
 pub fn kafka_topic_policy() -> Value {
@@ -32,16 +32,45 @@ pub fn kafka_topic_policy() -> Value {
         column("Mode", "string", ".spec.mode"),
         ready_column("Ready", "status"),
     ]);
-    definition(
-        "KafkaTopicPolicy",
-        "kafkatopicpolicies",
-        "ktp",
-        schema,
-        columns,
-    )
+    definition(Kind::Policy, "ktp", schema, columns)
 }
 
-fn definition(kind: &str, plural: &str, short: &str, schema: Value, columns: Value) -> Value {
+pub fn deleted_kafka_topic() -> Value {
+    let mut schema = root::<DeletedTopicSpec, DeletedTopicStatus>("A Kafka topic in the trash.");
+    schema["required"] = json!(["spec"]);
+    let columns = json!([
+        column("Topic", "string", ".spec.topicName"),
+        column(
+            "From namespace",
+            "string",
+            ".spec.manifest.metadata.namespace"
+        ),
+        column("From resource", "string", ".spec.manifest.metadata.name"),
+        column("Due", "string", ".spec.due"),
+        column(
+            "In use",
+            "string",
+            r#".status.conditions[?(@.type=="InUse")].status"#
+        ),
+        column(
+            "Held",
+            "string",
+            r#".status.conditions[?(@.type=="Held")].reason"#
+        ),
+    ]);
+    definition(Kind::DeletedTopic, "dkt", schema, columns)
+}
+
+pub fn of(kind: Kind) -> Value {
+    match kind {
+        Kind::Topic => kafka_topic(),
+        Kind::Policy => kafka_topic_policy(),
+        Kind::DeletedTopic => deleted_kafka_topic(),
+    }
+}
+
+fn definition(kind: Kind, short: &str, schema: Value, columns: Value) -> Value {
+    let (kind, plural) = (kind.name(), kind.plural());
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",

@@ -10,12 +10,12 @@ use parking_lot::{Mutex, MutexGuard};
 
 use crate::effects::{ApiError, ApiReader, Clock, Definition, Modules, NoWriter, TopicReader};
 use crate::index::{Index, Object, Outcome, SharedIndex, reconcile};
-use crate::kafka::{BrokerDefaults, KafkaError, LiveTopic};
+use crate::kafka::{Activity, BrokerDefaults, Identity, KafkaError, LiveTopic};
 use crate::modules::{LoadFailure, LoadedModule, ModuleSpec, PolicyModule};
 use crate::object::{Key, Kind, Resource};
 use crate::store::Watch;
 use crate::tenancy::scope::Scope;
-use crate::topic::{self, Options, Report, TaskProgress, Usage, UsageListing};
+use crate::topic::{self, Binding, Options, Report, TaskProgress, Usage, UsageListing};
 
 /// Kafka at one moment. Offline it is empty, and its defaults are unknown.
 #[derive(Debug, Clone, Default)]
@@ -123,10 +123,12 @@ impl DryRun {
                         let live = report.kafka_name.as_ref().and_then(|n| kafka.topics.get(n));
                         report.live = live.cloned().map(Arc::new);
                     }
-                    changed.extend((!report.changes.is_empty()).then(|| key.clone()));
+                    let is_restored = report.binding == Some(Binding::Restored);
+                    changed
+                        .extend((is_restored || !report.changes.is_empty()).then(|| key.clone()));
                     reports.insert(key.key, report);
                 }
-                None => {}
+                Some(Outcome::DeletedTopic(_)) | None => {}
             }
             queue.extend(self.index().take_enqueued());
         }
@@ -181,8 +183,16 @@ impl TopicReader for SnapshotReader<'_> {
         Ok(self.kafka.topics.get(name).cloned())
     }
 
-    async fn identify(&self, name: &str) -> Result<Option<String>, KafkaError> {
-        Ok(self.kafka.topics.get(name).map(|live| live.id.clone()))
+    async fn identify(&self, name: &str) -> Result<Option<Identity>, KafkaError> {
+        Ok(self.kafka.topics.get(name).map(|live| Identity {
+            id: live.id.clone(),
+            partitions: live.partition_count(),
+        }))
+    }
+
+    /// A snapshot shows no clients, so a plan tells what happens once they have gone.
+    async fn activity(&self, _: &str, _: u32, _: Timestamp) -> Result<Activity, KafkaError> {
+        Ok(Activity::default())
     }
 
     async fn has_held_records(&self, name: &str, _: u32) -> Result<bool, KafkaError> {

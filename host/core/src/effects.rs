@@ -11,8 +11,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
-use crate::kafka::{BrokerDefaults, ConfigChanges, KafkaError, LiveTopic, NewTopic};
+use crate::kafka::{
+    Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, LiveTopic, NewTopic,
+};
 use crate::object::{Kind, Resource};
 use crate::topic::{TaskProgress, UsageListing};
 
@@ -88,11 +91,18 @@ pub trait Modules {
 pub trait TopicReader {
     async fn describe(&self, name: &str) -> Result<Option<LiveTopic>, KafkaError>;
 
-    /// Of a topic, only its id, which is much less work for Kafka.
-    async fn identify(&self, name: &str) -> Result<Option<String>, KafkaError>;
+    /// A topic without its configs, which is much less work for Kafka.
+    async fn identify(&self, name: &str) -> Result<Option<Identity>, KafkaError>;
 
     /// True when any partition's end offset is past zero, whether or not its records are left.
     async fn has_held_records(&self, name: &str, partitions: u32) -> Result<bool, KafkaError>;
+
+    async fn activity(
+        &self,
+        name: &str,
+        partitions: u32,
+        since: Timestamp,
+    ) -> Result<Activity, KafkaError>;
 
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError>;
 
@@ -108,6 +118,9 @@ pub trait TopicReader {
 
 /// Kafka's controller answers these, so unlike a broker's answers they are never stale.
 pub trait TopicWriter {
+    /// The cluster that the writes go to.
+    async fn cluster_id(&self) -> Result<String, KafkaError>;
+
     async fn create(&self, topic: &NewTopic) -> Result<(), KafkaError>;
 
     /// Gives the answer that [`Self::create`] would, and creates nothing.
@@ -139,8 +152,17 @@ pub trait ApiReader {
     async fn definition(&self, kind: Kind) -> Result<Definition, ApiError>;
 }
 
-/// Each write is made only if the resource is still at the version of `known`.
+/// Each patch is made only if the resource is still at the version of `known`.
 pub trait ApiWriter {
+    /// One of that name that exists already counts as changed.
+    async fn create_object<R: Resource>(&self, object: &Value) -> Result<R, ApiError>;
+
+    /// At any version. One that has gone already is no error.
+    async fn delete_object<R: Resource>(&self, known: &R) -> Result<(), ApiError>;
+
+    /// Takes a merge patch.
+    async fn write_spec<R: Resource>(&self, known: &R, patch: &Value) -> Result<R, ApiError>;
+
     async fn write_metadata<R: Resource>(
         &self,
         known: &R,
@@ -155,6 +177,10 @@ pub trait ApiWriter {
 pub enum NoWriter {}
 
 impl TopicWriter for NoWriter {
+    async fn cluster_id(&self) -> Result<String, KafkaError> {
+        match *self {}
+    }
+
     async fn create(&self, _: &NewTopic) -> Result<(), KafkaError> {
         match *self {}
     }
@@ -185,6 +211,18 @@ impl TopicWriter for NoWriter {
 }
 
 impl ApiWriter for NoWriter {
+    async fn create_object<R: Resource>(&self, _: &Value) -> Result<R, ApiError> {
+        match *self {}
+    }
+
+    async fn delete_object<R: Resource>(&self, _: &R) -> Result<(), ApiError> {
+        match *self {}
+    }
+
+    async fn write_spec<R: Resource>(&self, _: &R, _: &Value) -> Result<R, ApiError> {
+        match *self {}
+    }
+
     async fn write_metadata<R: Resource>(&self, _: &R, _: &MetadataPatch) -> Result<R, ApiError> {
         match *self {}
     }

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use topickeeper_core::crd;
+use topickeeper_core::object::Kind;
 
 #[test]
 fn the_committed_crds_match_the_types() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../crds");
-    for definition in [crd::kafka_topic(), crd::kafka_topic_policy()] {
+    for definition in Kind::ALL.map(crd::of) {
         let plural = definition["spec"]["names"]["plural"].as_str().unwrap();
         let file = folder.join(format!("{plural}.yaml"));
         let yaml = serde_saphyr::to_string(&definition).unwrap();

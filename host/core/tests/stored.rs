@@ -6,14 +6,16 @@ use serde_json::{Value, json};
 use topickeeper_core::crd;
 use topickeeper_core::dry_run::{DryRun, Snapshot};
 use topickeeper_core::index::Object;
+use topickeeper_core::object::{Kind, Resource};
 use topickeeper_core::tenancy::Policy;
 use topickeeper_core::tenancy::scope::{Scope, ScopeSettings};
-use topickeeper_core::topic::{Kept, Options, Report, State, Topic};
+use topickeeper_core::topic::{DeletedTopic, Kept, Options, Report, State, Topic};
 
 fn samples() -> Vec<Value> {
     let files = [
         include_str!("stored/0.1.yaml"),
         include_str!("stored/0.1-more.yaml"),
+        include_str!("stored/trash.yaml"),
     ];
     let read = |file| serde_saphyr::from_str_multiple::<Value, Vec<_>>(file).unwrap();
     files.into_iter().flat_map(read).collect()
@@ -24,8 +26,8 @@ fn sample(name: &str) -> Value {
     samples().into_iter().find(named).unwrap()
 }
 
-/// A pass over a sample whose policies have gone, while Kafka has its topic.
-fn pass(name: &str, kafka_name: &str) -> Report {
+/// A reconcile of a sample whose policies have gone, while Kafka has its topic.
+fn reconciled(name: &str, kafka_name: &str) -> Report {
     let stored = sample(name);
     let topic = Topic::from_json(&stored).unwrap();
     assert!(topic.has_finalizer());
@@ -38,7 +40,7 @@ fn pass(name: &str, kafka_name: &str) -> Report {
     let live = support::live_topic(id.unwrap_or("unrecorded"), 6, &[].into());
     kafka.topics.insert(kafka_name.into(), live);
     let scope = Scope::new(&ScopeSettings {
-        watch: Some("team-a".into()),
+        watch: Some(if name == "creating" { "*" } else { "team-a" }.into()),
         operator_namespace: "kafka".into(),
         ..ScopeSettings::default()
     });
@@ -65,22 +67,46 @@ fn a_stored_policy_opens_with_every_field() {
 #[test]
 fn a_stored_status_still_delays_a_deletion_whose_policy_has_gone() {
     let due = "2026-01-02T01:30:00Z".parse().unwrap();
-    let report = pass("orders", "team-a.orders");
-    assert_eq!(report.state, State::DeletionDelayed(due));
+    let report = reconciled("orders", "team-a.orders");
+    assert_eq!(report.state, State::Trashed(Some(due)));
 }
 
 #[test]
 fn a_stored_status_still_retains_a_topic_whose_policy_has_gone() {
-    let report = pass("retained", "team-a.retained");
+    let report = reconciled("retained", "team-a.retained");
     assert_eq!(report.state, State::Kept(Kept::Retain));
 }
 
 #[test]
 fn a_stored_annotation_still_binds_a_restored_resource_to_its_topic() {
     let name = "team-a.payments.restored.v1";
-    let report = pass("restored", name);
+    let report = reconciled("restored", name);
     assert_eq!(report.kafka_name.as_deref(), Some(name));
     assert_eq!(report.state, State::Ready);
+}
+
+#[test]
+fn a_stored_entry_in_the_trash_opens_with_every_field() {
+    let stored = sample("team-a-carts-7c9e6679");
+    let entry = DeletedTopic::from_json(&stored).unwrap();
+    assert_eq!(
+        (json!(entry.spec), json!(entry.status)),
+        (stored["spec"].clone(), stored["status"].clone())
+    );
+    assert_eq!(entry.origin.key().to_string(), "team-a/carts");
+    assert!(entry.is_in_use() && entry.is_emptied() && entry.held().is_some());
+}
+
+#[test]
+fn a_stored_status_still_says_what_waits_to_be_confirmed() {
+    let topic = Topic::from_json(&sample("unconfirmed")).unwrap();
+    assert_eq!(topic.unconfirmed(), ["retention.ms=604800"]);
+}
+
+#[test]
+fn a_stored_creation_still_gives_a_namespace_that_is_not_admitted_its_own_topic() {
+    let report = reconciled("creating", "prod.creating");
+    assert_eq!((report.state, report.binding), (State::Ready, None));
 }
 
 /// So a release that adds a field also adds a sample.
@@ -102,7 +128,7 @@ fn every_field_of_the_crds_is_in_some_sample() {
         found
     }
     let samples = samples();
-    for definition in [crd::kafka_topic(), crd::kafka_topic_policy()] {
+    for definition in Kind::ALL.map(crd::of) {
         let kind = definition["spec"]["names"]["kind"].as_str().unwrap();
         let schema = &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
         let own = Vec::from_iter(samples.iter().filter(|sample| sample["kind"] == kind));

@@ -127,6 +127,7 @@ impl Resources {
                 Kind::Topic => {
                     read_topic(object).map(|topic| drop(self.topics.insert(key.clone(), topic)))
                 }
+                Kind::DeletedTopic => Ok(()),
                 Kind::Policy => Policy::from_json(&object)
                     .map(|policy| drop(self.policies.insert(key.clone(), policy))),
             };

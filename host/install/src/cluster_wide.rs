@@ -13,10 +13,11 @@ pub fn topic_crd() -> Value {
     crd::kafka_topic()
 }
 
-/// The objects that an upgrade replaces: the policy CRD, then the ClusterRoles.
+/// The objects that an upgrade replaces: our own CRDs, then the ClusterRoles.
 pub fn upgradable() -> Vec<Value> {
     let mut objects = vec![
         crd::kafka_topic_policy(),
+        crd::deleted_kafka_topic(),
         cluster_role("view", &["view"], viewer_rules()),
         cluster_role("edit", &["edit", "admin"], editor_rules()),
         cluster_role("install", &[], installer_rules()),

@@ -103,9 +103,11 @@ pub fn watched_namespace_rules() -> Vec<Value> {
     rules
 }
 
-/// In its own namespace: platform policies, the ConfigMaps that hold modules, and the Lease.
+/// In its own namespace: platform policies, the trash, the ConfigMaps that hold modules, and the Lease.
 pub fn own_namespace_rules(lease: Option<&str>) -> Vec<Value> {
     let mut rules = policy_rules().to_vec();
+    rules.extend(trash_rules());
+    rules.push(rule("events.k8s.io", "events", &["create", "patch"]));
     rules.push(rule("", "configmaps", &["get"]));
     if let Some(lease) = lease {
         let leases = |verbs| rule("coordination.k8s.io", "leases", verbs);
@@ -141,6 +143,7 @@ pub(crate) fn editor_rules() -> Vec<Value> {
 /// lets nobody grant a right that they lack.
 pub(crate) fn installer_rules() -> Vec<Value> {
     let mut rules = watched_namespace_rules();
+    rules.extend(trash_rules());
     rules.push(rule("", "configmaps", &["get"]));
     rules.push(rule(
         "coordination.k8s.io",
@@ -148,6 +151,14 @@ pub(crate) fn installer_rules() -> Vec<Value> {
         &["create", "get", "update"],
     ));
     rules
+}
+
+fn trash_rules() -> [Value; 2] {
+    let verbs = ["get", "list", "watch", "create", "patch", "delete"];
+    [
+        rule(GROUP, "deletedkafkatopics", &verbs),
+        rule(GROUP, "deletedkafkatopics/status", &["patch"]),
+    ]
 }
 
 fn policy_rules() -> [Value; 2] {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rdkafka::client::Client;
 use topickeeper_core::effects::Sent;
 use topickeeper_core::kafka::{
-    ConfigChanges, KafkaError, KafkaErrorKind, ListedTopic, LiveTopic, NewTopic,
+    ConfigChanges, Identity, KafkaError, KafkaErrorKind, ListedTopic, LiveTopic, NewTopic,
 };
 
 use crate::batch::{self, Item};
@@ -22,7 +22,7 @@ use crate::rights;
 /// A client for one Kafka cluster. While no broker answers, a call fails after 10 seconds as
 /// [`KafkaErrorKind::Unavailable`].
 pub struct Admin {
-    connection: Arc<Connection>,
+    pub(crate) connection: Arc<Connection>,
     mutations: Mutations,
     observer: Option<Observer>,
 }
@@ -99,19 +99,20 @@ impl Admin {
         answers.collect()
     }
 
-    /// Like [`Self::describe`], for the ids alone.
-    pub async fn identify(&self, names: &[String]) -> Vec<Result<Option<String>, KafkaError>> {
+    /// Like [`Self::describe`], without the configs.
+    pub async fn identify(&self, names: &[String]) -> Vec<Result<Option<Identity>, KafkaError>> {
         let layouts = self.each("describe_topics", names, ffi::describe_topics);
         let ids = layouts.await.into_iter().map(|layout| match layout {
             Err(error) if error.kind == KafkaErrorKind::UnknownTopic => Ok(None),
-            layout => layout.map(|layout| Some(layout.id)),
+            layout => layout.map(|layout| {
+                let partitions = layout.partitions.len() as u32;
+                Some(Identity {
+                    id: layout.id,
+                    partitions,
+                })
+            }),
         });
         ids.collect()
-    }
-
-    /// For topics with their partition counts: whether each has ever held a record.
-    pub async fn were_written(&self, topics: &[(String, u32)]) -> Vec<Result<bool, KafkaError>> {
-        self.each("list_offsets", topics, ffi::were_written).await
     }
 
     /// Every topic that this client may describe, internal ones too, sorted by name.
@@ -213,7 +214,7 @@ impl Admin {
         Ok(broker::settings(&configs.await?))
     }
 
-    async fn each<I: Item + Send + 'static, T: Send + 'static>(
+    pub(crate) async fn each<I: Item + Send + 'static, T: Send + 'static>(
         &self,
         operation: &'static str,
         items: &[I],

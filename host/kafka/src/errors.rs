@@ -16,6 +16,9 @@ pub mod code {
     pub const UNKNOWN_TOPIC: i32 = 3;
     pub const INVALID_TOPIC: i32 = 17;
     pub const TOPIC_AUTHORIZATION: i32 = 29;
+    pub const GROUP_AUTHORIZATION: i32 = 30;
+    pub const CLUSTER_AUTHORIZATION: i32 = 31;
+    pub const GROUP_NOT_FOUND: i32 = 69;
     pub const INVALID_PARTITIONS: i32 = 37;
     pub const INVALID_REPLICATION_FACTOR: i32 = 38;
     pub const INVALID_CONFIG: i32 = 40;
@@ -77,7 +80,7 @@ impl Failure {
             code::INVALID_TOPIC => (Invalid, "InvalidTopic"),
             18 => (Invalid, "RecordBatchTooLarge"),
             code::TOPIC_AUTHORIZATION => (Environment, "TopicAuthorization"),
-            31 => (Environment, "ClusterAuthorization"),
+            code::CLUSTER_AUTHORIZATION => (Environment, "ClusterAuthorization"),
             36 => (AlreadyExists, "TopicExists"),
             code::INVALID_PARTITIONS => (Invalid, "InvalidPartitions"),
             // It passes when more brokers join.

@@ -6,6 +6,7 @@
 //! further one is sent.
 
 mod access;
+mod activity;
 mod admin;
 mod batch;
 mod broker;

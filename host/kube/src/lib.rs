@@ -21,6 +21,6 @@ pub use collection::Collection;
 pub use discovery::{Discovery, Served, discover};
 pub use error::{RequestError, UNREACHABLE, explain, status_code};
 pub use old_topics::read_topic;
-pub use patch::{Request, metadata_patch, status_patch};
+pub use patch::{Request, create, metadata_patch, spec_patch, status_patch};
 pub use release::Releaser;
 pub use stored::Stored;

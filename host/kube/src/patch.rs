@@ -4,19 +4,22 @@ use std::time::Duration;
 
 use json_patch::jsonptr::PointerBuf;
 use json_patch::{AddOperation, PatchOperation, RemoveOperation, TestOperation};
-use kube::api::{GetParams, Patch, PatchParams};
+use kube::api::{DeleteParams, GetParams, Patch, PatchParams, PostParams, Preconditions};
 use serde_json::{Value, json};
 use topickeeper_core::effects::{ApiError, MetadataPatch};
 use topickeeper_core::object::{Metadata, Resource};
 
 use super::old_topics::to_newest;
 use super::{Collection, Stored};
-use crate::{Client, explain};
+use crate::{Client, explain, status_code};
 
+const FIELD_MANAGER: &str = "topickeeper";
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub enum Request {
     Get,
+    /// Only an object with the uid that is known.
+    Delete,
     Patch(Patch<Value>),
     PatchStatus(Patch<Value>),
 }
@@ -31,6 +34,11 @@ pub fn metadata_patch(metadata: &Metadata, change: &MetadataPatch) -> Request {
         patch["annotations"][key] = json!(value);
     }
     Request::Patch(Patch::Merge(json!({"metadata": patch})))
+}
+
+pub fn spec_patch(metadata: &Metadata, spec: &Value) -> Request {
+    let metadata = json!({"resourceVersion": metadata.resource_version});
+    Request::Patch(Patch::Merge(json!({"metadata": metadata, "spec": spec})))
 }
 
 /// The status subresource ignores a uid in a merge patch, so this is a JSON patch that tests it.
@@ -78,33 +86,78 @@ impl Request {
         collection: Collection,
         known: &R,
     ) -> Result<R, ApiError> {
-        let object = known.metadata();
-        let builder = kube::core::Request::new(collection.path(Some(&object.namespace)));
+        let answer = self.answer(client, collection, known.metadata()).await?;
+        let answer: R = read(answer)?;
+        let is_same = answer.metadata().uid == known.metadata().uid;
+        is_same.then_some(answer).ok_or(ApiError::Changed)
+    }
+
+    pub async fn answer(
+        &self,
+        client: &Client,
+        collection: Collection,
+        object: &Metadata,
+    ) -> Result<Value, ApiError> {
+        let (builder, name) = (builder(collection, &object.namespace), &object.name);
         let params = PatchParams {
-            field_manager: Some("topickeeper".into()),
+            field_manager: Some(FIELD_MANAGER.into()),
             ..PatchParams::default()
         };
         let request = match self {
-            Self::Get => builder.get(&object.name, &GetParams::default()),
-            Self::Patch(patch) => builder.patch(&object.name, &params, patch),
-            Self::PatchStatus(patch) => {
-                builder.patch_subresource("status", &object.name, &params, patch)
+            Self::Get => builder.get(name, &GetParams::default()),
+            Self::Delete => {
+                let uid = Some(object.uid.clone());
+                let only_this = Preconditions {
+                    uid,
+                    resource_version: None,
+                };
+                builder.delete(name, &DeleteParams::default().preconditions(only_this))
             }
+            Self::Patch(patch) => builder.patch(name, &params, patch),
+            Self::PatchStatus(patch) => builder.patch_subresource("status", name, &params, patch),
         };
-        let request = request.map_err(|error| ApiError::Failed(error.to_string()))?;
-        match tokio::time::timeout(TIMEOUT, client.inner().request::<Stored>(request)).await {
-            Ok(Ok(answer)) => match R::from_json(&to_newest(R::KIND, answer.json)) {
-                Ok(answer) if answer.metadata().uid == object.uid => Ok(answer),
-                Ok(_) => Err(ApiError::Changed),
-                Err(problem) => Err(ApiError::Failed(problem.to_string())),
-            },
-            Ok(Err(error)) if means_changed(&error) => Err(ApiError::Changed),
-            Ok(Err(error)) => Err(ApiError::Failed(explain(&error))),
-            Err(_) => Err(ApiError::Failed(
-                "the API server did not answer in 30s".into(),
-            )),
-        }
+        send(client, request, means_changed).await
     }
+}
+
+/// One of that name that exists already counts as changed.
+pub async fn create<R: Resource>(
+    client: &Client,
+    collection: Collection,
+    object: &Value,
+) -> Result<R, ApiError> {
+    let namespace = object["metadata"]["namespace"].as_str().unwrap_or_default();
+    let params = PostParams {
+        field_manager: Some(FIELD_MANAGER.into()),
+        ..PostParams::default()
+    };
+    let request = builder(collection, namespace).create(&params, object.to_string().into_bytes());
+    read(send(client, request, |error| status_code(error) == Some(409)).await?)
+}
+
+fn builder(collection: Collection, namespace: &str) -> kube::core::Request {
+    kube::core::Request::new(collection.path(Some(namespace)))
+}
+
+async fn send(
+    client: &Client,
+    request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
+    means_changed: fn(&kube::Error) -> bool,
+) -> Result<Value, ApiError> {
+    let request = request.map_err(|error| ApiError::Failed(error.to_string()))?;
+    match tokio::time::timeout(TIMEOUT, client.inner().request::<Stored>(request)).await {
+        Ok(Ok(answer)) => Ok(answer.json),
+        Ok(Err(error)) if means_changed(&error) => Err(ApiError::Changed),
+        Ok(Err(error)) => Err(ApiError::Failed(explain(&error))),
+        Err(_) => Err(ApiError::Failed(
+            "the API server did not answer in 30s".into(),
+        )),
+    }
+}
+
+fn read<R: Resource>(answer: Value) -> Result<R, ApiError> {
+    R::from_json(&to_newest(R::KIND, answer))
+        .map_err(|problem| ApiError::Failed(problem.to_string()))
 }
 
 fn means_changed(error: &kube::Error) -> bool {

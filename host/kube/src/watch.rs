@@ -133,18 +133,12 @@ impl<S: Sink> Follower<'_, S> {
         let (watch, kind) = (&self.watch, self.watch.kind);
         let is_waived = matches!(code, Some(403 | 404))
             && self.sink.read(|index| watch.is_optional(index.scope()));
-        self.sink.update(kind, |index| {
-            if is_waived && code == Some(404) {
-                index.listed(watch, Vec::new());
-            }
-            index.set_health(
-                watch,
-                if is_waived {
-                    Health::Waived
-                } else {
-                    Health::Failed
-                },
-            );
+        self.sink.update(kind, |index| match code {
+            Some(404) if is_waived => index.absent(watch),
+            _ if is_waived => index.set_health(watch, Health::Waived),
+            // An outage does not make it likelier that the kind has come.
+            _ if index.watches().is_waived(watch) => {}
+            _ => index.set_health(watch, Health::Failed),
         });
         // An expired watch is routine.
         if code != Some(410) && self.failure.as_ref() != Some(&error) {

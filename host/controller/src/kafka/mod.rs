@@ -11,7 +11,8 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 use topickeeper_core::effects::Sent;
 use topickeeper_core::kafka::{
-    BrokerDefaults, ConfigChanges, KafkaError, KafkaErrorKind, LiveTopic, NewTopic,
+    Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, KafkaErrorKind, LiveTopic,
+    NewTopic,
 };
 use topickeeper_kafka::{Admin, Deletion};
 
@@ -28,7 +29,9 @@ pub(super) type Calls<I, T = ()> = Batcher<I, Result<T, KafkaError>>;
 pub(super) struct Kafka {
     pub connection: Arc<Connection>,
     pub describe: Calls<String, Option<LiveTopic>>,
-    pub identify: Calls<String, Option<String>>,
+    pub identify: Calls<String, Option<Identity>>,
+    pub activity: Calls<(String, u32, i64), Activity>,
+    pub cluster_id: Calls<(), String>,
     pub were_written: Calls<(String, u32), bool>,
     pub create: Calls<NewTopic>,
     pub validate_create: Calls<NewTopic>,
@@ -59,6 +62,8 @@ impl Kafka {
             describe: calls!(Admin::describe, &batching.at_most(MOST_DESCRIBED)),
             identify: calls!(Admin::identify, batching),
             were_written: calls!(Admin::were_written, batching),
+            activity: calls!(Admin::activity, batching),
+            cluster_id: calls!(cluster_id, batching),
             create: calls!(Admin::create, batching),
             validate_create: calls!(Admin::validate_create, batching),
             configure: calls!(Admin::alter, batching),
@@ -157,6 +162,10 @@ impl Kafka {
             })
         })
     }
+}
+
+async fn cluster_id(admin: &Admin, askers: &[()]) -> Vec<Result<String, KafkaError>> {
+    vec![admin.cluster_id().await; askers.len()]
 }
 
 fn batched<I, T, F>(

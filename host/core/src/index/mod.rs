@@ -15,11 +15,11 @@ use serde_json::Value;
 pub use self::policy_status::TenantQuota;
 use crate::effects::{Reader, Writer};
 use crate::modules::{LoadFailure, LoadedModule, ModuleSpec, PolicyModule};
-use crate::object::{Key, Kind, Metadata, ObjectKey, Problem};
+use crate::object::{Key, Kind, Metadata, ObjectKey, Problem, Resource};
 use crate::store::{Health, Watch, Watches};
 use crate::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, Scope, Selection};
 use crate::tenancy::{Affected, LoadedRules, Policy, Tenancy, Territory};
-use crate::topic::{self, Options, Topic, Topics, Usage, UsageListing};
+use crate::topic::{self, DeletedTopic, Options, Topic, Topics, Usage, UsageListing};
 
 pub type SharedIndex = Arc<Mutex<Index>>;
 
@@ -28,12 +28,14 @@ pub type SharedIndex = Arc<Mutex<Index>>;
 pub enum Object {
     Topic(Arc<Topic>),
     Policy(Arc<Policy>),
+    DeletedTopic(Arc<DeletedTopic>),
 }
 
 /// What one reconcile found and did.
 #[derive(Debug, Clone)]
 pub enum Outcome {
     Topic(topic::Report),
+    DeletedTopic(topic::TrashReport),
 }
 
 /// Reconciles one resource, unless it is not ours or its namespace cannot be seen. With no
@@ -53,6 +55,11 @@ pub async fn reconcile<R: Reader, W: Writer>(
             .map(Outcome::Topic),
         // Their statuses depend on each other, and are made together by `policy_statuses`.
         Kind::Policy => None,
+        // An entry is all about what to write, so a dry run has nothing to say of it.
+        Kind::DeletedTopic => {
+            let report = topic::reconcile_entry(index, reader, writer?, key).await;
+            report.map(Outcome::DeletedTopic)
+        }
     }
 }
 
@@ -60,6 +67,7 @@ impl Outcome {
     pub fn retry(&self) -> crate::effects::Retry {
         match self {
             Self::Topic(report) => report.retry,
+            Self::DeletedTopic(report) => report.retry,
         }
     }
 }
@@ -70,6 +78,7 @@ impl Object {
         Ok(match kind {
             Kind::Topic => Topic::from_json(object)?.into(),
             Kind::Policy => Policy::from_json(object)?.into(),
+            Kind::DeletedTopic => DeletedTopic::from_json(object)?.into(),
         })
     }
 
@@ -77,6 +86,7 @@ impl Object {
         match self {
             Self::Topic(_) => Kind::Topic,
             Self::Policy(_) => Kind::Policy,
+            Self::DeletedTopic(_) => Kind::DeletedTopic,
         }
     }
 
@@ -84,6 +94,7 @@ impl Object {
         match self {
             Self::Topic(topic) => &topic.metadata,
             Self::Policy(policy) => &policy.metadata,
+            Self::DeletedTopic(entry) => &entry.metadata,
         }
     }
 
@@ -91,6 +102,7 @@ impl Object {
         match self {
             Self::Topic(topic) => scope.select_topic(&topic.metadata),
             Self::Policy(p) => scope.select_policy(&p.metadata, p.spec.namespaces.is_some()),
+            Self::DeletedTopic(entry) => scope.select_topic(&entry.origin),
         }
     }
 
@@ -100,6 +112,7 @@ impl Object {
         let generation = match self {
             Self::Topic(topic) => topic.status.observed_generation,
             Self::Policy(policy) => policy.status.observed_generation,
+            Self::DeletedTopic(_) => return None,
         };
         (generation.is_none() && self.selection(scope) == Selection::LacksClusterNamespace).then(
             || {
@@ -122,6 +135,12 @@ impl From<Topic> for Object {
 impl From<Policy> for Object {
     fn from(policy: Policy) -> Self {
         Self::Policy(Arc::new(policy))
+    }
+}
+
+impl From<DeletedTopic> for Object {
+    fn from(entry: DeletedTopic) -> Self {
+        Self::DeletedTopic(Arc::new(entry))
     }
 }
 
@@ -184,6 +203,7 @@ impl Index {
             let keys = match kind {
                 Kind::Topic => self.topics.take_enqueued(),
                 Kind::Policy => Vec::new(),
+                Kind::DeletedTopic => self.topics.take_enqueued_entries(),
             };
             keys.into_iter().map(move |key| key.of_kind(kind))
         };
@@ -196,6 +216,7 @@ impl Index {
             match kind {
                 Kind::Topic => self.topics.enqueue_all(),
                 Kind::Policy => {}
+                Kind::DeletedTopic => self.topics.enqueue_all_entries(),
             }
         }
     }
@@ -212,7 +233,7 @@ impl Index {
                 Some(known) if known == topic => Object::Topic(Arc::clone(known)),
                 _ => object,
             },
-            Object::Policy(_) => object,
+            Object::Policy(_) | Object::DeletedTopic(_) => object,
         }
     }
 
@@ -225,6 +246,10 @@ impl Index {
                 topics.seen(context, topic);
             }
             Object::Policy(policy) => self.update_policies(&[], vec![policy]),
+            Object::DeletedTopic(entry) => {
+                let (topics, context) = self.topics_mut();
+                topics.entry_seen(context, entry);
+            }
         }
     }
 
@@ -236,17 +261,33 @@ impl Index {
                 topics.deleted(context, Arc::unwrap_or_clone(last), now);
             }
             Object::Policy(last) => self.update_policies(&[last.key()], Vec::new()),
+            Object::DeletedTopic(last) => {
+                let (topics, context) = self.topics_mut();
+                topics.entry_gone(context, &last);
+            }
         }
     }
 
     /// Takes a whole list. What is missing from it is forgotten, and never taken as deleted.
     pub fn listed(&mut self, watch: &Watch, objects: Vec<Object>) {
+        self.replace(watch, objects);
+        self.set_health(watch, Health::Listed);
+    }
+
+    /// Goes on without a kind whose CRD is not installed.
+    pub fn absent(&mut self, watch: &Watch) {
+        self.replace(watch, Vec::new());
+        self.set_health(watch, Health::Waived);
+    }
+
+    fn replace(&mut self, watch: &Watch, objects: Vec<Object>) {
         let keys: BTreeSet<_> = objects.iter().map(|o| o.metadata().key()).collect();
-        let (mut topics, mut policies) = (Vec::new(), Vec::new());
+        let (mut topics, mut policies, mut entries) = (Vec::new(), Vec::new(), Vec::new());
         for object in objects {
             match object {
                 Object::Topic(topic) => topics.push(topic),
                 Object::Policy(policy) => policies.push(policy),
+                Object::DeletedTopic(entry) => entries.push(entry),
             }
         }
         match watch.kind {
@@ -258,19 +299,23 @@ impl Index {
             Kind::Policy => {
                 self.update_policies(&self.tenancy.missing_from(watch, &keys), policies)
             }
+            Kind::DeletedTopic => {
+                let (topics, context) = self.topics_mut();
+                topics.entries_listed(context, watch, &keys, entries);
+            }
         }
-        self.set_health(watch, Health::Listed);
     }
 
     pub fn set_health(&mut self, watch: &Watch, health: Health) {
         let had_started = self.watches.have_started();
-        let moved = self.watches.set(watch, health).is_usable() != health.is_usable();
+        let before = self.watches.set(watch, health);
+        let moved = before.is_usable() != health.is_usable();
         let is_own = watch.namespace.as_ref() == Some(&self.scope().operator_namespace);
         let (topics, context) = self.topics_mut();
         if let Some(namespace) = watch.namespace.as_ref().filter(|_| moved) {
             topics.visibility_changed(context, namespace);
         }
-        let opened = moved && health.is_usable();
+        let opened = before != health && health.is_usable();
         match &watch.namespace {
             _ if !self.watches.have_started() || (had_started && !opened) => {}
             Some(namespace) if had_started && !is_own => self.topics.came_into_sight(namespace),

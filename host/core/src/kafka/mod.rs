@@ -34,6 +34,24 @@ pub struct LiveConfig {
     pub overridden: bool,
 }
 
+/// As much of a topic as a deletion needs.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Identity {
+    pub id: String,
+    pub partitions: u32,
+}
+
+/// The signs that clients use a topic.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Activity {
+    /// Summed over its partitions.
+    pub end_offset: u64,
+    /// It has a record that is stamped with the time asked about, or a later one.
+    pub has_recent_record: bool,
+    /// The consumer groups that have it assigned, among those that we may see.
+    pub groups: Vec<String>,
+}
+
 /// One row of the list of all topics.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ListedTopic {

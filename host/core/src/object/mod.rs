@@ -25,15 +25,17 @@ pub const GROUP: &str = "kafka.strimzi.io";
 pub enum Kind {
     Topic,
     Policy,
+    DeletedTopic,
 }
 
 impl Kind {
-    pub const ALL: [Self; 2] = [Self::Topic, Self::Policy];
+    pub const ALL: [Self; 3] = [Self::Topic, Self::Policy, Self::DeletedTopic];
 
     pub const fn name(self) -> &'static str {
         match self {
             Self::Topic => "KafkaTopic",
             Self::Policy => "KafkaTopicPolicy",
+            Self::DeletedTopic => "DeletedKafkaTopic",
         }
     }
 
@@ -41,6 +43,7 @@ impl Kind {
         match self {
             Self::Topic => "kafkatopics",
             Self::Policy => "kafkatopicpolicies",
+            Self::DeletedTopic => "deletedkafkatopics",
         }
     }
 }

@@ -37,6 +37,7 @@ impl Watch {
             let namespaces = match kind {
                 Kind::Topic => watched.clone(),
                 Kind::Policy => [&watched[..], &[own]].concat(),
+                Kind::DeletedTopic => vec![own],
             };
             namespaces
                 .into_iter()
@@ -47,7 +48,11 @@ impl Watch {
 
     /// The watch that would carry a namespace's resources of a kind.
     pub fn of(scope: &Scope, kind: Kind, namespace: &str) -> Self {
-        let namespace = (scope.watch != Namespaces::All).then(|| namespace.to_owned());
+        let is_one_of_many = match kind {
+            Kind::Topic | Kind::Policy => scope.watch != Namespaces::All,
+            Kind::DeletedTopic => true,
+        };
+        let namespace = is_one_of_many.then(|| namespace.to_owned());
         Self { kind, namespace }
     }
 
@@ -56,6 +61,7 @@ impl Watch {
         match self.kind {
             Kind::Topic => false,
             Kind::Policy => scope.watches_only_home(),
+            Kind::DeletedTopic => true,
         }
     }
 
@@ -101,6 +107,10 @@ impl Watches {
         self.health.keys()
     }
 
+    pub fn is_waived(&self, watch: &Watch) -> bool {
+        self.health.get(watch) == Some(&Health::Waived)
+    }
+
     pub fn failed(&self) -> impl Iterator<Item = &Watch> {
         let failed = self.health.iter().filter(|(_, h)| **h == Health::Failed);
         failed.map(|(watch, _)| watch)
@@ -122,6 +132,15 @@ impl Watches {
     pub fn health(&self, kind: Kind, namespace: &str) -> Health {
         let health = self.health.get(&Watch::of(&self.scope, kind, namespace));
         health.copied().unwrap_or(Health::Untried)
+    }
+
+    /// `Waived` where there is no trash, for want of its CRD or of the right to it.
+    pub fn trash(&self) -> Health {
+        self.health(Kind::DeletedTopic, &self.scope.operator_namespace)
+    }
+
+    pub(crate) fn trash_is_listed(&self) -> bool {
+        self.trash() == Health::Listed
     }
 
     /// The namespaces whose policies count for a namespace: itself and the platform's.

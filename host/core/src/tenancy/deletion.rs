@@ -25,8 +25,26 @@ impl DeletionRules {
 
     /// Hears a policy that is not in force here. It can protect, and has no say in weakening.
     pub(super) fn protect(&mut self, policy: &Policy) {
-        self.choice.protect(policy.spec.deletion, policy.key());
-        self.delay.protect(policy.spec.deletion_delay, policy.key());
+        self.protect_choice(policy);
+        self.protect_delay(policy);
+    }
+
+    pub(super) fn protect_choice(&mut self, policy: &Policy) {
+        let safer = policy
+            .spec
+            .deletion
+            .filter(|choice| *choice > self.choice.value());
+        self.choice.narrow(safer, policy.key());
+    }
+
+    pub(super) fn protect_delay(&mut self, policy: &Policy) {
+        let in_force = self
+            .delay
+            .in_force
+            .as_ref()
+            .map_or(Delay::DEFAULT, |(delay, _)| *delay);
+        let longer = policy.spec.deletion_delay.filter(|delay| *delay > in_force);
+        self.delay.narrow(longer, policy.key());
     }
 }
 
@@ -42,10 +60,5 @@ impl<T: Copy + Ord + Default> Statements<T> {
             self.in_force = Some((value, policy.clone()));
         }
         self.all.push((value, policy));
-    }
-
-    pub(super) fn protect(&mut self, value: Option<T>, policy: Key) {
-        let safer = value.filter(|value| *value > self.value());
-        self.narrow(safer, policy);
     }
 }

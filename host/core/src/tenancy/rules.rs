@@ -139,11 +139,11 @@ impl Rules {
         own.iter().for_each(|policy| deletion.narrow(policy));
         if is_home {
             let by_glob = territories.platform.mentioning(namespace);
-            for (choice, policy) in by_glob.contenders(|p| p.spec.deletion) {
-                deletion.choice.protect(Some(choice), policy.key());
+            for (_, policy) in by_glob.contenders(|p| p.spec.deletion) {
+                deletion.protect_choice(policy);
             }
-            for (delay, policy) in by_glob.contenders(|p| p.spec.deletion_delay) {
-                deletion.delay.protect(Some(delay), policy.key());
+            for (_, policy) in by_glob.contenders(|p| p.spec.deletion_delay) {
+                deletion.protect_delay(policy);
             }
         }
         unlabelled

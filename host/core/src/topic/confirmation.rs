@@ -11,6 +11,7 @@ pub const CONFIRM_ANNOTATION: &str = "topickeeper/confirm";
 /// Its message is the items that a resource waits for, for programs to read.
 const CONDITION: &str = "Unconfirmed";
 
+pub const CONFIRM_DELETE: &str = "delete";
 const TOPIC_ID: &str = "topicId";
 
 /// Something that waits to be confirmed.
@@ -102,6 +103,11 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
         .filter(|item| !item.is_empty())
 }
 
+/// True when a list allows deleting with no trash, and with no wait for clients.
+pub(crate) fn allows_deletion(list: &str) -> bool {
+    items(list).any(|item| item == CONFIRM_DELETE)
+}
+
 fn split(item: &str) -> (&str, &str) {
     let (key, value) = item.split_once('=').unwrap_or((item, ""));
     (key.trim(), value.trim())
@@ -120,6 +126,11 @@ impl Topic {
 
     pub(crate) fn answers(&self, question: &Question) -> bool {
         self.confirms(&question.key, &question.value)
+    }
+
+    pub(crate) fn confirms_deletion(&self) -> bool {
+        self.annotation(CONFIRM_ANNOTATION)
+            .is_some_and(allows_deletion)
     }
 
     pub(crate) fn confirms_topic_id(&self, id: &str) -> bool {

@@ -60,6 +60,13 @@ impl Record {
         }
     }
 
+    /// A delay under the default counts only while a policy asks for it.
+    pub(crate) fn without_lapsed_delay(mut self, rules: &DeletionRules) -> Self {
+        self.delay
+            .take_if(|delay| rules.delay.in_force.is_none() && delay.value < Delay::DEFAULT);
+        self
+    }
+
     pub(crate) fn read(status: &Status) -> Self {
         let Some(condition) = status.condition(CONDITION) else {
             return Self::default();

@@ -3,6 +3,7 @@
 mod claims;
 mod confirmation;
 mod deletion_record;
+mod locks;
 mod module_calls;
 mod naming;
 mod options;
@@ -15,8 +16,9 @@ mod resource;
 mod review;
 mod status;
 mod topics;
+mod trash;
 
-pub use self::confirmation::CONFIRM_ANNOTATION;
+pub use self::confirmation::{CONFIRM_ANNOTATION, CONFIRM_DELETE};
 pub use self::options::Options;
 pub use self::plan::{Alterable, Change, Risk, risk};
 pub(crate) use self::quota::counts_bytes;
@@ -31,3 +33,12 @@ pub use self::resource::{
 pub use self::review::Review;
 pub use self::status::Status;
 pub use self::topics::{Other, Topics};
+pub(crate) use self::trash::reconcile as reconcile_entry;
+pub use self::trash::{
+    DeletedTopic, DeletedTopicSpec, DeletedTopicStatus, Held, ORIGIN_LABEL, Removed, Trash,
+    TrashReport, TrashState,
+};
+
+/// How to be rid of a topic's records, given that applying a deleted resource takes them back.
+pub const START_AFRESH: &str = "give the resource the annotation topickeeper/confirm: delete, \
+                                delete it, and apply it again without";

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::claims::{Claims, Standing};
+use super::claims::{Claim, Claims, Standing};
+use super::locks::Locks;
 use super::quota::Quotas;
 use super::recent::RecentWrites;
-use super::{Options, Pin, Topic};
+use super::{Options, Topic, Trash};
 use crate::index::Context;
 use crate::object::{Key, Kind};
 use crate::store::{Schedule, Store, Watch};
@@ -24,10 +25,14 @@ pub struct Topics {
     vanished: HashSet<Key>,
     /// Their deletion went through our finalizer, so their vanishing means nothing more.
     finalized: HashSet<Key>,
+    /// They were deleted with `--cascade=orphan`, whose finalizer is there for a moment only.
+    orphaned: HashSet<Key>,
     schedule: Schedule,
     pub(super) claims: Claims,
     pub(crate) quotas: Quotas,
     pub(super) recent: RecentWrites,
+    pub(super) locks: Locks,
+    pub(super) trash: Trash,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -45,6 +50,7 @@ pub(super) struct Start {
     pub uses_finalizers: bool,
     /// The resource was deleted without a finalizer, and exists only here.
     pub vanished: bool,
+    pub orphaned: bool,
 }
 
 impl Topics {
@@ -59,6 +65,9 @@ impl Topics {
             schedule: Schedule::default(),
             quotas: Quotas::default(),
             recent: RecentWrites::default(),
+            locks: Locks::default(),
+            trash: Trash::default(),
+            orphaned: HashSet::new(),
         }
     }
 
@@ -88,6 +97,7 @@ impl Topics {
     pub(crate) fn take_enqueued(&mut self) -> Vec<Key> {
         self.schedule.enqueue(self.claims.take_enqueued());
         self.schedule.enqueue(self.quotas.take_enqueued());
+        self.schedule.enqueue(self.locks.take_enqueued(Kind::Topic));
         let keys = self.schedule.take_enqueued().into_iter();
         let mut ranks: Vec<_> = keys
             .filter_map(|key| Some((self.get(&key)?.created(), key)))
@@ -98,6 +108,10 @@ impl Topics {
 
     pub(crate) fn enqueue_all(&mut self) {
         self.schedule.enqueue(self.store.keys().cloned());
+    }
+
+    pub(super) fn enqueue(&mut self, keys: Vec<Key>) {
+        self.schedule.enqueue(keys);
     }
 
     pub(crate) fn tidy(&mut self, now: Timestamp) {
@@ -154,6 +168,7 @@ impl Topics {
     }
 
     pub(crate) fn rules_changed(&mut self, context: Context<'_>, affected: &Affected) {
+        self.reconsider_entries(affected);
         for key in self.claims.rules_changed(context, affected) {
             self.reconsider(context, &key);
         }
@@ -188,6 +203,7 @@ impl Topics {
             options: Arc::clone(&self.options),
             uses_finalizers: self.uses_finalizers(context, &key.namespace),
             vanished: self.vanished.contains(key),
+            orphaned: self.orphaned.contains(key),
         })
     }
 
@@ -198,19 +214,39 @@ impl Topics {
     }
 
     /// The last word before a deletion: nothing that is known by now would save the topic.
-    pub(super) fn may_delete(&self, context: Context<'_>, topic: &Topic, pin: Pin<'_>) -> bool {
-        let namespace = &topic.metadata.namespace;
+    pub(super) fn may_delete(&self, context: Context<'_>, topic: &Topic) -> bool {
+        let (namespace, claims) = (&topic.metadata.namespace, &self.claims);
         self.is_current(topic)
+            && !self.orphaned.contains(&topic.key())
             && context.watches.is_listed(Kind::Topic, namespace)
             && context.watches.policies_are_listed(namespace)
-            && self.claims.is_uncontested(context, topic, pin)
+            && topic.pin().is_some_and(|pin| {
+                claims
+                    .conflict(context, topic, pin.name, Some(pin.id))
+                    .is_none()
+                    && claims.is_unwanted(context, namespace, pin)
+            })
+    }
+
+    /// Decides who has a name. No other reconcile then writes to it until the winner's has ended.
+    pub(super) fn claim(
+        &mut self,
+        context: Context<'_>,
+        topic: &Topic,
+        name: &str,
+        live_id: Option<&str>,
+    ) -> Claim {
+        match self.claims.claim(context, topic, name, live_id) {
+            Claim::Won if !self.locks.lock(name, topic.key().of_kind(Kind::Topic)) => Claim::Wait,
+            claim => claim,
+        }
     }
 
     /// Ends a reconcile. `topic` is the resource as that began with it, plus its own writes.
     pub(super) fn finish(&mut self, context: Context<'_>, topic: &Topic, interrupted: bool) {
         let (key, is_current) = (topic.key(), self.is_current(topic));
         self.schedule.finish(&key);
-        self.claims.unlock(&key);
+        self.locks.unlock(&key.clone().of_kind(Kind::Topic));
         if !is_current {
             self.reconsider(context, &key);
         } else if interrupted {
@@ -265,6 +301,13 @@ impl Topics {
         if topic.is_deleting() && topic.has_finalizer() {
             self.finalized.insert(key.clone());
         }
+        if topic.is_deleting() && topic.metadata.finalizers.iter().any(|f| f == "orphan") {
+            self.orphaned.insert(key.clone());
+        }
+        if is_news {
+            self.trash
+                .enqueue_for(&key, topic.pin().map(|pin| pin.name));
+        }
         let standing = if self.finalized.contains(&key) && !topic.has_finalizer() {
             Standing::Released
         } else if topic.given_spec().is_none() && topic.pin().is_none() {
@@ -285,7 +328,12 @@ impl Topics {
         self.claims.remove(context, key);
         self.quotas.leave(key);
         self.schedule.forget(key);
-        self.store.remove(key);
+        let pin = self
+            .store
+            .remove(key)
+            .and_then(|topic| topic.status.topic_name.clone());
+        self.trash.enqueue_for(key, pin.as_deref());
+        self.orphaned.remove(key);
         self.others.remove(key);
         self.vanished.remove(key);
         self.finalized.remove(key);

@@ -8,7 +8,7 @@ use topickeeper_core::kafka::{KafkaError, KafkaErrorKind, LiveTopic, Pairs, fold
 use topickeeper_core::object::{Key, Kind};
 use topickeeper_core::store::Watch;
 use topickeeper_core::tenancy::Policy;
-use topickeeper_core::topic::{Change, Topic};
+use topickeeper_core::topic::{Change, DeletedTopic, Topic};
 
 use crate::support::live_topic;
 
@@ -18,15 +18,28 @@ pub enum Event {
     Deleted(Object),
 }
 
+/// What clients have done with a topic.
+#[derive(Default, Clone, Copy)]
+pub struct Log {
+    pub records: u64,
+    pub last_write: Timestamp,
+    pub is_read: bool,
+}
+
 #[derive(Default)]
 pub struct Cluster {
     pub now: Timestamp,
     pub topics: BTreeMap<Key, Topic>,
     pub policies: BTreeMap<Key, Policy>,
+    pub trash: BTreeMap<Key, DeletedTopic>,
     pub crd_is_deleting: bool,
     /// What each open watch has yet to deliver.
     pub watches: BTreeMap<Watch, VecDeque<Event>>,
     pub kafka: BTreeMap<String, LiveTopic>,
+    /// By topic id.
+    pub logs: BTreeMap<String, Log>,
+    /// What a broker that has not heard of the operator's last writes shows.
+    pub stale: BTreeMap<String, Option<LiveTopic>>,
     serial: u64,
 }
 
@@ -70,15 +83,44 @@ impl Cluster {
         }
     }
 
+    pub fn put_entry(&mut self, mut entry: DeletedTopic) -> DeletedTopic {
+        entry.metadata.resource_version = self.next_serial();
+        self.trash.insert(entry.key(), entry.clone());
+        self.publish(
+            Kind::DeletedTopic,
+            &entry.key(),
+            &Event::Seen(entry.clone().into()),
+        );
+        entry
+    }
+
+    pub fn delete_entry(&mut self, key: &Key) {
+        if let Some(entry) = self.trash.remove(key) {
+            self.publish(Kind::DeletedTopic, key, &Event::Deleted(entry.into()));
+        }
+    }
+
+    pub fn log(&mut self, name: &str) -> Result<&mut Log, KafkaError> {
+        let live = self
+            .kafka
+            .get(name)
+            .ok_or(error(KafkaErrorKind::UnknownTopic, "unknown"))?;
+        Ok(self.logs.entry(live.id.clone()).or_default())
+    }
+
+    pub fn has_records(&self, id: &str) -> bool {
+        self.logs.get(id).is_some_and(|log| log.records > 0)
+    }
+
     fn publish(&mut self, kind: Kind, key: &Key, event: &Event) {
-        for (feed, events) in &mut self.watches {
-            if feed.kind == kind && feed.covers(&key.namespace) {
+        for (watch, events) in &mut self.watches {
+            if watch.kind == kind && watch.covers(&key.namespace) {
                 events.push_back(event.clone());
             }
         }
     }
 
-    pub fn may_create(&self, name: &str, _config: &Pairs) -> Result<(), KafkaError> {
+    pub fn may_create(&self, name: &str, config: &Pairs) -> Result<(), KafkaError> {
         if self.kafka.contains_key(name) {
             return Err(error(KafkaErrorKind::AlreadyExists, "exists"));
         }
@@ -88,7 +130,7 @@ impl Cluster {
                 &format!("{name} collides with {other}"),
             ));
         }
-        Ok(())
+        may_be(config.values())
     }
 
     pub fn create_in_kafka(
@@ -107,6 +149,11 @@ impl Cluster {
     pub fn change_kafka(&mut self, change: &Change) -> Result<(), KafkaError> {
         if let Change::Create(new) = change {
             return self.create_in_kafka(&new.name, new.partitions.unwrap_or(1), &new.config);
+        }
+        match change {
+            Change::Configure { config, .. } => may_be(config.values().flatten())?,
+            Change::AddPartitions { total, .. } => may_have(*total)?,
+            _ => {}
         }
         let name = target(change);
         let live = self
@@ -132,6 +179,24 @@ impl Cluster {
         self.kafka
             .insert(name.into(), live_topic(&live.id, partitions, &overrides));
         Ok(())
+    }
+}
+
+/// A value that only Kafka refuses, as a plug-in of the broker's might.
+pub const BAD_VALUE: &str = "31337";
+pub const TOO_MANY_PARTITIONS: u32 = 9;
+
+fn may_be<'a>(mut values: impl Iterator<Item = &'a String>) -> Result<(), KafkaError> {
+    match values.any(|value| value == BAD_VALUE) {
+        true => Err(error(KafkaErrorKind::Invalid, "bad value")),
+        false => Ok(()),
+    }
+}
+
+pub fn may_have(partitions: u32) -> Result<(), KafkaError> {
+    match partitions >= TOO_MANY_PARTITIONS {
+        true => Err(error(KafkaErrorKind::Invalid, "too many partitions")),
+        false => Ok(()),
     }
 }
 

@@ -1,19 +1,23 @@
-//! The real index and the real passes, in a simulated cluster, under seeded random histories.
+//! The real index and the real reconciles, in a simulated cluster, under seeded random histories.
 //!
-//! Users edit resources and policies, Kafka changes out of band, watches lag, requests fail before
-//! or after taking effect, passes interleave at every request, and the operator restarts at any
-//! step. `oracle` checks every write against the first two promises, and each history must end in a
-//! state that needs no further write. Set `MODEL_SEEDS=FIRST..LAST` for other or more histories.
+//! Users edit resources and policies, clients write, Kafka changes out of band, watches and brokers
+//! lag, requests fail before or after taking effect, reconciles interleave at every request, and
+//! the operator restarts at any step. `oracle` checks every write against the first two promises,
+//! and each history must end in a state that needs no further write. Set `MODEL_SEEDS=FIRST..LAST`
+//! for other or more histories.
 
 mod cluster;
+mod effects;
 mod operator;
 mod oracle;
+mod slips;
 #[path = "../support/mod.rs"]
 mod support;
 mod users;
 mod world;
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
@@ -21,8 +25,6 @@ use crate::operator::Operator;
 use crate::world::World;
 
 const ACTIONS: usize = 120;
-/// Histories that have shown a defect. In 1403, the topic that a hint names appears late.
-const TELLING_SEEDS: [u64; 1] = [1403];
 
 fn play(world: &Rc<RefCell<World>>) {
     let mut operator = Operator::start(world);
@@ -40,8 +42,13 @@ fn play(world: &Rc<RefCell<World>>) {
             _ => {}
         }
     }
-    world.borrow_mut().cluster.now += users::DELAY * 2;
-    settle(world, &mut operator);
+    // Clients leave, and a topic that the operator first hears of then has its own delay before it.
+    slips::stop_reading(&mut world.borrow_mut());
+    for _ in 0..3 {
+        world.borrow_mut().calm = true;
+        slips::let_days_pass(&mut world.borrow_mut());
+        settle(world, &mut operator);
+    }
     oracle::check_nothing_is_stuck(&world.borrow());
 
     let writes = world.borrow().writes;
@@ -54,6 +61,7 @@ fn play(world: &Rc<RefCell<World>>) {
 /// Ends all faults and lets the operator finish. A resync must then find nothing to do.
 fn settle(world: &Rc<RefCell<World>>, operator: &mut Operator) {
     world.borrow_mut().calm = true;
+    world.borrow_mut().cluster.stale.clear();
     world.borrow_mut().note("-- settling".into());
     operator.run_until_idle();
     // Only a resync notices what was done to Kafka directly, or that an audited quota is met again.
@@ -71,6 +79,7 @@ fn settle(world: &Rc<RefCell<World>>, operator: &mut Operator) {
         "a resync had work that no event had caused"
     );
     oracle::settled(&mut world);
+    world.cluster.stale.clear();
     world.calm = false;
 }
 
@@ -78,8 +87,8 @@ fn settle(world: &Rc<RefCell<World>>, operator: &mut Operator) {
 fn no_history_loses_data_crosses_tenants_or_keeps_writing() {
     let seeds = std::env::var("MODEL_SEEDS").unwrap_or("0..60".into());
     let (first, last) = seeds.split_once("..").expect("MODEL_SEEDS=FIRST..LAST");
-    let (mut deletions, mut kept) = (0, 0);
-    for seed in (first.parse().unwrap()..=last.parse().unwrap()).chain(TELLING_SEEDS) {
+    let mut tested = BTreeMap::new();
+    for seed in first.parse().unwrap()..=last.parse().unwrap() {
         let world = Rc::new(RefCell::new(World::new(seed)));
         if catch_unwind(AssertUnwindSafe(|| play(&world))).is_err() {
             panic!(
@@ -87,12 +96,14 @@ fn no_history_loses_data_crosses_tenants_or_keeps_writing() {
                 world.borrow().history.join("\n")
             );
         }
-        deletions += world.borrow().oracle.deletions;
-        kept += world.borrow().oracle.protections_tested;
+        for (what, count) in &world.borrow().oracle.tested {
+            *tested.entry(*what).or_insert(0) += count;
+        }
     }
-    // Histories in which nothing is ever deleted, or at risk, would prove nothing.
-    assert!(
-        deletions > 0 && kept > 0,
-        "{deletions} deletions, {kept} topics at risk"
+    // Histories in which nothing is ever lost, or at risk, would prove nothing.
+    assert_eq!(
+        tested.len(),
+        oracle::SITUATIONS,
+        "only these arose: {tested:?}"
     );
 }

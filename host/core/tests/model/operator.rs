@@ -18,15 +18,16 @@ use topickeeper_core::tenancy::scope::{Scope, ScopeSettings};
 use topickeeper_core::topic::Options;
 
 use crate::cluster::Event;
+use crate::effects::Simulated;
 use crate::support::{Scripted, loaded};
 use crate::users::{CLUSTER, HOME, NAMESPACES};
-use crate::world::{Door, World};
+use crate::world::World;
 
 pub struct Operator {
     world: Rc<RefCell<World>>,
     index: SharedIndex,
     queue: BTreeSet<ObjectKey>,
-    passes: BTreeMap<ObjectKey, LocalBoxFuture<'static, Option<Outcome>>>,
+    running: BTreeMap<ObjectKey, LocalBoxFuture<'static, Option<Outcome>>>,
     backing_off: BTreeSet<ObjectKey>,
     timers: BTreeMap<ObjectKey, Timestamp>,
 }
@@ -40,7 +41,7 @@ enum Step {
 }
 
 impl Operator {
-    /// Starting a second one is `kill -9` for the first, whose passes stop where they are.
+    /// Starting a second one is `kill -9` for the first, whose reconciles stop where they are.
     pub fn start(world: &Rc<RefCell<World>>) -> Self {
         let watch = if world.borrow().watches_all {
             "*".into()
@@ -55,12 +56,14 @@ impl Operator {
         });
         let index = Index::new(scope.unwrap(), Options::default(), Arc::new(Scripted));
         world.borrow_mut().cluster.watches.clear();
+        // No broker lags for as long as a restart takes.
+        world.borrow_mut().cluster.stale.clear();
         world.borrow_mut().note("-- the operator starts".into());
         Self {
             world: Rc::clone(world),
             index: Arc::new(index.into()),
             queue: BTreeSet::new(),
-            passes: BTreeMap::new(),
+            running: BTreeMap::new(),
             backing_off: BTreeSet::new(),
             timers: BTreeMap::new(),
         }
@@ -68,40 +71,42 @@ impl Operator {
 
     pub fn resync(&mut self) {
         self.world.borrow_mut().note("-- resync".into());
-        self.survey(|_| true);
+        self.list_usage(|_| true);
         self.index.lock().enqueue_all();
     }
 
-    fn survey(&self, wanted: fn(&TenantQuota) -> bool) {
+    fn list_usage(&self, wanted: fn(&TenantQuota) -> bool) {
         let tenants = self.index.lock().tenant_quotas();
         for (prefix, tenant) in tenants.into_iter().filter(|(_, tenant)| wanted(tenant)) {
-            let door = self.door(Key::default());
-            let mut survey = door.list_usage(&prefix, true).boxed_local();
-            let answer = std::iter::repeat_with(|| (&mut survey).now_or_never())
+            let effects = self.effects(Key::default());
+            let mut list_usage = effects.list_usage(&prefix, true).boxed_local();
+            let answer = std::iter::repeat_with(|| (&mut list_usage).now_or_never())
                 .flatten()
                 .next();
-            if let Some(Ok(survey)) = answer {
-                self.index.lock().usage_listed(&tenant.territory, &survey);
+            if let Some(Ok(list_usage)) = answer {
+                self.index
+                    .lock()
+                    .usage_listed(&tenant.territory, &list_usage);
             }
         }
     }
 
     pub fn lose_a_watch(&mut self) {
         let mut world = self.world.borrow_mut();
-        let feeds = Watch::all(self.index.lock().scope());
-        let feed = world.rng.choice(feeds).unwrap();
-        world.note(format!("-- {feed:?} fails"));
-        world.cluster.watches.remove(&feed);
-        self.index.lock().set_health(&feed, Health::Failed);
+        let watches = Watch::all(self.index.lock().scope());
+        let watch = world.rng.choice(watches).unwrap();
+        world.note(format!("-- {watch:?} fails"));
+        world.cluster.watches.remove(&watch);
+        self.index.lock().set_health(&watch, Health::Failed);
     }
 
     /// Runs until only timers and lasting failures are left.
     pub fn run_until_idle(&mut self) {
-        // Each round outlasts the time for which the core distrusts Kafka's metadata.
-        for _ in 0..3 {
-            self.world.borrow_mut().cluster.now += Duration::from_secs(20);
+        // Each round outlasts every poll, and two the time for which the core distrusts a broker.
+        for _ in 0..4 {
+            self.world.borrow_mut().cluster.now += Duration::from_secs(70);
             self.queue.append(&mut self.backing_off);
-            self.survey(|tenant| tenant.is_full);
+            self.list_usage(|tenant| tenant.is_full);
             let busy = (0..50_000).all(|_| self.step());
             assert!(!busy, "the operator never comes to rest");
         }
@@ -121,26 +126,35 @@ impl Operator {
             return false;
         };
         match step {
-            Step::List(feed) => self.list(&feed),
-            Step::Deliver(feed) => self.deliver(&feed),
+            Step::List(watch) => self.list(&watch),
+            Step::Deliver(watch) => self.deliver(&watch),
             Step::Load(spec) => {
                 let checked = loaded().checked(&spec.settings);
                 self.index.lock().module_loaded(&spec, checked);
             }
             Step::Begin(key) => {
                 self.queue.remove(&key);
-                let (index, door) = (Arc::clone(&self.index), self.door(key.key.clone()));
+                let (index, effects) = (Arc::clone(&self.index), self.effects(key.key.clone()));
                 let own = key.clone();
-                let pass = async move { reconcile(&index, &door, Some(&door), &own).await };
-                self.passes.insert(key, pass.boxed_local());
+                let run = async move {
+                    let known = index
+                        .lock()
+                        .topics()
+                        .get(&own.key)
+                        .filter(|_| own.kind == Kind::Topic)
+                        .cloned();
+                    effects.witness.borrow_mut().resource = known;
+                    reconcile(&index, &effects, Some(&effects), &own).await
+                };
+                self.running.insert(key, run.boxed_local());
             }
             Step::Advance(key) => self.advance(key, now),
         }
         true
     }
 
-    fn door(&self, key: Key) -> Door {
-        Door {
+    fn effects(&self, key: Key) -> Simulated {
+        Simulated {
             world: Rc::clone(&self.world),
             key,
             witness: RefCell::default(),
@@ -149,12 +163,12 @@ impl Operator {
 
     fn possible_steps(&self) -> Vec<Step> {
         let (world, index) = (self.world.borrow(), self.index.lock());
-        let feeds = index.watches().all().cloned();
+        let watches = index.watches().all().cloned();
         let mut steps =
             Vec::from_iter(
-                feeds.filter_map(|feed| match world.cluster.watches.get(&feed) {
-                    None => Some(Step::List(feed)),
-                    Some(events) => (!events.is_empty()).then_some(Step::Deliver(feed)),
+                watches.filter_map(|watch| match world.cluster.watches.get(&watch) {
+                    None => Some(Step::List(watch)),
+                    Some(events) => (!events.is_empty()).then_some(Step::Deliver(watch)),
                 }),
             );
         let modules = index.tenancy().wanted_modules().keys().cloned();
@@ -166,16 +180,19 @@ impl Operator {
         let idle = self
             .queue
             .iter()
-            .filter(|key| !self.passes.contains_key(key));
+            .filter(|key| !self.running.contains_key(key));
         steps.extend(idle.cloned().map(Step::Begin));
-        steps.extend(self.passes.keys().cloned().map(Step::Advance));
+        steps.extend(self.running.keys().cloned().map(Step::Advance));
         steps
     }
 
-    fn list(&self, feed: &Watch) {
+    fn list(&self, watch: &Watch) {
+        let has_trash = self.world.borrow().has_trash;
         let cluster = &mut self.world.borrow_mut().cluster;
-        cluster.watches.insert(feed.clone(), VecDeque::new());
-        let objects: Vec<Object> = match feed.kind {
+        cluster.watches.insert(watch.clone(), VecDeque::new());
+        let objects: Vec<Object> = match watch.kind {
+            Kind::DeletedTopic if !has_trash => return self.index.lock().absent(watch),
+            Kind::DeletedTopic => cluster.trash.values().cloned().map(Object::from).collect(),
             Kind::Topic => cluster.topics.values().cloned().map(Object::from).collect(),
             Kind::Policy => cluster
                 .policies
@@ -186,15 +203,15 @@ impl Operator {
         };
         let carried = objects
             .into_iter()
-            .filter(|o| feed.covers(&o.metadata().namespace));
-        self.index.lock().listed(feed, carried.collect());
+            .filter(|o| watch.covers(&o.metadata().namespace));
+        self.index.lock().listed(watch, carried.collect());
     }
 
-    fn deliver(&self, feed: &Watch) {
+    fn deliver(&self, watch: &Watch) {
         let cluster = &mut self.world.borrow_mut().cluster;
         match cluster
             .watches
-            .get_mut(feed)
+            .get_mut(watch)
             .and_then(VecDeque::pop_front)
             .unwrap()
         {
@@ -204,10 +221,10 @@ impl Operator {
     }
 
     fn advance(&mut self, key: ObjectKey, now: Timestamp) {
-        let Some(ended) = self.passes.get_mut(&key).unwrap().now_or_never() else {
+        let Some(ended) = self.running.get_mut(&key).unwrap().now_or_never() else {
             return;
         };
-        self.passes.remove(&key);
+        self.running.remove(&key);
         self.timers.remove(&key);
         self.backing_off.remove(&key);
         match ended.map_or(Retry::No, |outcome| outcome.retry()) {

@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 use topickeeper_core::kafka::Pairs;
 use topickeeper_core::object::Key;
 use topickeeper_core::tenancy::Policy;
-use topickeeper_core::tenancy::scope::CLUSTER_LABEL;
+use topickeeper_core::tenancy::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL};
 use topickeeper_core::topic::{
     Change, FINALIZER, MANAGED_ANNOTATION, NAME_ANNOTATION, PAUSE_ANNOTATION, Topic,
 };
 
-use crate::oracle;
 use crate::world::World;
+use crate::{oracle, slips};
 
 pub const CLUSTER: &str = "main";
 pub const HOME: &str = "home";
@@ -42,16 +42,17 @@ const KAFKA_NAMES: [&str; 12] = [
 #[derive(Clone, Copy)]
 pub enum Theme {
     Everything,
+    Slips,
     Rivals,
     Quotas,
 }
 
-fn pick<T: Clone>(world: &mut World, choices: &[T]) -> T {
+pub fn pick<T: Clone>(world: &mut World, choices: &[T]) -> T {
     world.rng.choice(choices).unwrap().clone()
 }
 
 /// Mostly nothing, else one of the choices.
-fn rarely(world: &mut World, one_in: usize, choices: &[Value]) -> Value {
+pub fn rarely(world: &mut World, one_in: usize, choices: &[Value]) -> Value {
     if world.rng.usize(..one_in) == 0 {
         pick(world, choices)
     } else {
@@ -80,7 +81,7 @@ fn put_policy(world: &mut World, key: &Key, spec: Value) {
     world.cluster.put_policy(policy);
 }
 
-fn without_nulls(mut value: Value) -> Value {
+pub fn without_nulls(mut value: Value) -> Value {
     value
         .as_object_mut()
         .unwrap()
@@ -109,6 +110,8 @@ pub fn act(world: &mut World) {
         world.cluster.crd_is_deleting = false;
     }
     match (world.theme, world.rng.usize(..100)) {
+        (Theme::Slips, 15..) | (_, 95..97) => slips::slip(world, &key, &existing),
+        (_, 0..6) => slips::produce(world),
         (Theme::Rivals, 86..90) => touch_kafka(world),
         (Theme::Rivals, 72..86) => contest(world, &existing, &key.name),
         (Theme::Quotas, 0..30) => apply(world, &Key::new("b", &key.name), None),
@@ -140,7 +143,7 @@ fn act_freely(world: &mut World, roll: usize, key: &Key, existing: &Key) {
 }
 
 /// Another resource asks for the topic of this one.
-fn contest(world: &mut World, holder: &Key, name: &str) {
+pub fn contest(world: &mut World, holder: &Key, name: &str) {
     if let Some(pin) = world.cluster.topics.get(holder).and_then(Topic::pin) {
         let spec = json!({"topicName": pin.name});
         put_topic(world, &Key::new(&holder.namespace, name), spec, None);
@@ -148,7 +151,7 @@ fn contest(world: &mut World, holder: &Key, name: &str) {
 }
 
 fn apply(world: &mut World, key: &Key, annotations: Option<Pairs>) {
-    let retention = rarely(world, 2, &[json!(10), json!(-1), json!(5000)]);
+    let retention = rarely(world, 2, &[json!(10), json!(-1), json!(500), json!(5000)]);
     let spec = without_nulls(json!({
         "topicName": rarely(world, 2, &KAFKA_NAMES.map(Value::from)),
         "partitions": rarely(world, 2, &[json!(1), json!(2), json!(3)]),
@@ -157,7 +160,7 @@ fn apply(world: &mut World, key: &Key, annotations: Option<Pairs>) {
     put_topic(world, key, spec, annotations);
 }
 
-fn put_topic(world: &mut World, key: &Key, spec: Value, annotations: Option<Pairs>) {
+pub fn put_topic(world: &mut World, key: &Key, spec: Value, annotations: Option<Pairs>) {
     let mut topic = Topic::from_json(&object(world, key, spec.clone())).unwrap();
     topic.metadata.annotations = annotations.unwrap_or_default();
     if let Some(stored) = world.cluster.topics.get(key) {
@@ -177,7 +180,7 @@ fn put_topic(world: &mut World, key: &Key, spec: Value, annotations: Option<Pair
     world.cluster.put(topic);
 }
 
-fn delete(world: &mut World, key: &Key) {
+pub fn delete(world: &mut World, key: &Key) {
     world.note(format!("delete {key}"));
     oracle::deleted_on_purpose(world, key);
     world.cluster.delete(key);
@@ -194,8 +197,14 @@ fn edit_metadata(world: &mut World, key: &Key) {
             metadata.annotations.insert(key.into(), value.into());
         }
     };
-    match world.rng.usize(..5) {
-        0 => toggle(MANAGED_ANNOTATION, "false"),
+    match world.rng.usize(..6) {
+        0 => toggle(MANAGED_ANNOTATION, pick(world, &["false", "False ", "no"])),
+        4 if metadata.labels.remove(CLUSTER_NAMESPACE_LABEL).is_some() => {}
+        4 => drop(
+            metadata
+                .labels
+                .insert(CLUSTER_NAMESPACE_LABEL.into(), HOME.into()),
+        ),
         1 => toggle(PAUSE_ANNOTATION, "true"),
         2 => toggle(NAME_ANNOTATION, pick(world, &KAFKA_NAMES)),
         3 => drop(metadata.labels.insert(
@@ -211,7 +220,8 @@ fn edit_metadata(world: &mut World, key: &Key) {
         &metadata.annotations,
     );
     world.note(format!(
-        "edit {key}: {labels} {annotations:?} {:?}",
+        "edit {key}: {labels} ({}) {annotations:?} {:?}",
+        metadata.labels.len(),
         metadata.finalizers
     ));
     oracle::resource_written(world, &topic);
@@ -271,7 +281,7 @@ fn delete_policy(world: &mut World) {
     }
 }
 
-fn touch_kafka(world: &mut World) {
+pub fn touch_kafka(world: &mut World) {
     let pinned = world
         .cluster
         .topics
@@ -286,6 +296,8 @@ fn touch_kafka(world: &mut World) {
         ["delete", "make anew", "keep for ever"][action]
     ));
     world.drifted = true;
+    // Only deleting by id could be right about a topic that somebody replaced behind a broker that lags.
+    world.cluster.stale.remove(&topic);
     oracle::kafka_changes(world);
     if action < 2 {
         let _ = world.cluster.change_kafka(&Change::Delete {
@@ -293,7 +305,10 @@ fn touch_kafka(world: &mut World) {
         });
     }
     if action == 1 {
-        let _ = world.cluster.create_in_kafka(&topic, 1, &forever);
+        let _ = world.cluster.create_in_kafka(&topic, 2, &forever);
+        if world.rng.bool() {
+            slips::write_to(world, &topic);
+        }
     } else {
         let config = [("retention.ms".into(), Some("-1".into()))].into();
         let _ = world

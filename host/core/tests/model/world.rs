@@ -1,25 +1,7 @@
-//! The whole simulation, and a pass's view of it.
+//! The whole simulation.
 
-use std::any::Any;
-use std::cell::{RefCell, RefMut};
-use std::rc::Rc;
-use std::sync::Arc;
-use std::time::Duration;
-
-use jiff::{SignedDuration, Timestamp};
-use topickeeper_core::effects::{
-    ApiError, ApiReader, ApiWriter, Clock, Definition, LastCheck, MetadataPatch, Modules, Sent,
-    TopicReader, TopicWriter,
-};
-use topickeeper_core::kafka::{
-    BrokerDefaults, ConfigChanges, KafkaError, KafkaErrorKind, LiveTopic, NewTopic,
-};
-use topickeeper_core::object::{Key, Kind, Resource};
-use topickeeper_core::topic::{Change, TaskProgress, Topic, Usage, UsageListing};
-
-use crate::cluster::{Cluster, error};
-use crate::oracle::{self, Oracle, Witness};
-use crate::support;
+use crate::cluster::Cluster;
+use crate::oracle::Oracle;
 use crate::users::{self, Theme};
 
 pub struct World {
@@ -29,6 +11,8 @@ pub struct World {
     pub theme: Theme,
     /// Whether the operator watches `*`, or a list.
     pub watches_all: bool,
+    /// Whether the CRD of the trash is installed.
+    pub has_trash: bool,
     /// While set, no request fails.
     pub calm: bool,
     /// Kafka was changed behind the operator's back.
@@ -44,7 +28,9 @@ impl World {
             cluster: Cluster::default(),
             oracle: Oracle::default(),
             watches_all: seed.is_multiple_of(2),
+            has_trash: seed % 7 != 6,
             theme: match seed % 5 {
+                1 | 2 => Theme::Slips,
                 3 => Theme::Rivals,
                 4 => Theme::Quotas,
                 _ => Theme::Everything,
@@ -62,278 +48,7 @@ impl World {
         self.history.push(line);
     }
 
-    fn fails(&mut self) -> bool {
+    pub fn fails(&mut self) -> bool {
         !self.calm && self.rng.usize(..25) == 0
-    }
-}
-
-/// The world as one pass meets it.
-pub struct Door {
-    pub world: Rc<RefCell<World>>,
-    pub key: Key,
-    pub witness: RefCell<Witness>,
-}
-
-impl Door {
-    /// A request: others may act before it arrives and before its answer does, and either may be lost.
-    async fn request<T, E: Clone>(
-        &self,
-        lost: E,
-        serve: impl FnOnce(&mut World) -> Result<T, E>,
-    ) -> Result<T, E> {
-        let_others_act().await;
-        if self.world().fails() {
-            return Err(lost);
-        }
-        let answer = serve(&mut self.world());
-        let_others_act().await;
-        if self.world().fails() {
-            Err(lost)
-        } else {
-            answer
-        }
-    }
-
-    async fn kafka<T>(
-        &self,
-        serve: impl FnOnce(&mut World) -> Result<T, KafkaError>,
-    ) -> Result<T, KafkaError> {
-        self.request(error(KafkaErrorKind::Unavailable, "timed out"), serve)
-            .await
-    }
-
-    async fn api<T>(
-        &self,
-        serve: impl FnOnce(&mut World) -> Result<T, ApiError>,
-    ) -> Result<T, ApiError> {
-        self.request(ApiError::Failed("timed out".into()), serve)
-            .await
-    }
-
-    fn world(&self) -> RefMut<'_, World> {
-        self.world.borrow_mut()
-    }
-
-    async fn change(&self, change: Change) -> Result<(), KafkaError> {
-        self.kafka(|world| self.carry_out(world, &change)).await
-    }
-
-    fn carry_out(&self, world: &mut World, change: &Change) -> Result<(), KafkaError> {
-        world.note(format!("    {} applies {change:?}", self.key));
-        oracle::check_change(world, &self.key, &self.witness.borrow(), change);
-        world.cluster.change_kafka(change)?;
-        world.writes += 1;
-        Ok(())
-    }
-
-    /// The resource, if it is at the version of `known`.
-    fn unchanged(&self, world: &World, known: &impl Resource) -> Result<Topic, ApiError> {
-        let stored = self.stored(world, known)?;
-        let is_same = stored.metadata.resource_version == known.metadata().resource_version;
-        is_same.then_some(stored).ok_or(ApiError::Changed)
-    }
-
-    fn stored(&self, world: &World, known: &impl Resource) -> Result<Topic, ApiError> {
-        let stored = world.cluster.topics.get(&self.key);
-        stored
-            .filter(|t| t.metadata.uid == known.metadata().uid)
-            .cloned()
-            .ok_or(ApiError::Changed)
-    }
-
-    fn write(&self, world: &mut World, before: &Topic, after: Topic, what: String) -> Topic {
-        world.note(format!("    {} writes {what}", self.key));
-        oracle::check_api_write(before, &after);
-        world.writes += 1;
-        world.cluster.put(after)
-    }
-}
-
-async fn let_others_act() {
-    let mut yielded = false;
-    let poll = move |_: &mut std::task::Context<'_>| match std::mem::replace(&mut yielded, true) {
-        true => std::task::Poll::Ready(()),
-        false => std::task::Poll::Pending,
-    };
-    std::future::poll_fn(poll).await;
-}
-
-fn cast<R: 'static>(resource: impl Any) -> R {
-    *(Box::new(resource) as Box<dyn Any>)
-        .downcast()
-        .expect("a resource of the kind asked for")
-}
-
-impl Clock for Door {
-    fn now(&self) -> Timestamp {
-        self.world().cluster.now += SignedDuration::from_micros(1);
-        self.world().cluster.now
-    }
-
-    async fn sleep(&self, _: Duration) {
-        let_others_act().await;
-    }
-}
-
-impl Modules for Door {
-    async fn run_modules<T>(&self, _: &str, work: impl FnOnce() -> T) -> T {
-        let_others_act().await;
-        let result = work();
-        let_others_act().await;
-        result
-    }
-}
-
-impl TopicReader for Door {
-    async fn describe(&self, name: &str) -> Result<Option<LiveTopic>, KafkaError> {
-        let serve = |world: &mut World| {
-            oracle::check_reach(world, &self.key, name);
-            let live = world.cluster.kafka.get(name).cloned();
-            self.witness.borrow_mut().described.clone_from(&live);
-            Ok(live)
-        };
-        self.kafka(serve).await
-    }
-
-    async fn identify(&self, name: &str) -> Result<Option<String>, KafkaError> {
-        Ok(self.describe(name).await?.map(|live| live.id))
-    }
-
-    async fn has_held_records(&self, _: &str, _: u32) -> Result<bool, KafkaError> {
-        Ok(false)
-    }
-
-    async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {
-        Ok(Arc::new(support::broker()))
-    }
-
-    async fn list_usage(&self, prefix: &str, _: bool) -> Result<Arc<UsageListing>, KafkaError> {
-        let taken = self.now();
-        let serve = |world: &mut World| {
-            let under = world
-                .cluster
-                .kafka
-                .iter()
-                .filter(|(name, _)| name.starts_with(prefix));
-            let topics = under
-                .map(|(name, live)| (name.clone(), Usage::of_live(live)))
-                .collect();
-            Ok(Arc::new(UsageListing { taken, topics }))
-        };
-        self.kafka(serve).await
-    }
-
-    async fn replicas_progress(&self, _: &str) -> Result<TaskProgress, String> {
-        unreachable!("the model has no Cruise Control")
-    }
-}
-
-impl TopicWriter for Door {
-    async fn create(&self, topic: &NewTopic) -> Result<(), KafkaError> {
-        self.change(Change::Create(topic.clone())).await
-    }
-
-    async fn validate_create(&self, topic: &NewTopic) -> Result<(), KafkaError> {
-        self.kafka(|world| world.cluster.may_create(&topic.name, &topic.config))
-            .await
-    }
-
-    async fn configure(&self, name: &str, changes: &ConfigChanges) -> Result<(), KafkaError> {
-        let (topic, config) = (name.into(), changes.clone());
-        self.change(Change::Configure { topic, config }).await
-    }
-
-    async fn add_partitions(&self, name: &str, total: u32) -> Result<(), KafkaError> {
-        let topic = name.into();
-        self.change(Change::AddPartitions { topic, total }).await
-    }
-
-    async fn validate_partitions(&self, _: &str, _: u32) -> Result<(), KafkaError> {
-        self.kafka(|_| Ok(())).await
-    }
-
-    async fn delete(&self, name: &str, check: LastCheck) -> Result<Sent, KafkaError> {
-        let serve = |world: &mut World| {
-            if !check(world.cluster.now) {
-                return Ok(Sent::Withdrawn);
-            }
-            let change = Change::Delete { topic: name.into() };
-            self.carry_out(world, &change).map(|()| Sent::Yes)
-        };
-        self.kafka(serve).await
-    }
-
-    async fn request_replicas(&self, _: &str, _: u32) -> Result<String, String> {
-        unreachable!("the model has no Cruise Control")
-    }
-}
-
-impl ApiReader for Door {
-    async fn read<R: Resource>(&self, known: &R) -> Result<R, ApiError> {
-        let serve = |world: &mut World| {
-            let stored = self.stored(world, known)?;
-            self.witness.borrow_mut().read = Some(stored.clone());
-            Ok(cast(stored))
-        };
-        self.api(serve).await
-    }
-
-    async fn confirm_policies(&self, _: &str) -> Result<(), ApiError> {
-        Ok(())
-    }
-
-    async fn definition(&self, _: Kind) -> Result<Definition, ApiError> {
-        let serve = |world: &mut World| match world.cluster.crd_is_deleting {
-            true => Ok(Definition::Withdrawn),
-            false => Ok(Definition::Served),
-        };
-        self.api(serve).await
-    }
-}
-
-impl ApiWriter for Door {
-    async fn write_metadata<R: Resource>(
-        &self,
-        known: &R,
-        patch: &MetadataPatch,
-    ) -> Result<R, ApiError> {
-        let serve = |world: &mut World| {
-            let before = self.unchanged(world, known)?;
-            let mut after = before.clone();
-            if let Some(finalizers) = &patch.finalizers {
-                after.metadata.finalizers.clone_from(finalizers);
-            }
-            for (key, value) in patch.annotations.clone() {
-                let annotations = &mut after.metadata.annotations;
-                annotations.remove(key);
-                annotations.extend(value.map(|value| (key.to_owned(), value)));
-            }
-            Ok(cast(self.write(
-                world,
-                &before,
-                after,
-                format!("{patch:?}"),
-            )))
-        };
-        self.api(serve).await
-    }
-
-    async fn write_status<R: Resource>(
-        &self,
-        known: &R,
-        status: &R::Status,
-    ) -> Result<R, ApiError> {
-        let serve = |world: &mut World| {
-            let before = self.unchanged(world, known)?;
-            let mut after = before.clone();
-            after.status = serde_json::from_value(serde_json::json!(status)).unwrap();
-            let shown = after.status.conditions.iter();
-            let shown = shown.filter(|c| !["NotReady", "Stalled"].contains(&&*c.kind));
-            let shown =
-                shown.map(|c| format!("{}={} {} {:.70}", c.kind, c.status, c.reason, c.message));
-            let what = format!("{:?} {:?}", after.pin(), shown.collect::<Vec<_>>());
-            Ok(cast(self.write(world, &before, after, what)))
-        };
-        self.api(serve).await
     }
 }

@@ -76,6 +76,12 @@ pub fn broker() -> BrokerDefaults {
         ("retention.ms", "1000"),
         ("retention.bytes", "-1"),
         ("cleanup.policy", "delete"),
+        ("min.compaction.lag.ms", "0"),
+        ("delete.retention.ms", "1000"),
+        ("message.timestamp.type", "CreateTime"),
+        ("remote.storage.enable", "false"),
+        ("remote.log.delete.on.disable", "false"),
+        ("min.insync.replicas", "1"),
     ];
     BrokerDefaults {
         partitions: Some(1),

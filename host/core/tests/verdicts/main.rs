@@ -5,3 +5,4 @@ mod scene;
 #[path = "../support/mod.rs"]
 mod support;
 mod tenancy;
+mod trash;

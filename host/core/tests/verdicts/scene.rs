@@ -7,9 +7,10 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use topickeeper_core::dry_run::{DryRun, Snapshot};
 use topickeeper_core::index::Object;
+use topickeeper_core::object::Kind;
 use topickeeper_core::tenancy::Policy;
 use topickeeper_core::tenancy::scope::{Scope, ScopeSettings};
-use topickeeper_core::topic::{Change, Options, Report, State, Topic};
+use topickeeper_core::topic::{Binding, Change, Options, Report, State, Topic};
 
 /// Runs a scene for an operator in `home` that watches `*`. Each line is one of
 ///
@@ -17,6 +18,7 @@ use topickeeper_core::topic::{Change, Options, Report, State, Topic};
 /// - `kafka NAME {CONFIG}`, a topic of 2 partitions with records, whose id is its name
 /// - `empty NAME {CONFIG}`, one that never held a record
 /// - `topic NS/NAME {SPEC} => VERDICT`
+/// - `trash NS/NAME TOPIC`, the entry that a resource left for its topic
 /// - `invalid NS/NAME TEXT`, a policy that must be invalid for this cause
 ///
 /// A spec may also hold `pin`, `id`, `hint`, `confirm`, `managed`, `deleted` and `unlabelled`.
@@ -24,6 +26,7 @@ use topickeeper_core::topic::{Change, Options, Report, State, Topic};
 #[track_caller]
 pub fn scene(text: &str) {
     let (mut topics, mut policies, mut verdicts, mut invalid) = (vec![], vec![], vec![], vec![]);
+    let mut trash = Vec::new();
     let mut kafka = Snapshot {
         defaults: support::broker(),
         ..Snapshot::default()
@@ -53,6 +56,14 @@ pub fn scene(text: &str) {
                     .topics
                     .insert(key.into(), support::live_topic(key, 2, &config));
             }
+            "trash" => {
+                let spec = json!({
+                    "topicName": rest, "topicId": rest, "clusterId": "", "resourceUid": "earlier",
+                    "deletedAt": Timestamp::UNIX_EPOCH, "delay": "72h", "manifest": object(key, "{}", 0),
+                });
+                let entry = json!({"metadata": {"namespace": "home", "name": rest}, "spec": spec});
+                trash.push(Object::from_json(Kind::DeletedTopic, &entry).unwrap());
+            }
             "invalid" => invalid.push((key, rest)),
             _ => panic!("{line}"),
         }
@@ -79,7 +90,8 @@ pub fn scene(text: &str) {
             .iter()
             .cloned()
             .map(Object::from)
-            .chain(policies.into_iter().map(Object::from)),
+            .chain(policies.into_iter().map(Object::from))
+            .chain(trash),
     );
     for spec in dry_run.wanted_modules() {
         dry_run.provide(&spec, Ok(support::loaded()));
@@ -137,6 +149,9 @@ fn object(key: &str, spec: &str, age: usize) -> Value {
 /// Changes, then findings: `!rule` refuses and `?rule` warns. With neither, the bound name.
 fn verdict(report: &Report) -> String {
     let mut words = Vec::new();
+    if report.binding == Some(Binding::Restored) {
+        words.push(format!("restore {}", report.kafka_name.as_deref().unwrap()));
+    }
     for change in &report.changes {
         match change {
             Change::Create(new) => {
@@ -166,7 +181,7 @@ fn verdict(report: &Report) -> String {
     }
     match report.state {
         State::Kept(why) => words.push(format!("kept {why:?}")),
-        State::DeletionDelayed(_) => words.push("delayed".into()),
+        State::Trashed(Some(due)) => words.push(format!("trash {}h", due.as_second() / 3600)),
         _ => {}
     }
     let findings = report.findings.iter();

@@ -124,6 +124,7 @@ impl Overlay {
                 self.resources.topics.insert(key.clone(), topic);
                 selection
             }
+            Kind::DeletedTopic => return Ok(None),
             Kind::Policy => {
                 let mut policy = Policy::from_json(&stored)?;
                 if let Some(live) = view.resources.policies.get(&key) {

@@ -104,7 +104,7 @@ pub(crate) fn steps(report: &Report) -> Vec<Step> {
             Change::Delete { .. } => steps.push(Step::whole(Action::Delete)),
         }
     }
-    if let State::DeletionDelayed(due) = report.state {
+    if let State::DeletionDelayed(due) | State::Trashed(Some(due)) = report.state {
         steps.push(Step {
             at: Some(due),
             ..Step::whole(Action::Delete)

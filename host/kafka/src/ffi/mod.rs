@@ -10,6 +10,7 @@
 mod call;
 mod configs;
 mod describe;
+mod groups;
 mod mutate;
 mod notices;
 mod offsets;
@@ -20,12 +21,13 @@ use std::time::Duration;
 
 pub use self::configs::{Configs, alter_incrementally, broker_configs, topic_configs};
 pub use self::describe::{describe_cluster, describe_rights, describe_topics};
+pub use self::groups::{assignments, list_groups};
 pub use self::mutate::{
     create_partitions, create_topics, delete_topics, validate_creation, validate_partitions,
     validate_topics,
 };
 pub use self::notices::{Notice, next_notice};
-pub use self::offsets::were_written;
+pub use self::offsets::{LATEST, Question, list_offsets};
 use crate::errors::Failure;
 
 /// How long a request may take, the wait for a connection included.

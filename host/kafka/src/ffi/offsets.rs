@@ -1,4 +1,4 @@
-//! Asks the leaders of partitions where their logs end.
+//! Asks the leaders of partitions for offsets.
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
@@ -11,40 +11,52 @@ use super::call::{Manner, call};
 use super::values::{Owned, c_string, check, items, text};
 use crate::errors::Failure;
 
-const LATEST: i64 = -1;
+/// In place of a time: the end of the log.
+pub const LATEST: i64 = -1;
 
-/// For topics with their partition counts: whether any partition's log ends past zero.
-pub fn were_written(client: &Client, topics: &[(String, u32)]) -> Answers<bool> {
+/// A topic, its partition count, and a time in milliseconds.
+pub type Question = (String, u32, i64);
+
+/// For each partition, the offset of its first record from that time on, if there is one.
+pub fn list_offsets(
+    client: &Client,
+    topics: &[Question],
+) -> Answers<Vec<Result<Option<u64>, Failure>>> {
     // SAFETY: see the comment on `ffi`. The list owns the elements that it hands out, and each is
     // set before the next is added, which may move them.
     unsafe {
         let list = sys::rd_kafka_topic_partition_list_new(0);
         let list = Owned::new(list, sys::rd_kafka_topic_partition_list_destroy)?;
-        for (name, partitions) in topics {
+        for (name, partitions, time) in topics {
             let name = c_string(name)?;
             for partition in 0..c_int::try_from(*partitions).unwrap_or(c_int::MAX) {
                 (*sys::rd_kafka_topic_partition_list_add(list.get(), name.as_ptr(), partition))
-                    .offset = LATEST;
+                    .offset = *time;
             }
         }
         let event = call(client, Manner::Usual, |handle, options, queue| {
             sys::rd_kafka_ListOffsets(handle, list.get(), options, queue);
         })?;
-        let mut answers = BTreeMap::new();
+        let mut answers = BTreeMap::<_, Vec<_>>::new();
         for info in items(event.get(), sys::rd_kafka_ListOffsets_result_infos) {
             let partition = sys::rd_kafka_ListOffsetsResultInfo_topic_partition(info);
             // Read as a number, since a broker can send any.
             let code = *(&raw const (*partition).err).cast::<c_int>();
             let found = check(code, std::ptr::null()).and(match (*partition).offset {
-                ..0 => Err(Failure::no_answer()),
-                end => Ok(end > 0),
+                -1 => Ok(None),
+                // librdkafka leaves a partition that no broker spoke of at another negative number.
+                offset => u64::try_from(offset)
+                    .map(Some)
+                    .map_err(|_| Failure::no_answer()),
             });
-            let answer = answers.entry(text((*partition).topic)).or_insert(Ok(false));
-            // One record settles it, and until then one partition that did not answer leaves it open.
-            if *answer == Ok(false) || found == Ok(true) {
-                *answer = found;
-            }
+            answers
+                .entry(text((*partition).topic))
+                .or_default()
+                .push(found);
         }
-        Ok(answers)
+        Ok(answers
+            .into_iter()
+            .map(|(name, offsets)| (name, Ok(offsets)))
+            .collect())
     }
 }

@@ -74,7 +74,8 @@ pub struct PolicySpec {
     /// What deleting a KafkaTopic does to its topic: Delete (the default) or Retain.
     pub deletion: Option<Deletion>,
 
-    /// How long a topic outlives the deletion of its KafkaTopic, such as 90s, 1h30m or 7d.
+    /// How long a topic stays in the trash after its KafkaTopic is deleted, such as 90s, 1h30m or
+    /// 7d. The default is 72h, and 0s deletes at once.
     pub deletion_delay: Option<Delay>,
 
     /// Lets any change that discards records go ahead: one that a default, an adoption or a

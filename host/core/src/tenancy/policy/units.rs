@@ -93,6 +93,11 @@ impl JsonSchema for Bytes {
 #[serde(try_from = "String", into = "String")]
 pub struct Delay(pub Duration);
 
+impl Delay {
+    /// The time in the trash where no policy sets one. It outlasts a weekend.
+    pub const DEFAULT: Self = Self(Duration::from_secs(3 * DAY));
+}
+
 const DAY: u64 = 86_400;
 const LONGEST_DELAY_TEXT: usize = 32;
 

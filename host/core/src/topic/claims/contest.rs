@@ -1,14 +1,14 @@
 //! Who gets a name that several resources ask for: the holder, else the oldest.
 
+use std::sync::Arc;
+
 use super::{Claims, Entry, Standing, is_entitled};
 use crate::index::Context;
-use crate::kafka::fold;
-use crate::object::{Finding, Key, Reason, quoted};
+use crate::object::{Finding, Reason, quoted};
 use crate::topic::{NAME_ANNOTATION, Pin, Topic};
 
 #[derive(Debug)]
 pub(crate) enum Claim {
-    /// No other reconcile writes to this name until this one ends.
     Won,
     Lost(Finding),
     /// It cannot be told yet. The resource is enqueued when it can.
@@ -36,32 +36,17 @@ impl Claims {
             self.waiting_for_view.insert(key);
             return Claim::Wait;
         }
-        let folded = fold(name);
-        if let Some(waiting) = self.locks.get_mut(&folded) {
-            waiting.push(key);
-            return Claim::Wait;
-        }
-        self.locks.insert(folded.clone(), Vec::new());
-        self.lock_holders.insert(key, folded);
         Claim::Won
     }
 
-    pub(crate) fn unlock(&mut self, key: &Key) {
-        let name = self.lock_holders.remove(key);
-        let waiting = name.and_then(|name| self.locks.remove(&name));
-        self.enqueued.extend(waiting.into_iter().flatten());
-    }
-
-    /// True when nobody else holds or waits for a topic, and nobody who might is unknown.
-    pub(crate) fn is_uncontested(&self, context: Context<'_>, owner: &Topic, pin: Pin<'_>) -> bool {
-        let own = Some(owner.metadata.namespace.as_str());
-        self.conflict(context, owner, pin.name, Some(pin.id))
-            .is_none()
-            && self.heir(context, owner, pin).is_none()
-            && self
-                .namespace_to_name(context, own, Some(pin.name))
-                .is_none()
-            && !self.is_blind_to(context, pin.name)
+    /// The resources that are pinned to this very topic.
+    pub(crate) fn holders<'a>(&'a self, pin: Pin<'a>) -> impl Iterator<Item = &'a Arc<Topic>> {
+        let pinned = self
+            .entries_for(pin.name)
+            .take_while(|entry| entry.topic.pin().is_some());
+        let holding =
+            pinned.filter(move |e| e.standing == Standing::Claims && holds(&e.topic, Some(pin.id)));
+        holding.map(|entry| &entry.topic)
     }
 
     pub(crate) fn conflict(

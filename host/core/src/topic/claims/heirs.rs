@@ -81,11 +81,31 @@ impl Heirs {
 }
 
 impl Claims {
-    /// Why the topic must outlive its owner, if another resource is the cause.
-    pub(crate) fn heir(&self, context: Context<'_>, owner: &Topic, pin: Pin<'_>) -> Option<Kept> {
-        let counts = |namespace: &String| {
-            *namespace == owner.metadata.namespace || is_entitled(context, namespace, pin.name)
-        };
+    /// True when nobody waits for a topic of the namespace `owner`, and nobody who might is unknown.
+    pub(crate) fn is_unwanted(&self, context: Context<'_>, owner: &str, pin: Pin<'_>) -> bool {
+        self.heir(context, owner, pin).is_none()
+            && self
+                .namespace_to_name(context, Some(owner), Some(pin.name))
+                .is_none()
+            && !self.is_blind_to(context, pin.name)
+    }
+
+    /// True when there is a resource under this key that has not settled on another topic. It may
+    /// be paused, unmanaged or unlabelled, and so not have taken this one back yet.
+    pub(crate) fn may_come_back(&self, key: &Key, pin: Pin<'_>) -> bool {
+        self.entries
+            .get(key)
+            .map(|entry| &entry.topic)
+            .is_some_and(|topic| {
+                let named = topic.pin().map(|own| own.name).or(topic.written_name());
+                named.is_none_or(|named| named == pin.name)
+            })
+    }
+
+    /// Why a topic of the namespace `owner` must stay, if another resource is the cause.
+    pub(crate) fn heir(&self, context: Context<'_>, owner: &str, pin: Pin<'_>) -> Option<Kept> {
+        let counts =
+            |namespace: &String| namespace == owner || is_entitled(context, namespace, pin.name);
         let pinned = self
             .claimants(pin.name)
             .take_while(|other| other.pin().is_some());

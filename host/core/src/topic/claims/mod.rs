@@ -4,7 +4,7 @@ mod claimants;
 mod contest;
 mod heirs;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use self::claimants::Claimants;
@@ -29,9 +29,6 @@ pub(crate) struct Claims {
     heirs: Heirs,
     /// The resources that the modules have yet to name, by namespace.
     unnamed: BTreeMap<String, BTreeSet<String>>,
-    /// The folded names that a reconcile may write to now, with those that wait for it to end.
-    locks: HashMap<String, Vec<Key>>,
-    lock_holders: HashMap<Key, String>,
     /// Resources that wait to see a namespace which could hold a rival.
     waiting_for_view: BTreeSet<Key>,
     /// Counts the changes to entries, so that a stale naming can be told from a fresh one.

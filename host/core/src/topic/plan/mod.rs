@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 pub(crate) use self::config::{ConfigRules, Drastic, stand_in};
 pub use self::discarding::{Risk, risk};
-use super::TopicSpec;
+use super::{START_AFRESH, TopicSpec};
 use crate::kafka::{ConfigChanges, LiveTopic, NewTopic};
 use crate::modules::{EffectiveTopic, Origin};
 use crate::object::{Finding, Reason, config_field};
@@ -119,7 +119,7 @@ impl Update {
                 "spec.partitions",
                 format!(
                     "Decreasing partitions is not supported: the topic has {present} and \
-                     spec.partitions is {wanted}"
+                     spec.partitions is {wanted}. That takes a new, empty topic: {START_AFRESH}"
                 ),
             ));
         }

@@ -64,6 +64,18 @@ impl Account {
         !self.refused.is_empty()
     }
 
+    /// Those that were last told of no room, whether or not they are being judged again.
+    pub(crate) fn refused(&self) -> impl Iterator<Item = Key> {
+        let again = self
+            .wait_list
+            .iter()
+            .filter(|(_, place)| matches!(place, Place::Asking(_, Decision::Refused(_))));
+        self.refused
+            .keys()
+            .chain(again.map(|(rank, _)| rank))
+            .map(|(_, key)| key.clone())
+    }
+
     pub(crate) fn has_grant(&self, key: &Key) -> bool {
         self.grants.contains_key(key)
     }

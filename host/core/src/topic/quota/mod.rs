@@ -57,6 +57,13 @@ impl Quotas {
         self.accounts.get(tenant).is_some_and(Account::has_refused)
     }
 
+    pub(super) fn refused(&self, territory: &Territory) -> impl Iterator<Item = Key> + use<'_> {
+        self.accounts
+            .get(&territory.tenant())
+            .into_iter()
+            .flat_map(Account::refused)
+    }
+
     pub(super) fn take_enqueued(&mut self) -> Vec<Key> {
         std::mem::take(&mut self.enqueued)
     }

@@ -12,8 +12,6 @@ use crate::topic::confirmation::{self, Question};
 use crate::topic::plan::{self, ConfigRules, Update, Views};
 use crate::topic::{Change, ReplicasChange, Usage};
 
-/// How soon a broker that does not show our last write is asked again.
-const LAG_POLL: Duration = Duration::from_secs(3);
 const REPLICAS_POLL: Duration = Duration::from_secs(5);
 
 impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
@@ -67,10 +65,11 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         {
             findings.retain(|finding| finding.reason != Reason::RetentionHeld);
         }
-        self.report.findings.extend(findings);
-        if views.written.is_some() && self.report.retry == Retry::No {
-            self.report.retry = Retry::After(LAG_POLL);
+        // What is said on the word of a broker that may lag has to be said again once it does not.
+        if views.written.is_some() && !findings.is_empty() {
+            self.report.retry = Retry::Backoff;
         }
+        self.report.findings.extend(findings);
         update
     }
 
@@ -109,6 +108,9 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         });
         let fewer = fewer.map(|replicas| Question::fewer_replicas(live.replica_count(), replicas));
         questions.extend(fewer.filter(|question| !topic.answers(question)));
+        if views.written.is_some() && !questions.is_empty() {
+            self.report.retry = Retry::Backoff;
+        }
         for question in &questions {
             update.drop_field(question.field());
         }
@@ -138,10 +140,6 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             .filter(|_| errors.is_empty() || !stop_at_failure)
         {
             errors.extend(self.add_partitions(name, live, total).await.err());
-        }
-        // The controller has what was sent, whatever a broker goes on showing.
-        if !update.config.is_empty() && self.report.retry == Retry::After(LAG_POLL) {
-            self.report.retry = Retry::No;
         }
         self.report
             .findings

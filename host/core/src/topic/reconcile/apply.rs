@@ -27,6 +27,10 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             return Ok(State::Unmanaged);
         }
         let loaded = self.rules()?;
+        if topic.pin().is_none() && topic.given_spec().is_some() && !topic.is_paused() {
+            self.take_back(&loaded.rules).await?;
+        }
+        let topic = self.topic();
         let rename = naming::rename(&topic, &loaded.rules);
         if let Some(pin) = topic.pin() {
             self.report.kafka_name = Some(pin.name.into());
@@ -57,12 +61,15 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
 
         let (name, live) = self.locate(&loaded).await?;
         let live_id = live.as_ref().map(|live| live.id.as_str());
-        let conflict =
-            match self.topics(|t, cx| t.claims.claim(cx, &self.report.topic, &name, live_id)) {
-                Claim::Won => None,
-                Claim::Lost(conflict) => Some(conflict),
-                Claim::Wait => return Err(Wait::Rivals.into()),
-            };
+        let is_running = topic.pin().is_some_and(|pin| Some(pin.id) == live_id);
+        let conflict = match self.topics(|t, cx| t.claim(cx, &self.report.topic, &name, live_id)) {
+            Claim::Won if is_running => None,
+            Claim::Won => live
+                .as_ref()
+                .and_then(|live| self.conflict_with_trash(&name, live, &loaded.rules)),
+            Claim::Lost(conflict) => Some(conflict),
+            Claim::Wait => return Err(Wait::Rivals.into()),
+        };
         let review = self.review(&loaded, &name, live.as_ref()).await?;
         let wanted = Wanted {
             spec,
@@ -70,7 +77,6 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             rules: &loaded.rules,
             review: &review,
         };
-        let is_running = topic.pin().is_some_and(|pin| Some(pin.id) == live_id);
         let outcome = match (conflict, live.as_deref()) {
             (Some(conflict), live) => {
                 self.wait_as_heir(&wanted, conflict, live);

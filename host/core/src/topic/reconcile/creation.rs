@@ -3,7 +3,7 @@
 use super::adoption::replaced;
 use super::apply::Wanted;
 use super::{Binding, Reconciler, Stop, Wait};
-use crate::effects::{Reader, Retry, Writer};
+use crate::effects::{Reader, Writer};
 use crate::kafka::{KafkaErrorKind, NewTopic};
 use crate::object::{Condition, Reason};
 use crate::topic::{Change, Status, plan};
@@ -74,7 +74,6 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             }
         }
         // Whose topic that is, the next reconcile will see.
-        self.report.retry = Retry::Backoff;
         Err(Wait::NotShown.into())
     }
 

@@ -1,18 +1,13 @@
-//! The reconcile of a resource that is being deleted. This is the only code that deletes a topic.
+//! The reconcile of a resource that is being deleted.
 
-use std::sync::Arc;
+use serde_json::json;
 
-use jiff::SignedDuration;
-
-use super::{Kept, Reconciler, State, Stop, Wait, with_topics};
-use crate::effects::{ApiError, Definition, LastCheck, Reader, Retry, Sent, Writer};
-use crate::kafka::{KafkaErrorKind, NewTopic, is_internal};
+use super::{Kept, Reconciler, State, Stop, Wait, removal};
+use crate::effects::{ApiError, Definition, Reader, Writer};
+use crate::kafka::is_internal;
 use crate::object::Kind;
 use crate::topic::claims::Claim;
-use crate::topic::{Change, NAME_ANNOTATION, Pin, naming};
-
-/// How long a read of the resource vouches for it. A deletion that waits longer reads it again.
-const FRESH: SignedDuration = SignedDuration::from_secs(2);
+use crate::topic::{NAME_ANNOTATION, naming};
 
 impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
     pub(super) async fn delete(&mut self) -> Result<State, Stop> {
@@ -21,15 +16,40 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             return Err(Wait::OtherFinalizers.into());
         }
         let state = self.dispose_of_topic().await?;
-        if matches!(state, State::Deleted | State::Kept(_)) {
-            if self.vanished {
-                self.topics(|topics, context| topics.forget_vanished(context, &topic));
-            } else {
-                self.write_metadata(false, topic.annotation(NAME_ANNOTATION))
-                    .await?;
+        match state {
+            State::Deleted | State::Trashed(_) => {}
+            State::Kept(_) => self.cancel_due_time().await?,
+            _ => return Ok(state),
+        }
+        if self.vanished {
+            self.topics(|topics, context| topics.forget_vanished(context, &topic));
+            return Ok(state);
+        }
+        let released = self
+            .write_metadata(false, topic.annotation(NAME_ANNOTATION))
+            .await;
+        if released == Err(ApiError::Changed) && matches!(state, State::Trashed(_)) {
+            // Whoever took the finalizer off before us was told that the topic stays.
+            let fresh = self.reader.read(&*topic).await;
+            if fresh.map_or_else(
+                |error| error == ApiError::Changed,
+                |fresh| !fresh.has_finalizer(),
+            ) {
+                self.cancel_due_time().await?;
             }
         }
-        Ok(state)
+        Ok(released.map(|()| state)?)
+    }
+
+    /// For a resource that was saved after its entry had been stored.
+    async fn cancel_due_time(&self) -> Result<(), ApiError> {
+        let entry = self.own_entry().filter(|entry| entry.spec.due.is_some());
+        if let (Some(entry), Some(writer)) = (entry, self.writer) {
+            let fresh = self.reader.read(&*entry).await?;
+            let written = writer.write_spec(&fresh, &json!({"due": null})).await?;
+            self.topics(|topics, context| topics.entry_answered(context, Some(&entry), written));
+        }
+        Ok(())
     }
 
     /// Every test that can save the topic, those that need nobody's answer first.
@@ -42,6 +62,9 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         if !topic.is_surely_managed() {
             return kept(Kept::MaybeUnmanaged);
         }
+        if self.orphaned {
+            return kept(Kept::Orphaned);
+        }
         if topic.is_paused() {
             return kept(Kept::Paused);
         }
@@ -52,8 +75,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         if is_internal(pin.name) {
             return kept(Kept::Internal);
         }
-        let record = self.deletion_record();
-        if record.retain.is_some() {
+        if self.deletion_record().retain.is_some() {
             return kept(Kept::Retain);
         }
         match self.reader.definition(Kind::Topic).await? {
@@ -81,92 +103,24 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             return kept(Kept::Renamed);
         }
 
-        match self.identify(pin.name).await? {
-            None => {
-                return self
-                    .confirm_absence(pin.name)
-                    .await
-                    .map(|()| State::Deleted);
+        let Some(found) = removal::identify(self.index, self.reader, pin.name).await? else {
+            if let Some(writer) = self.writer {
+                removal::confirm_absence(writer, pin.name).await?;
             }
-            Some(id) if id != pin.id => return kept(Kept::OtherTopicId),
-            Some(_) => {}
+            return Ok(State::Deleted);
+        };
+        if found.id != pin.id {
+            return kept(Kept::OtherTopicId);
         }
         self.name_peers(Some(pin.name)).await;
-        match self.topics(|t, context| t.claims.claim(context, &topic, pin.name, Some(pin.id))) {
+        match self.topics(|t, context| t.claim(context, &topic, pin.name, Some(pin.id))) {
             Claim::Won => {}
             Claim::Lost(_) => return kept(Kept::OtherHolder),
             Claim::Wait => return Err(Wait::Rivals.into()),
         }
-        if let Some(why) = self.topics(|t, context| t.claims.heir(context, &topic, pin)) {
+        if let Some(why) = self.topics(|t, context| t.claims.heir(context, namespace, pin)) {
             return kept(why);
         }
-        if let (Some(delay), Some(deleted)) = (record.delay, topic.metadata.deletion_timestamp) {
-            if self.vanished {
-                return kept(Kept::DelayWithoutFinalizer);
-            }
-            let due = deleted.saturating_add(delay.value.0).unwrap_or(deleted);
-            let left = due.duration_since(self.reader.now());
-            if left.is_positive() {
-                self.report.retry = Retry::After(left.unsigned_abs());
-                return Ok(State::DeletionDelayed(due));
-            }
-        }
-        self.delete_topic(pin).await.map(|()| State::Deleted)
-    }
-
-    /// A broker that has not heard of a topic would have it left behind. The controller has heard.
-    async fn confirm_absence(&mut self, name: &str) -> Result<(), Stop> {
-        let Some(writer) = self.writer else {
-            return Ok(());
-        };
-        let namesake = NewTopic {
-            name: name.to_owned(),
-            partitions: Some(1),
-            replicas: Some(1),
-            config: Default::default(),
-        };
-        match writer.validate_create(&namesake).await {
-            Err(error) if error.kind == KafkaErrorKind::AlreadyExists => {
-                self.report.retry = Retry::Backoff;
-                Err(Wait::NotShown.into())
-            }
-            Err(error) if error.kind == KafkaErrorKind::Unavailable => Err(error.into()),
-            _ => Ok(()),
-        }
-    }
-
-    async fn delete_topic(&mut self, pin: Pin<'_>) -> Result<(), Stop> {
-        let topic = self.topic();
-        // A watch can be behind, and the last edit may be the one that saves the topic.
-        self.reader
-            .confirm_policies(&topic.metadata.namespace)
-            .await?;
-        if !self.vanished {
-            let fresh = self.reader.read(&*topic).await?;
-            if !fresh.same_content(&topic) {
-                self.topics(|topics, context| topics.answered(context, &topic, fresh));
-                return Err(ApiError::Changed.into());
-            }
-        }
-        let (index, read_at) = (Arc::clone(self.index), self.reader.now());
-        self.name_peers(Some(pin.name)).await;
-        let check: LastCheck = Arc::new(move |now| {
-            let may_delete =
-                |pin| with_topics(&index, |t, context| t.may_delete(context, &topic, pin));
-            now.duration_since(read_at) < FRESH && topic.pin().is_some_and(may_delete)
-        });
-        if let Some(writer) = self.writer {
-            match writer.delete(pin.name, check).await {
-                Ok(Sent::Yes) => {}
-                Ok(Sent::Withdrawn) => return Err(ApiError::Changed.into()),
-                Err(error) if error.kind == KafkaErrorKind::UnknownTopic => {}
-                Err(error) => return Err(error.into()),
-            }
-        }
-        let (topic, now) = (pin.name.to_owned(), self.reader.now());
-        self.report.changes.push(Change::Delete { topic });
-        self.topics(|topics, _| topics.recent.gone(pin.name, pin.id, now));
-        self.record_usage(pin.name, None);
-        Ok(())
+        self.dispose(pin, found.partitions, &loaded.rules).await
     }
 }

@@ -58,7 +58,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         found
     }
 
-    async fn desired_name(&self) -> Result<DesiredName, Wait> {
+    pub(super) async fn desired_name(&self) -> Result<DesiredName, Wait> {
         self.name_peers(None).await;
         let desired = self.topics(|topics, _| topics.claims.desired(&self.report.topic));
         desired.ok_or(Wait::Changed)

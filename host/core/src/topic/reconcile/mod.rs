@@ -8,10 +8,13 @@ mod alteration;
 mod apply;
 mod creation;
 mod deletion;
+mod disposal;
 mod location;
 mod observation;
 mod quota;
+pub(super) mod removal;
 mod report;
+mod restoration;
 mod writes;
 
 use std::sync::Arc;
@@ -34,10 +37,10 @@ pub(crate) async fn reconcile<R: Reader, W: Writer>(
 ) -> Option<Report> {
     let start = with_topics(index, |topics, context| topics.begin(context, key))?;
     let mut reconciler = Reconciler::new(index, reader, writer, start);
-    let outcome = if reconciler.report.topic.is_deleting() {
-        reconciler.delete().await
-    } else {
-        reconciler.apply().await
+    let outcome = match reconciler.remove_stale_entries().await {
+        Err(error) => Err(error.into()),
+        Ok(()) if reconciler.report.topic.is_deleting() => reconciler.delete().await,
+        Ok(()) => reconciler.apply().await,
     };
     Some(reconciler.conclude(outcome).await)
 }
@@ -48,7 +51,7 @@ pub(crate) async fn name_all(index: &SharedIndex, modules: &impl Modules) {
 }
 
 /// Has the modules name the resources of the namespace `own`, and those that could want `wanted`.
-async fn name(
+pub(super) async fn name(
     index: &SharedIndex,
     modules: &impl Modules,
     own: Option<&str>,
@@ -81,14 +84,17 @@ async fn name(
     }
 }
 
-fn with_topics<T>(index: &SharedIndex, work: impl FnOnce(&mut Topics, Context<'_>) -> T) -> T {
+pub(super) fn with_topics<T>(
+    index: &SharedIndex,
+    work: impl FnOnce(&mut Topics, Context<'_>) -> T,
+) -> T {
     let mut index = index.lock();
     let (topics, context) = index.topics_mut();
     work(topics, context)
 }
 
 /// Why a reconcile ended before its verdict.
-enum Stop {
+pub(crate) enum Stop {
     Wait(Wait),
     Refused(Vec<Finding>),
     Kafka(KafkaError),
@@ -128,6 +134,7 @@ struct Reconciler<'a, R, W> {
     rules: Option<Arc<LoadedRules>>,
     uses_finalizers: bool,
     vanished: bool,
+    orphaned: bool,
     /// The status to be, apart from its conditions.
     status: Status,
     /// The topic that we may have created for this resource, and have not pinned yet.
@@ -145,6 +152,7 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
             rules: start.rules,
             uses_finalizers: start.uses_finalizers,
             vanished: start.vanished,
+            orphaned: start.orphaned,
             status: start.topic.status.clone(),
             creating: creation::on_record(&start.topic.status).map(String::from),
             report: Report {
@@ -156,6 +164,7 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
                 review: None,
                 changes: Vec::new(),
                 binding: None,
+                trash_failure: None,
                 wrote_status: false,
                 withheld: Vec::new(),
                 retry: Retry::No,
@@ -183,7 +192,13 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
         let mut unreachable = false;
         self.report.state = match outcome {
             Ok(state) => state,
-            Err(Stop::Wait(why)) => State::Waiting(why),
+            Err(Stop::Wait(why)) => {
+                // No watch tells when Kafka has caught up.
+                if matches!(why, Wait::NotShown | Wait::LastOwner) {
+                    self.report.retry = Retry::Backoff;
+                }
+                State::Waiting(why)
+            }
             Err(Stop::Refused(findings)) => {
                 self.report.findings.extend(findings);
                 State::NotReady
@@ -206,8 +221,12 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
         if self.report.findings.iter().any(worth_retrying) {
             self.report.retry = Retry::Backoff;
         }
-        let is_cut_short =
-            |state: &State| matches!(state, State::Waiting(Wait::Policies | Wait::Changed));
+        let is_cut_short = |state: &State| {
+            matches!(
+                state,
+                State::Waiting(Wait::Policies | Wait::Trash | Wait::Changed)
+            )
+        };
         let mut interrupted = unreachable || is_cut_short(&self.report.state);
         if let Err(error) = self.write_verdict(unreachable).await {
             self.report.state = self.api_failure(error);

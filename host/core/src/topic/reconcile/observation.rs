@@ -37,9 +37,9 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         Ok(live.map(Arc::new))
     }
 
-    pub(super) async fn identify(&self, name: &str) -> Result<Option<String>, KafkaError> {
-        let id = self.reader.identify(name).await?;
-        Ok(id.filter(|id| !self.is_gone(name, id)))
+    async fn identify(&self, name: &str) -> Result<Option<String>, KafkaError> {
+        let found = super::removal::identify(self.index, self.reader, name).await?;
+        Ok(found.map(|found| found.id))
     }
 
     fn is_gone(&self, name: &str, id: &str) -> bool {

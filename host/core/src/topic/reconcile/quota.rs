@@ -4,7 +4,7 @@ use super::{Reconciler, Stop, Wait};
 use crate::effects::{Reader, Writer};
 use crate::kafka::LiveTopic;
 use crate::modules::EffectiveTopic;
-use crate::object::{Finding, Reason};
+use crate::object::{Finding, Reason, quoted};
 use crate::tenancy::{Dimension, Limit, Mode, Rules};
 use crate::topic::plan::Update;
 use crate::topic::quota::{Decision, Demand, Usage, counts_bytes};
@@ -149,9 +149,40 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
                 self.report.findings.extend(warnings);
                 Ok(Vec::new())
             }
-            Decision::Refused(findings) => Ok(findings),
+            Decision::Refused(mut findings) => {
+                let advice = self.advice_on_trash(rules).unwrap_or_default();
+                let refusals = findings.iter_mut().filter(|finding| finding.refuses());
+                refusals.for_each(|finding| finding.message += &advice);
+                Ok(findings)
+            }
             Decision::Wait => Err(Wait::OlderInQuota.into()),
         }
+    }
+
+    /// Names the tenant's own topics that take up room from the trash.
+    fn advice_on_trash(&self, rules: &Rules) -> Option<String> {
+        const MOST_NAMED: usize = 5;
+        let territory = &rules.territory;
+        let names: Vec<_> = self.topics(|topics, context| {
+            let own = topics.trash.under(territory.prefix()).filter(|entry| {
+                context.tenancy.rules(&entry.origin.namespace).territory == *territory
+            });
+            own.take(MOST_NAMED + 1)
+                .map(|entry| quoted(&entry.spec.topic_name))
+                .collect()
+        });
+        let more = if names.len() > MOST_NAMED {
+            " and more"
+        } else {
+            ""
+        };
+        (!names.is_empty()).then(|| {
+            format!(
+                ". Topics in the trash count too: {}{more}. To free one's room now, apply its \
+                 KafkaTopic again with the annotation topickeeper/confirm: delete, then delete it",
+                names[..names.len().min(MOST_NAMED)].join(", ")
+            )
+        })
     }
 }
 

@@ -24,6 +24,8 @@ pub struct Report {
     pub changes: Vec<Change>,
     /// How it came by a topic that it did not have before, unless by creating its first.
     pub binding: Option<Binding>,
+    /// Why no entry could be stored in a trash that is there.
+    pub trash_failure: Option<String>,
     pub wrote_status: bool,
     /// What a dry run would have written to the resource.
     pub withheld: Vec<ResourceWrite>,
@@ -43,8 +45,12 @@ pub enum State {
     Waiting(Wait),
     /// A request to the API server failed.
     Failed(String),
-    /// The resource is deleted, and its topic will be at this time.
+    /// The resource is deleted, and its topic is in the trash, with this due time.
+    Trashed(Option<Timestamp>),
+    /// There is no trash, so the finalizer holds the resource until its topic goes at this time.
     DeletionDelayed(Timestamp),
+    /// The same, until clients no longer use the topic.
+    InUse,
     /// The resource is deleted, and so is its topic.
     Deleted,
     /// The resource is deleted, and its topic stays.
@@ -56,12 +62,18 @@ pub enum Binding {
     Adopted,
     /// Its own topic is gone, and it has taken an empty one of that name.
     Replaced,
+    /// It has taken its topic back from the trash.
+    Restored,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Wait {
     #[error("its policies are not listed or loaded yet")]
     Policies,
+    #[error("the trash is not listed yet")]
+    Trash,
+    #[error("the resource that put its topic in the trash has not gone yet")]
+    LastOwner,
     #[error("another resource may hold its name")]
     Rivals,
     #[error("it changed meanwhile")]
@@ -102,8 +114,10 @@ pub enum Kept {
     Heir,
     #[error("a resource that a broken policy cannot name may be waiting for it")]
     PossibleHeir,
-    #[error("a deletionDelay needs finalizers")]
-    DelayWithoutFinalizer,
+    #[error("there is neither a trash nor a finalizer to wait with")]
+    NothingToWaitWith,
+    #[error("the resource was deleted with --cascade=orphan")]
+    Orphaned,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]

@@ -8,7 +8,7 @@ use crate::object::{Condition, stamp};
 use crate::topic::deletion_record::{self, Record};
 use crate::topic::{FINALIZER, NAME_ANNOTATION, Status, Topic, status};
 
-const PENDING: &str = "DeletionPending";
+pub(super) const PENDING: &str = "DeletionPending";
 /// How many edits by others a status may have to follow before it is given up.
 const MOST_CONFLICTS: usize = 4;
 
@@ -70,7 +70,11 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
             return recorded;
         };
         let may_weaken = rules.faults.is_empty() && !topic.is_deleting();
-        recorded.updated(&rules.deletion, may_weaken)
+        let record = recorded.updated(&rules.deletion, may_weaken);
+        match topic.is_deleting() {
+            true => record,
+            false => record.without_lapsed_delay(&rules.deletion),
+        }
     }
 
     /// Records that a topic is about to be created, and says nothing else anew.
@@ -81,6 +85,22 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
         next.conditions.push(creation::condition(name));
         self.write_status(next).await?;
         self.creating = Some(name.to_owned());
+        Ok(())
+    }
+
+    /// Stores the pin ahead of the verdict. A dry run goes on as if it had.
+    pub(super) async fn write_pin(&mut self) -> Result<(), ApiError> {
+        let mut pinned = Topic::clone(&self.report.topic);
+        pinned.status = self.status.clone();
+        self.write_status(pinned.status.clone()).await?;
+        if self.writer.is_none() {
+            let name = pinned.status.topic_name.clone().unwrap_or_default();
+            pinned
+                .metadata
+                .annotations
+                .insert(NAME_ANNOTATION.into(), name);
+            self.took(pinned.clone(), pinned);
+        }
         Ok(())
     }
 
@@ -158,13 +178,13 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
         };
         let mut judged = true;
         next.conditions = match &self.report.state {
-            State::Deleted | State::Kept(_) => return None,
+            State::Deleted | State::Trashed(_) | State::Kept(_) => return None,
             State::Unmanaged => vec![Condition::new("Unmanaged", "", "")],
             State::Paused => vec![Condition::new("ReconciliationPaused", "", "")],
             // An outage says nothing new about a topic that has its verdict, and there may be many.
             State::NotReady if kafka_unreachable && has_verdict => as_before(),
             State::Ready | State::NotReady => status::conditions(&self.report.findings),
-            State::DeletionDelayed(_) => as_before(),
+            State::DeletionDelayed(_) | State::InUse => as_before(),
             State::NoSpec | State::Waiting(_) | State::Failed(_) => {
                 // No verdict, but neither a safer deletion policy nor a failed creation waits for one.
                 let is_withdrawn = self.creating.as_deref() != creation::on_record(previous);
@@ -186,15 +206,27 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
         }
         next.conditions
             .extend(self.creating.as_deref().map(creation::condition));
-        if let State::DeletionDelayed(due) = self.report.state {
-            let message = format!(
-                "the topic will be deleted at {due:.0}; to keep it, run `topickeeper release -n {} \
-                 {}` or annotate this resource with strimzi.io/managed=false",
-                topic.metadata.namespace, topic.metadata.name
-            );
-            next.conditions
-                .push(Condition::new(PENDING, "DeletionDelay", message));
-        }
+        next.conditions.extend(self.pending_condition());
         Some(next)
+    }
+
+    fn pending_condition(&self) -> Option<Condition> {
+        let topic = &self.report.topic;
+        let (reason, when) = match self.report.state {
+            State::DeletionDelayed(due) => ("DeletionDelay", format!("at {due:.0}")),
+            State::InUse => ("InUse", "once no client reads or writes it".to_owned()),
+            // An outage does not take back what was announced.
+            _ if topic.is_deleting() => return topic.status.condition(PENDING).cloned(),
+            _ => return None,
+        };
+        let mut message = format!(
+            "the topic will be deleted {when}; to keep it, run `topickeeper release -n {} {}` or \
+             annotate this resource with strimzi.io/managed=false",
+            topic.metadata.namespace, topic.metadata.name
+        );
+        if self.deletion_record().delay.is_none() {
+            message += "; to delete it now, annotate it with topickeeper/confirm=delete";
+        }
+        Some(Condition::new(PENDING, reason, message))
     }
 }

@@ -1,0 +1,187 @@
+//! A topic that nothing saves goes to the trash, waits behind the finalizer, or is deleted at once.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{Kept, Reconciler, State, Stop, removal, writes};
+use crate::effects::{ApiError, Reader, Retry, Writer};
+use crate::index::Context;
+use crate::object::Kind;
+use crate::store::Health;
+use crate::tenancy::{Delay, Rules};
+use crate::topic::trash::{self, DeletedTopic, DeletedTopicSpec};
+use crate::topic::{Change, Pin, Topics, Wait};
+
+/// Under Strimzi's own Role, a topic that was written this lately counts as in use.
+const LATELY: Duration = Duration::from_secs(300);
+const POLL_IN_USE: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(15)];
+
+impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
+    pub(super) async fn dispose(
+        &mut self,
+        pin: Pin<'_>,
+        partitions: u32,
+        rules: &Rules,
+    ) -> Result<State, Stop> {
+        let topic = self.topic();
+        let recorded = self.deletion_record().delay.map(|delay| delay.value);
+        let set_by_policy = recorded.or(rules.deletion.delay.in_force.as_ref().map(|(d, _)| *d));
+        let delay = set_by_policy.unwrap_or(Delay::DEFAULT);
+        let is_pending = topic.status.condition(writes::PENDING).is_some();
+
+        // A watch can be behind, and the last edit may be the one that saves the topic.
+        self.reader
+            .confirm_policies(&topic.metadata.namespace)
+            .await?;
+        let at_once = delay.0.is_zero() || (set_by_policy.is_none() && topic.confirms_deletion());
+        let is_unused = async {
+            let is_stored = self.own_entry().is_some();
+            !at_once
+                && !is_pending
+                && !is_stored
+                && self.reader.has_held_records(pin.name, partitions).await == Ok(false)
+        };
+        let (is_unused, fresh) = futures::join!(is_unused, self.read_afresh());
+        fresh?;
+        let read_at = self.reader.now();
+        if at_once || is_unused {
+            return self.delete_topic(pin, read_at).await;
+        }
+
+        let deleted = topic.metadata.deletion_timestamp.unwrap_or(read_at);
+        // Where the operator was down for the whole delay, nobody has had the chance to take it back.
+        let was_missed = !is_pending
+            && deleted
+                .saturating_add(delay.0)
+                .is_ok_and(|due| due <= read_at);
+        let from = if was_missed { read_at } else { deleted };
+        let (trash, is_image_swap) = self.topics(|_, context| {
+            let (watches, scope) = (context.watches, context.tenancy.scope());
+            let may_have_policies = watches.health(Kind::Policy, &scope.home) != Health::Waived;
+            (
+                watches.trash(),
+                !may_have_policies && rules.is_ungoverned() && recorded.is_none(),
+            )
+        });
+        match trash {
+            Health::Listed => match self.store_entry(pin, from, delay).await {
+                Err(Stop::Api(ApiError::Failed(cause))) if !self.vanished => {
+                    self.report.trash_failure = Some(cause);
+                    let state = self
+                        .wait_behind_finalizer(pin, partitions, deleted, delay.0, delay.0)
+                        .await;
+                    self.report.retry = Retry::Backoff;
+                    state
+                }
+                stored => stored.map(State::Trashed),
+            },
+            Health::Waived if is_image_swap => {
+                self.wait_behind_finalizer(pin, partitions, deleted, Duration::ZERO, LATELY)
+                    .await
+            }
+            Health::Waived if self.vanished => Ok(State::Kept(Kept::NothingToWaitWith)),
+            Health::Waived => {
+                self.wait_behind_finalizer(pin, partitions, deleted, delay.0, delay.0)
+                    .await
+            }
+            Health::Untried | Health::Failed => Err(Wait::Trash.into()),
+        }
+    }
+
+    /// The entry that this very resource has left.
+    pub(super) fn own_entry(&self) -> Option<Arc<DeletedTopic>> {
+        let topic = &self.report.topic;
+        let is_own = |entry: &&Arc<DeletedTopic>| entry.spec.resource_uid == topic.metadata.uid;
+        self.topics(|topics, _| topics.trash.left_by(&topic.key()).find(is_own).cloned())
+    }
+
+    /// Gives the due time.
+    async fn store_entry(
+        &mut self,
+        pin: Pin<'_>,
+        from: Timestamp,
+        delay: Delay,
+    ) -> Result<Option<Timestamp>, Stop> {
+        if let Some(entry) = self.own_entry() {
+            return Ok(entry.spec.due);
+        }
+        let whole_seconds =
+            |time: Timestamp| Timestamp::from_second(time.as_second()).unwrap_or(time);
+        let due = Some(
+            whole_seconds(from)
+                .saturating_add(delay.0)
+                .unwrap_or(Timestamp::MAX),
+        );
+        let Some(writer) = self.writer else {
+            return Ok(due);
+        };
+        let topic = self.topic();
+        let spec = DeletedTopicSpec {
+            topic_name: pin.name.into(),
+            topic_id: pin.id.into(),
+            cluster_id: writer.cluster_id().await?,
+            resource_uid: topic.metadata.uid.clone(),
+            deleted_at: whole_seconds(from),
+            due,
+            delay,
+            manifest: trash::manifest(&topic),
+        };
+        let namespace = self.index.lock().scope().operator_namespace.clone();
+        let entry = writer
+            .create_object(&trash::new_entry(&namespace, &topic, &spec))
+            .await?;
+        self.topics(|topics, context| topics.entry_answered(context, None, entry));
+        Ok(due)
+    }
+
+    /// Where there is no trash: waits for `delay`, and then until nobody has written for `quiet`.
+    async fn wait_behind_finalizer(
+        &mut self,
+        pin: Pin<'_>,
+        partitions: u32,
+        deleted: Timestamp,
+        delay: Duration,
+        quiet: Duration,
+    ) -> Result<State, Stop> {
+        let (due, now) = (
+            deleted.saturating_add(delay).unwrap_or(Timestamp::MAX),
+            self.reader.now(),
+        );
+        if due > now && !delay.is_zero() {
+            self.report.retry = Retry::After(due.duration_since(now).unsigned_abs());
+            return Ok(State::DeletionDelayed(due));
+        }
+        let since = now.saturating_sub(quiet).unwrap_or(Timestamp::MIN);
+        let activity = self.reader.activity(pin.name, partitions, since).await?;
+        if activity.has_recent_record || !activity.groups.is_empty() {
+            self.report.retry = Retry::After(quiet.clamp(POLL_IN_USE[0], POLL_IN_USE[1]));
+            return Ok(State::InUse);
+        }
+        self.read_afresh().await?;
+        self.delete_topic(pin, self.reader.now()).await
+    }
+
+    async fn read_afresh(&self) -> Result<(), ApiError> {
+        let topic = &self.report.topic;
+        if !self.vanished {
+            let fresh = self.reader.read(&**topic).await?;
+            if !fresh.same_content(topic) {
+                self.topics(|topics, context| topics.answered(context, topic, fresh));
+                return Err(ApiError::Changed);
+            }
+        }
+        Ok(())
+    }
+
+    async fn delete_topic(&mut self, pin: Pin<'_>, read_at: Timestamp) -> Result<State, Stop> {
+        self.name_peers(Some(pin.name)).await;
+        let topic = self.topic();
+        let check = move |topics: &Topics, context: Context<'_>| topics.may_delete(context, &topic);
+        removal::delete(self.index, self.reader, self.writer, pin, read_at, check).await?;
+        let topic = pin.name.to_owned();
+        self.report.changes.push(Change::Delete { topic });
+        Ok(State::Deleted)
+    }
+}
