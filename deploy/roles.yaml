@@ -119,6 +119,23 @@ rules:
       - create
       - patch
   - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - deletedkafkatopics
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - patch
+      - delete
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - deletedkafkatopics/status
+    verbs:
+      - patch
+  - apiGroups:
       - ""
     resources:
       - configmaps

@@ -43,3 +43,8 @@ spec:
         version: v1
         displayName: Kafka topic policy
         description: Names and limits for KafkaTopics
+      - name: deletedkafkatopics.kafka.strimzi.io
+        kind: DeletedKafkaTopic
+        version: v1
+        displayName: Deleted Kafka topic
+        description: A topic in the trash, which applying its KafkaTopic again takes back

@@ -35,6 +35,11 @@ fn check(path: &str, objects: &[Value]) {
     );
 }
 
+fn upgradable(kind: &str) -> Vec<Value> {
+    let all = cluster_wide::upgradable().into_iter();
+    all.filter(|object| object["kind"] == kind).collect()
+}
+
 fn example() -> Installation {
     let mut installation = Installation::new(Identity {
         namespace: NAME.into(),
@@ -59,7 +64,7 @@ fn generated_manifests_are_current() {
         vec![installation.deployment()],
     ];
     check("manifests/operator.yaml", &objects.concat());
-    check("roles.yaml", &cluster_wide::upgradable()[1..]);
+    check("roles.yaml", &upgradable("ClusterRole"));
 }
 
 #[test]
@@ -103,10 +108,10 @@ fn generated_bundle_is_current() {
         "olm/bundle/manifests/topickeeper.clusterserviceversion.yaml",
         &[csv],
     );
-    check(
-        "olm/bundle/manifests/kafkatopicpolicies.crd.yaml",
-        &cluster_wide::upgradable()[..1],
-    );
+    for crd in upgradable("CustomResourceDefinition") {
+        let plural = crd["spec"]["names"]["plural"].as_str().unwrap();
+        check(&format!("olm/bundle/manifests/{plural}.crd.yaml"), &[crd]);
+    }
 
     // OLM copies `permissions` to every watched namespace, so these rights travel as a plain Role.
     for (mut object, file) in installation

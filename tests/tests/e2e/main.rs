@@ -18,4 +18,5 @@ mod modules;
 mod running;
 mod strimzi;
 mod tenancy;
+mod trash;
 mod watching;

@@ -61,6 +61,30 @@ own:
     verbs:
       - patch
   - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - deletedkafkatopics
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - patch
+      - delete
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - deletedkafkatopics/status
+    verbs:
+      - patch
+  - apiGroups:
+      - events.k8s.io
+    resources:
+      - events
+    verbs:
+      - create
+      - patch
+  - apiGroups:
       - ""
     resources:
       - configmaps
@@ -80,6 +104,30 @@ ownWithLease:
     resources:
       - kafkatopicpolicies/status
     verbs:
+      - patch
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - deletedkafkatopics
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - patch
+      - delete
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - deletedkafkatopics/status
+    verbs:
+      - patch
+  - apiGroups:
+      - events.k8s.io
+    resources:
+      - events
+    verbs:
+      - create
       - patch
   - apiGroups:
       - ""

@@ -133,7 +133,7 @@ spec:
                   type: string
                   maxLength: 32
                   pattern: ^(0|([0-9]+[dhms])+)$
-                  description: How long a topic outlives the deletion of its KafkaTopic, such as 90s, 1h30m or 7d.
+                  description: How long a topic stays in the trash after its KafkaTopic is deleted, such as 90s, 1h30m or 7d. The default is 72h, and 0s deletes at once.
                 allowShorterRetention:
                   type: boolean
                   description: "Lets any change that discards records go ahead: one that a default, an adoption or a dropped key brings, and a drastic one that is not confirmed. Only a platform policy can turn it on."

@@ -19,6 +19,30 @@ rules:
     verbs:
       - patch
   - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - deletedkafkatopics
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - patch
+      - delete
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - deletedkafkatopics/status
+    verbs:
+      - patch
+  - apiGroups:
+      - events.k8s.io
+    resources:
+      - events
+    verbs:
+      - create
+      - patch
+  - apiGroups:
       - ""
     resources:
       - configmaps

@@ -51,6 +51,11 @@ spec:
         version: v1
         displayName: Kafka topic policy
         description: Names and limits for KafkaTopics
+      - name: deletedkafkatopics.kafka.strimzi.io
+        kind: DeletedKafkaTopic
+        version: v1
+        displayName: Deleted Kafka topic
+        description: A topic in the trash, which applying its KafkaTopic again takes back
   version: 0.1.0
   install:
     strategy: deployment
