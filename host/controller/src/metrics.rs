@@ -59,31 +59,31 @@ impl Metrics {
             passes: add(
                 r,
                 "passes",
-                "Passes over one resource, by outcome",
+                "Reconciles of one resource, by outcome",
                 Family::default(),
             ),
             pass_seconds: add(
                 r,
                 "pass_duration_seconds",
-                "How long a pass took",
+                "How long a reconcile took",
                 seconds(),
             ),
             resyncs: add(
                 r,
                 "resyncs",
-                "Periodic passes over everything",
+                "Periodic reconciles of everything",
                 Counter::default(),
             ),
             queue_depth: add(
                 r,
                 "queue_depth",
-                "Resources waiting for a pass",
+                "Resources waiting to be reconciled",
                 Gauge::default(),
             ),
             in_flight: add(
                 r,
                 "passes_in_flight",
-                "Passes that are running",
+                "Reconciles that are running",
                 Gauge::default(),
             ),
             queue_wait: add(

@@ -96,20 +96,24 @@ impl StrimziMetrics {
             Registry::with_prefix_and_labels("strimzi", self.labels.clone().into_iter());
         let mut totals = self.totals.lock();
         for (name, help, counter) in [
-            ("reconciliations", "Passes that gave a verdict", &totals.all),
+            (
+                "reconciliations",
+                "Reconciles that gave a verdict",
+                &totals.all,
+            ),
             (
                 "reconciliations_successful",
-                "Passes that succeeded",
+                "Reconciles that succeeded",
                 &totals.successful,
             ),
             (
                 "reconciliations_failed",
-                "Passes that failed",
+                "Reconciles that failed",
                 &totals.failed,
             ),
             (
                 "reconciliations_locked",
-                "Passes that had to wait for a later one",
+                "Reconciles that had to wait for a later one",
                 &totals.locked,
             ),
         ] {

@@ -323,7 +323,7 @@ impl ApiWriter for Simulated {
                 entry.key(),
                 entry.pin()
             ));
-            oracle::trashed(world, &self.witness.borrow());
+            oracle::trashed(world, &self.witness.borrow(), &entry);
             world.writes += 1;
             Ok(cast(world.cluster.put_entry(entry)))
         };

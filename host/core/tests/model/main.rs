@@ -54,7 +54,7 @@ fn play(world: &Rc<RefCell<World>>) {
     let writes = world.borrow().writes;
     let mut restarted = Operator::start(world);
     world.borrow_mut().calm = true;
-    restarted.run_until_idle();
+    restarted.run_without_waiting();
     assert_eq!(world.borrow().writes, writes, "a restart changed something");
 }
 
@@ -72,7 +72,7 @@ fn settle(world: &Rc<RefCell<World>>, operator: &mut Operator) {
     }
     let writes = world.borrow().writes;
     operator.resync();
-    operator.run_until_idle();
+    operator.run_without_waiting();
     let mut world = world.borrow_mut();
     assert_eq!(
         world.writes, writes,

@@ -102,14 +102,18 @@ impl Operator {
 
     /// Runs until only timers and lasting failures are left.
     pub fn run_until_idle(&mut self) {
-        // Each round outlasts every poll, and two the time for which the core distrusts a broker.
+        // Each round outlasts the time for which the core distrusts a broker, and two every poll.
         for _ in 0..4 {
-            self.world.borrow_mut().cluster.now += Duration::from_secs(70);
+            self.world.borrow_mut().cluster.now += Duration::from_secs(170);
             self.queue.append(&mut self.backing_off);
             self.list_usage(|tenant| tenant.is_full);
-            let busy = (0..50_000).all(|_| self.step());
-            assert!(!busy, "the operator never comes to rest");
+            self.run_without_waiting();
         }
+    }
+
+    pub fn run_without_waiting(&mut self) {
+        let busy = (0..50_000).all(|_| self.step());
+        assert!(!busy, "the operator never comes to rest");
     }
 
     /// False when there is nothing to do.

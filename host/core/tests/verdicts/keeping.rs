@@ -106,7 +106,7 @@ fn whoever_waits_for_a_topic_saves_it_and_is_told_every_refusal() {
         ("topic home/y {topicName: a.x} => !conflict", "kept Heir"),
         (
             "policy a/own {modules: [{name: m, source: 'builtin:m', settings: {trap: 1}}]}\n topic a/y {} => !module-failed",
-            "kept PossibleHeir",
+            "trash 72h",
         ),
         ("topic b/y {topicName: a.x} => !territory", "delete a.x"),
         (

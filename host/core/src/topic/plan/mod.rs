@@ -193,8 +193,13 @@ fn replicas_differ(live: &LiveTopic, wanted: u32) -> bool {
     present != wanted && !moving && partitions.all(|p| p.replicas == present)
 }
 
-pub(crate) fn replicas_unsupported(live: &LiveTopic, wanted: u32) -> Finding {
-    let partitions = Vec::from_iter(0..live.partition_count());
+pub(crate) fn replicas_unsupported(
+    live: &LiveTopic,
+    partitions: Option<u32>,
+    wanted: u32,
+) -> Finding {
+    let partitions: Vec<_> =
+        (0..partitions.unwrap_or(live.partition_count()).min(10_000)).collect();
     let message = format!(
         "Replication factor change from {} to {wanted} needs Cruise Control, and is not supported \
          for partitions {partitions:?}",

@@ -6,8 +6,9 @@ use super::{Binding, Reconciler, Stop, quota};
 use crate::effects::{Reader, Writer};
 use crate::kafka::{LiveTopic, is_topic_id};
 use crate::object::{Finding, Reason, quoted};
+use crate::store::Health;
 use crate::topic::confirmation::{self, Question};
-use crate::topic::{CONFIRM_ANNOTATION, naming};
+use crate::topic::{CONFIRM_ANNOTATION, Pin, naming};
 
 impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
     pub(super) async fn adopt(
@@ -79,7 +80,14 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         self.report.findings.insert(0, conflict);
         match live {
             Some(live) => {
-                self.refuse_adoption(wanted, true);
+                let (name, id) = (wanted.name, live.id.as_str());
+                let is_handed_over = self.topics(|topics, context| {
+                    let mut holders = topics.claims.holders(Pin { name, id });
+                    context.watches.trash() != Health::Waived
+                        && holders
+                            .any(|h| h.metadata.namespace == self.report.topic.metadata.namespace)
+                });
+                self.refuse_adoption(wanted, !is_handed_over);
                 let mut update = self.plan(wanted, &self.views(wanted.name, live));
                 self.refuse_replicas(live, &mut update);
             }

@@ -75,7 +75,8 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
 
     pub(super) fn refuse_replicas(&mut self, live: &LiveTopic, update: &mut Update) {
         let unsupported = update.replicas.take_if(|_| !self.options.cruise_control);
-        let refusal = unsupported.map(|wanted| plan::replicas_unsupported(live, wanted));
+        let refusal =
+            unsupported.map(|wanted| plan::replicas_unsupported(live, update.partitions, wanted));
         self.report.findings.extend(refusal);
     }
 

@@ -118,9 +118,27 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             Claim::Lost(_) => return kept(Kept::OtherHolder),
             Claim::Wait => return Err(Wait::Rivals.into()),
         }
-        if let Some(why) = self.topics(|t, context| t.claims.heir(context, namespace, pin)) {
-            return kept(why);
+        let (heir, has_trash) = self.topics(|t, context| {
+            (
+                t.claims.heir(context, namespace, pin),
+                context.watches.trash_is_listed(),
+            )
+        });
+        match heir {
+            Some(Kept::Heir) if has_trash && !loaded.rules.admitted => {
+                self.hand_over(pin).await?;
+                kept(Kept::Heir)
+            }
+            // The trash holds it until the policy is mended, and a real heir then takes it back.
+            Some(Kept::PossibleHeir) if has_trash => {
+                self.dispose(pin, found.partitions, &loaded.rules, false)
+                    .await
+            }
+            Some(why) => kept(why),
+            None => {
+                self.dispose(pin, found.partitions, &loaded.rules, true)
+                    .await
+            }
         }
-        self.dispose(pin, found.partitions, &loaded.rules).await
     }
 }

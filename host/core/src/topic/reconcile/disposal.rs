@@ -11,11 +11,9 @@ use crate::index::Context;
 use crate::object::Kind;
 use crate::store::Health;
 use crate::tenancy::{Delay, Rules};
-use crate::topic::trash::{self, DeletedTopic, DeletedTopicSpec};
+use crate::topic::trash::{self, DeletedTopic, DeletedTopicSpec, LATELY};
 use crate::topic::{Change, Pin, Topics, Wait};
 
-/// Under Strimzi's own Role, a topic that was written this lately counts as in use.
-const LATELY: Duration = Duration::from_secs(300);
 const POLL_IN_USE: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(15)];
 
 impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
@@ -24,6 +22,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         pin: Pin<'_>,
         partitions: u32,
         rules: &Rules,
+        may_go_at_once: bool,
     ) -> Result<State, Stop> {
         let topic = self.topic();
         let recorded = self.deletion_record().delay.map(|delay| delay.value);
@@ -46,7 +45,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         let (is_unused, fresh) = futures::join!(is_unused, self.read_afresh());
         fresh?;
         let read_at = self.reader.now();
-        if at_once || is_unused {
+        if may_go_at_once && (at_once || is_unused) {
             return self.delete_topic(pin, read_at).await;
         }
 
@@ -66,7 +65,10 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             )
         });
         match trash {
-            Health::Listed => match self.store_entry(pin, from, delay).await {
+            Health::Listed => match self.store_entry(pin, from, Some(delay)).await {
+                Err(Stop::Api(ApiError::Failed(_))) if !may_go_at_once => {
+                    Ok(State::Kept(Kept::PossibleHeir))
+                }
                 Err(Stop::Api(ApiError::Failed(cause))) if !self.vanished => {
                     self.report.trash_failure = Some(cause);
                     let state = self
@@ -97,23 +99,30 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         self.topics(|topics, _| topics.trash.left_by(&topic.key()).find(is_own).cloned())
     }
 
-    /// Gives the due time.
+    /// A namespace that may adopt nothing can still rename a resource: its heir finds the topic in
+    /// the trash, where it has no due time.
+    pub(super) async fn hand_over(&mut self, pin: Pin<'_>) -> Result<(), Stop> {
+        match self.store_entry(pin, self.reader.now(), None).await {
+            // That must not hold up a deletion which loses nothing.
+            Err(Stop::Api(ApiError::Failed(cause))) => self.report.trash_failure = Some(cause),
+            stored => drop(stored?),
+        }
+        Ok(())
+    }
+
+    /// Gives the due time. With no delay there is none.
     async fn store_entry(
         &mut self,
         pin: Pin<'_>,
         from: Timestamp,
-        delay: Delay,
+        delay: Option<Delay>,
     ) -> Result<Option<Timestamp>, Stop> {
         if let Some(entry) = self.own_entry() {
             return Ok(entry.spec.due);
         }
         let whole_seconds =
             |time: Timestamp| Timestamp::from_second(time.as_second()).unwrap_or(time);
-        let due = Some(
-            whole_seconds(from)
-                .saturating_add(delay.0)
-                .unwrap_or(Timestamp::MAX),
-        );
+        let due = delay.and_then(|delay| whole_seconds(from).saturating_add(delay.0).ok());
         let Some(writer) = self.writer else {
             return Ok(due);
         };
@@ -125,7 +134,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             resource_uid: topic.metadata.uid.clone(),
             deleted_at: whole_seconds(from),
             due,
-            delay,
+            delay: delay.unwrap_or(Delay::DEFAULT),
             manifest: trash::manifest(&topic),
         };
         let namespace = self.index.lock().scope().operator_namespace.clone();

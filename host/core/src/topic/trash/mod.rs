@@ -6,6 +6,7 @@ mod reconcile;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use self::entry::{DeletedTopic, DeletedTopicSpec, DeletedTopicStatus, ORIGIN_LABEL};
 pub(super) use self::entry::{manifest, new_entry};
@@ -14,6 +15,9 @@ pub use self::reconcile::{Held, Removed, TrashReport, TrashState};
 use super::Pin;
 use crate::object::Key;
 use crate::store::{Schedule, Store};
+
+/// Where no delay says otherwise, a topic that was written this lately counts as in use.
+pub(super) const LATELY: Duration = Duration::from_secs(300);
 
 const IN_USE: &str = "InUse";
 const HELD: &str = "Held";

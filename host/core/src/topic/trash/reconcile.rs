@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{DeletedTopic, DeletedTopicStatus, HELD, IN_USE};
+use super::{DeletedTopic, DeletedTopicStatus, HELD, IN_USE, LATELY};
 use crate::effects::{ApiError, Reader, Retry, Writer};
 use crate::index::{Context, SharedIndex};
 use crate::kafka::{Activity, Identity};
@@ -14,6 +14,7 @@ use crate::tenancy::Deletion;
 use crate::topic::reconcile::{Stop, name, removal, with_topics};
 use crate::topic::{Topics, Wait, naming};
 
+const SECOND: Duration = Duration::from_secs(1);
 /// How often a topic that outlasts its due time is looked at again: every delay, within these.
 const POLL: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(60)];
 
@@ -165,9 +166,12 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         }
         let may_go = is_due && held.is_none();
         if !(may_go && entry.is_emptied()) {
-            let since = spec
-                .deleted_at
-                .max(now.saturating_sub(spec.delay.0).unwrap_or(now));
+            let ago = |time: Duration| now.saturating_sub(time).unwrap_or(Timestamp::MIN);
+            let since = match is_due {
+                true => ago(spec.delay.0),
+                // Until then the status tells of clients that are at work now. Its time is rounded down.
+                false => ago(LATELY).max(spec.deleted_at.saturating_add(SECOND).unwrap_or(now)),
+            };
             let activity = self.reader.activity(pin.name, partitions, since).await?;
             let (mut status, in_use) = observed(entry, &activity, since, self.reader.now());
             held = held.or((is_due && in_use).then_some(Held::InUse));
@@ -177,9 +181,12 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
                 status.conditions.extend(held.map(condition));
                 self.write_status(status).await?;
                 self.report.retry = match due {
-                    Some(due) => Retry::After(due.duration_since(now).unsigned_abs()),
                     None if is_due => Retry::After(spec.delay.0.clamp(POLL[0], POLL[1])),
-                    None => Retry::No,
+                    due => {
+                        let left = due.map(|due| due.duration_since(now).unsigned_abs());
+                        let soonest = left.into_iter().chain(in_use.then_some(LATELY)).min();
+                        soonest.map_or(Retry::No, Retry::After)
+                    }
                 };
                 return Ok(held.map_or(TrashState::Stays, TrashState::Held));
             }

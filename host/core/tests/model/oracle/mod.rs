@@ -107,9 +107,14 @@ pub fn deleted_on_purpose(world: &mut World, key: &Key) {
     oracle.doubt(key);
 }
 
-pub fn trashed(world: &mut World, witness: &Witness) {
-    let resource = witness.read.clone().expect("a fresh read before the trash");
-    records::check_given_up(world, &resource);
+pub fn trashed(world: &mut World, witness: &Witness, entry: &DeletedTopic) {
+    let resource = match entry.spec.due {
+        Some(_) => witness.read.clone().expect("a fresh read before the trash"),
+        None => Topic::clone(witness.resource.as_ref().unwrap()),
+    };
+    if entry.spec.due.is_some() {
+        records::check_given_up(world, &resource);
+    }
     world
         .oracle
         .trashed
