@@ -8,7 +8,9 @@ use super::{fits_yaml, paths};
 pub(crate) fn check(input: &[u8]) -> Option<()> {
     let source = Source::decode("f", input).ok()?;
     let text = source.text();
-    assert_eq!(source.encoding().encode(text), input, "saved as it was");
+    if source.encoding().is_utf8() {
+        assert_eq!(source.encoding().encode(text), input, "saved as it was");
+    }
     let documents = split_documents(text).into_iter().map(|span| &text[span]);
     assert_eq!(documents.collect::<String>(), text);
 

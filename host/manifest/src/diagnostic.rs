@@ -121,10 +121,10 @@ impl Diagnostic {
             Level::Error => annotate_snippets::Level::ERROR,
         };
         let title = level
-            .primary_title(printable(&self.message))
-            .id(printable(&self.code));
+            .primary_title(printable(&self.message).replace('\n', " "))
+            .id(one_line(&self.code));
         let mut group = Group::with_title(title);
-        let file = self.file.as_deref().map(printable);
+        let file = self.file.as_deref().map(one_line);
         let mut places = None;
         match (&self.excerpt, self.position, file) {
             (Some(excerpt), Some(at), Some(file)) => {
@@ -143,8 +143,9 @@ impl Diagnostic {
             _ => {}
         }
         if let Some(help) = &self.help {
-            group =
-                group.element(annotate_snippets::Level::HELP.message(printable(help.trim_end())));
+            let lines = help.trim_end().split('\n').map(one_line);
+            let help = lines.collect::<Vec<_>>().join("\n");
+            group = group.element(annotate_snippets::Level::HELP.message(help));
         }
         let renderer = if styled {
             Renderer::styled()
@@ -166,4 +167,13 @@ pub fn printable(text: &str) -> String {
             || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
     text.replace(steers, "\u{fffd}")
+}
+
+/// The same for a name, which must also start no line, nor a command to a CI runner.
+pub fn one_line(text: &str) -> String {
+    let line = printable(text).replace('\n', "\u{fffd}");
+    match line.trim_start().starts_with("::") {
+        true => line.replacen(':', "\u{fffd}", 1),
+        false => line,
+    }
 }

@@ -94,6 +94,15 @@ impl Document {
     }
 }
 
+/// The error for a key that is given twice, with no place yet. Readers differ in which counts.
+pub fn repeated_key(key: &str) -> Diagnostic {
+    let help = match key {
+        "apiVersion" | "kind" => "if another manifest starts here, put a `---` line above it",
+        _ => "keep one of the two",
+    };
+    Diagnostic::error("repeated-key", format!("`{key}` is given twice")).with_help(help)
+}
+
 /// Cuts text before each `---` line, or between JSON objects. The spans leave no gaps.
 pub fn split_documents(text: &str) -> Vec<Span> {
     let mut starts = json_starts(text).unwrap_or_else(|| yaml_starts(text));

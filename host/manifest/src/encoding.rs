@@ -1,13 +1,13 @@
-//! Bytes to text, and back the way that they were saved.
+//! Bytes to text, and back.
 
-use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::UTF_8;
 
 const MARK: &str = "\u{feff}";
 
-/// How a file was saved, so that it can be saved the same way.
+/// How a file was saved.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Encoding {
-    form: &'static encoding_rs::Encoding,
+    is_utf8: bool,
     byte_order_mark: bool,
 }
 
@@ -19,46 +19,32 @@ impl Encoding {
             text.remove(0);
         }
         Self {
-            form: UTF_8,
+            is_utf8: true,
             byte_order_mark,
         }
     }
 
     pub(crate) fn decode(bytes: &[u8]) -> Result<(String, Self), String> {
-        let problem = match UTF_8.decode(bytes) {
-            // Such a file would seem to name no resource, and be passed over.
-            (text, ..) if text.contains('\0') => {
-                "the file holds NUL bytes, as UTF-32 does and UTF-16 without a byte order mark"
-                    .into()
-            }
-            (text, form, false) => {
-                let byte_order_mark = encoding_rs::Encoding::for_bom(bytes).is_some();
-                return Ok((
-                    text.into_owned(),
-                    Self {
-                        form,
-                        byte_order_mark,
-                    },
-                ));
-            }
-            (_, form, true) if form == UTF_8 => {
-                let (good, bad) = bytes.split_at(encoding_rs::Encoding::utf8_valid_up_to(bytes));
-                let line = good.split(|&byte| byte == b'\n').count();
-                format!("byte {:#04x} on line {line} is not UTF-8", bad[0])
-            }
-            _ => "the file starts as UTF-16 but is damaged".into(),
+        let (text, form, is_damaged) = UTF_8.decode(bytes);
+        if is_damaged {
+            let sound = text.split('\u{fffd}').next().unwrap_or_default();
+            let (line, form) = (sound.split('\n').count(), form.name());
+            return Err(format!("line {line} is not {form}; save the file as UTF-8"));
+        }
+        let encoding = Self {
+            is_utf8: form == UTF_8,
+            byte_order_mark: form != UTF_8 || bytes.starts_with(MARK.as_bytes()),
         };
-        Err(format!("{problem}; save the file as UTF-8"))
+        Ok((text.into_owned(), encoding))
     }
 
-    /// `encoding_rs` writes no UTF-16.
+    pub fn is_utf8(self) -> bool {
+        self.is_utf8
+    }
+
+    /// Always UTF-8. A byte order mark stays, so that a reader that went by it still can.
     pub fn encode(self, text: &str) -> Vec<u8> {
         let mark = if self.byte_order_mark { MARK } else { "" };
-        let units = mark.encode_utf16().chain(text.encode_utf16());
-        match self.form {
-            form if form == UTF_16LE => units.flat_map(u16::to_le_bytes).collect(),
-            form if form == UTF_16BE => units.flat_map(u16::to_be_bytes).collect(),
-            _ => [mark, text].concat().into_bytes(),
-        }
+        [mark, text].concat().into_bytes()
     }
 }

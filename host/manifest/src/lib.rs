@@ -32,8 +32,8 @@ mod scalar;
 mod source;
 mod text;
 
-pub use diagnostic::{Diagnostic, Level, printable};
-pub use document::{Document, Reader, SyntaxError, split_documents};
+pub use diagnostic::{Diagnostic, Level, one_line, printable};
+pub use document::{Document, Reader, SyntaxError, repeated_key, split_documents};
 pub use edit::{Edit, EditError, Edited, edit_text, to_yaml};
 pub use encoding::Encoding;
 pub use object::{Manifest, Object};

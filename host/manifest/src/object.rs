@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::limits::MAX_FILE_BYTES;
 use crate::node::{Kind, Node};
 use crate::{
-    Diagnostic, Document, FieldPath, Reader, Source, Span, Step, SyntaxError, map_documents, source,
+    Diagnostic, Document, FieldPath, Reader, Source, Span, Step, SyntaxError, map_documents,
+    repeated_key, source,
 };
 
 /// What a file holds, and what is wrong with it. A broken document does not hide the others.
@@ -16,7 +17,7 @@ use crate::{
 pub struct Manifest {
     /// Every mapping at the top of a document or in a List, Kubernetes object or not.
     pub objects: Vec<Object>,
-    /// Errors for documents that cannot be read, and warnings for repeated keys.
+    /// Errors for documents that cannot be read, and for keys that are given twice.
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -62,11 +63,8 @@ impl Source {
             match read {
                 Ok((objects, repeated_keys)) => {
                     taken.extend(objects);
-                    diagnostics.extend(repeated_keys.into_iter().map(|(key, span)| {
-                        let message =
-                            format!("`{key}` is given twice, and only the last value counts");
-                        Diagnostic::warning("repeated-key", message).at(self, span)
-                    }));
+                    let repeated = repeated_keys.into_iter();
+                    diagnostics.extend(repeated.map(|(key, at)| repeated_key(&key).at(self, at)));
                 }
                 Err(error) => diagnostics.push(error.diagnostic(self)),
             }

@@ -26,7 +26,7 @@ fn problems(text: &str) -> Vec<String> {
 }
 
 #[test]
-fn every_way_of_saving_reads_the_same_and_is_written_back_the_same() {
+fn every_way_of_saving_reads_the_same_and_is_written_back_as_utf8() {
     let clean = values(&Source::new("f", TOPIC));
     for text in [
         TOPIC.into(),
@@ -36,10 +36,15 @@ fn every_way_of_saving_reads_the_same_and_is_written_back_the_same() {
         let marked = format!("\u{feff}{text}");
         let little = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let big = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
-        for bytes in [little, big, marked.into_bytes(), text.into_bytes()] {
+        for (bytes, written) in [
+            (little, &marked),
+            (big, &marked),
+            (marked.clone().into_bytes(), &marked),
+            (text.clone().into_bytes(), &text),
+        ] {
             let source = Source::decode("f", &bytes).unwrap();
             assert_eq!(values(&source), clean);
-            assert_eq!(source.encoding().encode(source.text()), bytes);
+            assert_eq!(source.encoding().encode(source.text()), written.as_bytes());
             let span = source.read().objects[0].span("spec.config.retention.ms");
             assert_eq!(source.position(span.start).line, 5);
         }
@@ -48,16 +53,18 @@ fn every_way_of_saving_reads_the_same_and_is_written_back_the_same() {
 
 #[test]
 fn any_other_encoding_is_refused_and_never_read_as_an_empty_file() {
-    for (bytes, cause) in [
-        (&b"a\0:\0 \x001\0"[..], "without a byte order mark"),
-        (b"\xff\xfe\0\0a\0\0\0", "UTF-32"),
-        (b"\xff\xfea\0:", "damaged"),
+    for bytes in [
+        &b"a\0:\0 \x001\0"[..],
+        b"\0a\0:\0 \x001",
+        b"\xff\xfe\0\0a\0\0\0",
+        b"\xff\xfea\0:",
+        b"a: 1\n\0\nb: 2\n",
     ] {
-        let message = Source::decode("f", bytes).unwrap_err().message;
-        assert!(
-            message.contains(cause) && message.ends_with("as UTF-8"),
-            "{message}"
-        );
+        let is_refused = match Source::decode("f", bytes) {
+            Ok(source) => source.read().diagnostics.iter().any(Diagnostic::is_error),
+            Err(problem) => problem.message.ends_with("as UTF-8"),
+        };
+        assert!(is_refused, "{bytes:?}");
     }
 }
 
@@ -111,13 +118,13 @@ fn objects_are_found_in_every_kind_of_container() {
 }
 
 #[test]
-fn a_merge_key_overrides_the_keys_above_it_as_in_kubectl_and_is_warned_of() {
+fn a_merge_key_overrides_the_keys_above_it_as_in_kubectl_and_is_an_error() {
     let text = "a: own\n<<: {a: merged}\n";
     assert_eq!(
         Source::new("f", text).read().objects[0].value,
         json!({"a": "merged"})
     );
-    assert!(problems(text)[0].starts_with("f:2:1: warning[repeated-key]"));
+    assert!(problems(text)[0].starts_with("f:2:1: error[repeated-key]"));
 }
 
 #[test]
@@ -160,12 +167,12 @@ fn every_broken_document_is_reported_and_the_rest_are_read() {
     let found = problems(text);
     assert_eq!(found.len(), 5, "{found:#?}");
     assert!(
-        found[1].starts_with("f:4:1: warning[repeated-key]"),
+        found[1].starts_with("f:4:1: error[repeated-key]"),
         "{found:#?}"
     );
     assert!(found[2].starts_with("f:6:4: error[syntax]"), "{found:#?}");
     let error = Source::decode("f", b"a: 1\nb: caf\xe9\n").unwrap_err();
-    assert!(error.message.contains("0xe9 on line 2"), "{error:?}");
+    assert!(error.message.contains("line 2 is not UTF-8"), "{error:?}");
 }
 
 #[test]
@@ -222,5 +229,21 @@ fn a_diagnostic_shows_the_line_and_no_control_characters() {
   |     ^^^^^^^^^^^^^^^
   |
   = help: use 1000"
+    );
+}
+
+#[test]
+fn a_name_starts_no_line_of_a_diagnostic() {
+    let name = "a\n::error::b";
+    let source = Source::new(name, TOPIC);
+    let diagnostic = Diagnostic::error("c", name)
+        .at(&source, 0..1)
+        .with_help(name);
+    let shown = diagnostic.render(false);
+    assert!(
+        shown
+            .lines()
+            .all(|line| !line.trim_start().starts_with("::")),
+        "{shown}"
     );
 }

@@ -13,7 +13,7 @@ pub(crate) struct Decode {
 #[derive(Deserialize)]
 pub(crate) struct Encode {
     text: String,
-    /// The file whose encoding and line ends to use.
+    /// The file whose byte order mark and line ends to use.
     like: Decode,
 }
 

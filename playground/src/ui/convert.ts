@@ -21,7 +21,7 @@ export class ConvertPanel {
   #patch = byId<HTMLInputElement>("patch");
   #diff: MergeView;
   #conversion: Conversion | undefined;
-  /** The file that was opened. A download gets its name, encoding and line ends. */
+  /** The file that was opened. A download gets its name, byte order mark and line ends. */
   #file: SavedFile | undefined;
 
   constructor(runner: Runner) {
