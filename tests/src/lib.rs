@@ -28,8 +28,8 @@ mod wait;
 pub use cli::{Cli, Run, cli};
 pub use kafka::{Gate, GateCounts, Kafka, KafkaBuilder, Seeded, TopicView, new_topic};
 pub use kube::{
-    Account, Api, ApiProxy, ApiRequest, ApiTrouble, Crds, Kube, KubeBuilder, Object, ProxyCounts,
-    Response, condition, documents, self_signed,
+    Account, Api, ApiProxy, ApiRequest, ApiTrouble, Crds, Kube, KubeBuilder, Laggard, Object,
+    ProxyCounts, Response, condition, documents, self_signed,
 };
 pub use metrics::Metrics;
 pub use operator::{Operator, OperatorBuilder};

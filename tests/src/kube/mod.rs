@@ -3,6 +3,8 @@
 mod account;
 mod api;
 mod audit;
+mod etcd;
+mod laggard;
 mod object;
 mod proxy;
 mod server;
@@ -11,6 +13,7 @@ pub use account::Account;
 pub(crate) use account::strimzi_role;
 pub use api::{Api, Response, documents};
 pub use audit::ApiRequest;
+pub use laggard::Laggard;
 pub use object::{Object, condition};
 pub use proxy::{ApiProxy, ApiTrouble, ProxyCounts};
 pub use server::{Crds, Kube, KubeBuilder, self_signed};

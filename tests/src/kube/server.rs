@@ -102,14 +102,26 @@ impl Kube {
     pub fn restart_with(&self, flags: &[&str]) {
         self.stop();
         let servers = &self.servers;
+        let mut command = self.api_server_command(&self.etcd_url(), &servers.api_port);
+        command.args(flags);
+        let process = Process::spawn(&mut command, &servers.dir.join("kube-apiserver.log"));
+        process.wait_started(|| match self.try_request("GET", "/readyz", None)? {
+            response if response.is_ok() => Ok(()),
+            response => Err(response.body.to_string()),
+        });
+        *servers.api_server.lock() = Some(process);
+    }
+
+    pub(super) fn api_server_command(&self, etcd_url: &str, port: &Port) -> Command {
+        let servers = &self.servers;
         let file = |name: &str| servers.dir.join(name).display().to_string();
         let mut command = Command::new(tool("kubernetes").join("bin/kube-apiserver"));
         command
             .args([
                 "--etcd-servers",
-                &self.etcd_url(),
+                etcd_url,
                 "--secure-port",
-                &servers.api_port.number.to_string(),
+                &port.number.to_string(),
             ])
             .args([
                 "--bind-address=127.0.0.1",
@@ -134,16 +146,10 @@ impl Kube {
                 "--service-cluster-ip-range=10.0.0.0/24",
             ])
             .args(&servers.flags)
-            .args(flags)
             // Memory is plentiful and CPU is not. In a virtual machine, taking back pages that were
             // given up can cost as much as the work.
             .envs([("GOGC", "300"), ("GODEBUG", "madvdontneed=0")]);
-        let process = Process::spawn(&mut command, &servers.dir.join("kube-apiserver.log"));
-        process.wait_started(|| match self.try_request("GET", "/readyz", None)? {
-            response if response.is_ok() => Ok(()),
-            response => Err(response.body.to_string()),
-        });
-        *servers.api_server.lock() = Some(process);
+        command
     }
 
     /// Makes etcd forget every revision but the present one.

@@ -7,13 +7,14 @@ pub mod resource;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
 use topickeeper_convert::{Converter, Converters, Goal};
 use topickeeper_core::modules::ModuleSource;
-use topickeeper_manifest::{Diagnostic, Level, printable};
+use topickeeper_manifest::{Diagnostic, Level, one_line, printable};
 use topickeeper_sandbox::loader::{ModuleLoader, read_file};
 use topickeeper_settings::{ModuleSettings, RegistrySettings};
 
@@ -110,7 +111,7 @@ impl Shared {
             .map(String::as_str)
             .collect();
         if let Some(version) = version.filter(|version| !known.contains(version)) {
-            let known = Vec::from_iter(known).join(", ");
+            let known = known.into_iter().collect::<Vec<_>>().join(", ");
             return Err(BadSetting(format!(
                 "--to {version:?} is no version of any kind; the versions are {known}"
             ))
@@ -125,6 +126,15 @@ impl Shared {
             apply_suggestions: false,
             options: self.options.iter().cloned().chain(layout).collect(),
         };
+        Ok((converters, goal))
+    }
+
+    /// A Strimzi that serves both versions runs every Kafka on node pools already.
+    async fn load_for_cluster(&self) -> anyhow::Result<(Converters, Goal)> {
+        let (converters, mut goal) = self.load().await?;
+        goal.options
+            .entry("node-pools".into())
+            .or_insert("elsewhere".into());
         Ok((converters, goal))
     }
 
@@ -151,7 +161,8 @@ impl Shared {
 
     fn log(&self, level: LogLevel, message: impl AsRef<str>) {
         if self.shows(level) {
-            anstream::eprintln!("{}", printable(message.as_ref()));
+            // With nowhere to say it, the exit code still tells.
+            let _ = writeln!(anstream::stderr(), "{}", one_line(message.as_ref()));
         }
     }
 
@@ -204,8 +215,14 @@ fn unified_diff(name: &str, old: &str, new: &str) -> String {
     let diff = similar::TextDiff::configure()
         .timeout(std::time::Duration::from_secs(2))
         .diff_lines(old, new);
-    let name = name.trim_start_matches("./").trim_start_matches('/');
-    diff.unified_diff()
+    let name = one_line(name.trim_start_matches("./").trim_start_matches('/'));
+    let text = diff
+        .unified_diff()
         .header(&format!("a/{name}"), &format!("b/{name}"))
-        .to_string()
+        .to_string();
+    // Windows line ends stay, so that the diff still applies.
+    let lines = text
+        .split("\r\n")
+        .map(|part| printable(&part.replace('\r', "\n")));
+    lines.collect::<Vec<_>>().join("\r\n")
 }

@@ -57,7 +57,7 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
         bail!(BadSetting("--name needs exactly one --kind".into()));
     }
     block_on(async {
-        let (converters, goal) = args.shared.load().await?;
+        let (converters, goal) = args.shared.load_for_cluster().await?;
         let api = Api::connect(&args.cluster.kube).await?;
         Job {
             args,
@@ -203,7 +203,7 @@ impl Job<'_> {
     async fn read(&self, crd: &Crd) -> anyhow::Result<Vec<Value>> {
         let path = crd.collection_path(&crd.source, self.namespace());
         let Some(name) = &self.args.name else {
-            return self.api.list(&path).await;
+            return crd.list(&self.api, self.namespace()).await;
         };
         let object = self.api.get(&format!("{path}/{}", escaped(name))).await?;
         Ok(vec![object.with_context(|| {

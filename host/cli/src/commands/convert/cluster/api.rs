@@ -14,6 +14,10 @@ use topickeeper_settings::KubeSettings;
 const PAGE_SIZE: usize = 500;
 const TIMEOUT: Duration = Duration::from_secs(60);
 
+pub const STRICT: &str = "fieldManager=topickeeper&fieldValidation=Strict";
+const JSON: &str = "application/json";
+const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
+
 pub struct Api(kube::Client);
 
 #[derive(Debug, thiserror::Error)]
@@ -84,7 +88,7 @@ impl Api {
     }
 
     pub async fn get(&self, path: &str) -> anyhow::Result<Option<Value>> {
-        match self.send(Method::GET, path, None).await {
+        match self.send(Method::GET, path, None, JSON).await {
             Err(error) if code(&error) == Some(404) => Ok(None),
             other => other
                 .map(Some)
@@ -93,10 +97,16 @@ impl Api {
     }
 
     pub async fn list(&self, path: &str) -> anyhow::Result<Vec<Value>> {
+        self.select(path, "").await
+    }
+
+    /// Lists the objects that fit a label selector.
+    pub async fn select(&self, path: &str, labels: &str) -> anyhow::Result<Vec<Value>> {
+        let labels = escaped(labels);
         let (mut all, mut token) = (Vec::new(), String::new());
         loop {
-            let query = format!("{path}?limit={PAGE_SIZE}&continue={token}");
-            let page = self.send::<Page>(Method::GET, &query, None).await;
+            let query = format!("{path}?limit={PAGE_SIZE}&labelSelector={labels}&continue={token}");
+            let page = self.send::<Page>(Method::GET, &query, None, JSON).await;
             let page = page.with_context(|| format!("cannot list {path}"))?;
             for item in &page.items {
                 all.push(object(item)?);
@@ -119,10 +129,21 @@ impl Api {
         let dry_run = if dry_run { "&dryRun=All" } else { "" };
         self.send(
             method,
-            &format!("{path}?fieldManager=topickeeper&fieldValidation=Strict{dry_run}"),
+            &format!("{path}?{STRICT}{dry_run}"),
             Some(body),
+            JSON,
         )
         .await
+    }
+
+    /// Any request, answered with the table that kubectl would print.
+    pub async fn table(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> anyhow::Result<Value> {
+        self.send(method, path, body, TABLE).await
     }
 
     /// What discovery says of a kind, if it is served at `api_version`.
@@ -142,15 +163,17 @@ impl Api {
         method: Method,
         path: &str,
         body: Option<&Value>,
+        accept: &str,
     ) -> anyhow::Result<T> {
         let content_type = if method == Method::PATCH {
             "application/json-patch+json"
         } else {
-            "application/json"
+            JSON
         };
         let request = http::Request::builder()
             .method(method)
             .uri(path)
+            .header("accept", accept)
             .header("content-type", content_type);
         let request =
             request.body(body.map_or_else(Vec::new, |body| body.to_string().into_bytes()))?;

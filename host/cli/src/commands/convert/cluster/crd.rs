@@ -4,6 +4,7 @@ use anyhow::{bail, ensure};
 use serde_json::Value;
 use topickeeper_convert::{Converters, Goal, HandledKind};
 
+use super::Stranded;
 use super::api::{Api, collection, crd_path, escaped, items};
 use crate::exit::BadSetting;
 
@@ -86,16 +87,12 @@ impl Crd {
             target,
         };
         let (name, target) = (crd.name(), &crd.target);
-        let serves = |version: &str| {
-            crd.version(version)
-                .is_some_and(|entry| entry["served"] == true)
-        };
         ensure!(
-            serves(target),
+            crd.serves(target),
             "the CRD {name} does not serve {target}; install one that serves both versions, as those of Strimzi 0.49 to 0.51 do"
         );
         let older = &kind.versions[..kind.versions.len() - 1];
-        let source = older.iter().rev().find(|version| serves(version));
+        let source = older.iter().rev().find(|version| crd.serves(version));
         if let (None, Some(hidden)) = (
             source,
             crd.stored_versions().find(|version| version != target),
@@ -120,9 +117,27 @@ impl Crd {
             .filter_map(Value::as_str)
     }
 
-    pub fn stores_at_target(&self) -> bool {
+    pub fn stores_only_target(&self) -> bool {
         self.version(&self.target)
             .is_some_and(|entry| entry["storage"] == true)
+            && self.stored_versions().eq([self.target.as_str()])
+    }
+
+    pub fn has_other_versions(&self) -> bool {
+        items(&self.definition["spec"]["versions"]).len() > 1
+    }
+
+    pub fn serves(&self, version: &str) -> bool {
+        self.version(version)
+            .is_some_and(|entry| entry["served"] == true)
+    }
+
+    /// Its objects, with all of their fields. The error may be [`Stranded`].
+    pub async fn list(&self, api: &Api, namespace: Option<&str>) -> anyhow::Result<Vec<Value>> {
+        let listed = api
+            .list(&self.collection_path(&self.source, namespace))
+            .await;
+        listed.map_err(|error| Stranded::behind(&error, self).map_or(error, Into::into))
     }
 
     pub fn target_schema(&self) -> &Value {

@@ -5,6 +5,7 @@ mod backup;
 mod crd;
 mod owners;
 mod schema;
+mod stranded;
 
 use std::time::Duration;
 
@@ -21,6 +22,7 @@ pub use self::backup::Backup;
 use self::backup::BackupFlags;
 pub use self::crd::{Crd, find_crds};
 pub use self::owners::Owners;
+pub use self::stranded::Stranded;
 use crate::output::Format;
 
 /// More writes at once make an API server no faster.

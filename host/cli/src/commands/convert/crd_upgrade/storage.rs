@@ -1,54 +1,125 @@
-//! The two changes to a CRD itself.
+//! The changes to a CRD itself, and the proof that an API server has taken them up.
+//!
+//! No answer says at which version an object is stored, and discovery runs ahead of the handler
+//! that stores it. But a server builds that handler, printer columns included, from one revision of
+//! the CRD. So a column is added together with the new storage version, and an answer that has the
+//! column comes from a handler that stores at that version.
 
 use std::time::Duration;
 
-use anyhow::{Context, bail};
-use base64::Engine;
+use anyhow::{Context, bail, ensure};
 use http::Method;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
+use tokio::time::{Instant, sleep};
 
 use crate::commands::convert::cluster::api::{code, crd_path, items};
 use crate::commands::convert::cluster::{Api, Crd};
 
-const POLL: Duration = Duration::from_millis(50);
-const PATIENCE: Duration = Duration::from_secs(60);
+const COLUMN: &str = "Topickeeper-Rewriting";
+const POLL: Duration = Duration::from_millis(100);
+pub(super) const PATIENCE: Duration = Duration::from_secs(60);
+/// What Kubernetes itself allows its other API servers for seeing a new CRD.
+pub(super) const OTHER_SERVERS: Duration = Duration::from_secs(5);
 
-/// Makes the target the storage version, and waits until the API server says that it is.
-/// Returns the CRD's generation from then on.
-pub(super) async fn switch(api: &Api, crd: &Crd) -> anyhow::Result<Value> {
-    let mut patch = vec![is_generation(&crd.definition["metadata"]["generation"])];
-    for (index, version) in items(&crd.definition["spec"]["versions"])
+/// A CRD that has the target as its storage version, and the column.
+pub(super) struct Switch<'a> {
+    pub crd: &'a Crd,
+    generation: Value,
+    /// The column's description, which no other revision of the CRD has.
+    mark: String,
+}
+
+/// True when a run ended before it had finished with this CRD.
+pub(super) fn was_interrupted(crd: &Crd) -> bool {
+    let mut columns = versions(crd)
         .iter()
-        .enumerate()
-    {
-        patch.push(json!({"op": "replace", "path": format!("/spec/versions/{index}/storage"), "value": version["name"] == crd.target}));
-    }
-    let switched = patch_unchanged(api, &crd_path(crd.name()), patch).await?;
+        .flat_map(|version| items(&version["additionalPrinterColumns"]));
+    columns.any(|column| column["name"] == COLUMN)
+}
 
-    let api_version = crd.kind.api_version(&crd.target);
-    let digest = Sha256::digest(format!("{api_version}/{}", crd.kind.kind));
-    let hash = base64::engine::general_purpose::STANDARD.encode(&digest[..8]);
-    let announced = async {
-        // A server that publishes no hash cannot be asked.
-        let is_behind = |resource: Value| {
-            resource["storageVersionHash"]
-                .as_str()
-                .is_some_and(|published| published != hash)
-        };
-        while api
-            .discover(&api_version, &crd.kind.kind)
-            .await?
-            .is_none_or(is_behind)
-        {
-            tokio::time::sleep(POLL).await;
+fn versions(crd: &Crd) -> &[Value] {
+    items(&crd.definition["spec"]["versions"])
+}
+
+/// A patch that stores at the target, and leaves no column of ours but the one that is given.
+fn storing_patch(crd: &Crd, generation: &Value, column: Option<&Value>) -> Vec<Value> {
+    let mut patch = vec![is_generation(generation)];
+    for (index, version) in versions(crd).iter().enumerate() {
+        let is_target = version["name"] == crd.target;
+        let own = items(&version["additionalPrinterColumns"])
+            .iter()
+            .filter(|own| own["name"] != COLUMN);
+        let columns: Vec<_> = own.chain(column.filter(|_| is_target)).collect();
+        let path = format!("/spec/versions/{index}");
+        patch.push(json!({"op": "replace", "path": format!("{path}/storage"), "value": is_target}));
+        patch.push(json!({"op": "add", "path": format!("{path}/additionalPrinterColumns"), "value": columns}));
+    }
+    patch
+}
+
+impl<'a> Switch<'a> {
+    pub async fn begin(api: &Api, crd: &'a Crd) -> anyhow::Result<Self> {
+        let before = &crd.definition["metadata"]["generation"];
+        let mark =
+            format!("Here while crd-upgrade rewrites the objects (after generation {before})");
+        let column = json!({"name": COLUMN, "description": mark, "type": "string", "jsonPath": ".apiVersion", "priority": 1});
+        let patch = storing_patch(crd, before, Some(&column));
+        let mut switched = patch_unchanged(api, &crd_path(crd.name()), patch).await?;
+        Ok(Self {
+            crd,
+            generation: switched["metadata"]["generation"].take(),
+            mark,
+        })
+    }
+
+    /// True when the handler that gave this table may store at another version.
+    pub fn is_behind(&self, table: &Value) -> bool {
+        !items(&table["columnDefinitions"])
+            .iter()
+            .any(|column| column["description"] == self.mark)
+    }
+
+    async fn has_arrived(&self, api: &Api) -> anyhow::Result<bool> {
+        let path = format!(
+            "{}?limit=1",
+            self.crd.collection_path(&self.crd.target, None)
+        );
+        Ok(!self.is_behind(&api.table(Method::GET, &path, None).await?))
+    }
+
+    /// Takes the column away, unless the CRD was changed meanwhile. Returns its generation then.
+    pub async fn end(&self, api: &Api) -> anyhow::Result<Value> {
+        let patch = storing_patch(self.crd, &self.generation, None);
+        let mut ended = patch_unchanged(api, &crd_path(self.crd.name()), patch).await?;
+        Ok(ended["metadata"]["generation"].take())
+    }
+}
+
+/// Waits until no answer has been behind for `calm`.
+pub(super) async fn settle(
+    api: &Api,
+    switches: &[Switch<'_>],
+    calm: Duration,
+) -> anyhow::Result<()> {
+    let start = Instant::now();
+    let mut last_behind = start;
+    loop {
+        let mut all_arrived = true;
+        for switch in switches {
+            if !switch.has_arrived(api).await? {
+                (all_arrived, last_behind) = (false, Instant::now());
+                ensure!(
+                    start.elapsed() < PATIENCE,
+                    "an API server has not taken up the new storage version of {} in 60 s, or somebody changed the CRD",
+                    switch.crd.name()
+                );
+            }
         }
-        anyhow::Ok(())
-    };
-    tokio::time::timeout(PATIENCE, announced)
-        .await
-        .context("the API server has not taken up the new storage version in 60 s")??;
-    Ok(switched["metadata"]["generation"].clone())
+        if all_arrived && last_behind.elapsed() >= calm {
+            return Ok(());
+        }
+        sleep(POLL * switches.len() as u32).await;
+    }
 }
 
 /// Says that nothing is stored at another version, unless the CRD was changed meanwhile.
