@@ -70,6 +70,7 @@ fn convert(text: &str) -> FileReport {
     let file = File {
         source: &Source::new("f", text),
         is_patch: false,
+        targets: &[],
     };
     convert_files(&[file], &CONVERTERS, &Goal::default()).remove(0)
 }

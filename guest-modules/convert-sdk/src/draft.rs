@@ -111,7 +111,8 @@ impl Draft {
     /// The paths of a list's items.
     pub fn items(&self, path: impl Into<Path>) -> Vec<Path> {
         let path = path.into();
-        let list = self.reach(&path).inspect(|list| self.depend_on_text(list));
+        // Where an action writes all the items, they look like fields that are not known.
+        let list = self.reach(&path).inspect(|list| self.depend_on_shape(list));
         let items = list
             .and_then(Value::as_array)
             .map_or(&[][..], Vec::as_slice);
@@ -157,18 +158,28 @@ impl Draft {
     }
 
     fn reach(&self, path: &Path) -> Option<&Value> {
-        path.0.iter().try_fold(&self.value, |parent, step| {
-            let child = step.get(parent);
-            if child.is_none() {
-                self.depend_on_text(parent);
-                parent
-                    .as_object()
-                    .into_iter()
-                    .flatten()
-                    .for_each(|(key, _)| self.depend_on(key));
+        let mut value = &self.value;
+        for (depth, step) in path.0.iter().enumerate() {
+            let Some(child) = step.get(value) else {
+                self.depend_on_shape(value);
+                return None;
+            };
+            // What seems empty may be filled by an action that is written further left.
+            if child.is_null() {
+                let above = (0..=depth).map(|length| Path(path.0[..length].to_vec()));
+                above.for_each(|above| self.depend_on_shape(self.peek(above)));
             }
-            child
-        })
+            value = child;
+        }
+        Some(value)
+    }
+
+    /// On the value if it is text, and on its keys if it is a mapping.
+    fn depend_on_shape(&self, value: &Value) {
+        self.depend_on_text(value);
+        for (key, _) in value.as_object().into_iter().flatten() {
+            self.depend_on(key);
+        }
     }
 
     fn depend_on_all(&self, value: &Value) {

@@ -63,6 +63,17 @@ pub fn gather(paths: &[PathBuf], endings: &[&str]) -> Inputs {
     inputs
 }
 
+/// Every file that a search of the folder passes, whatever its ending.
+pub fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
+    let entries = walk
+        .filter_entry(|entry| !is_skipped_folder(entry))
+        .flatten();
+    entries
+        .map(DirEntry::into_path)
+        .filter(|path| path.is_file())
+}
+
 /// The files in `paths` that bear on a verdict, and an error for each that could not be read.
 /// A folder may hold any kind of YAML and JSON, and a mistake in the rest is not ours to report.
 pub fn topics_and_policies(paths: &[PathBuf]) -> (Vec<Source>, Vec<Diagnostic>) {

@@ -17,5 +17,7 @@ pub use converter::{
     Conversion, Converter, Finding, HandledKind, Purpose, Request, Severity, Suggestion,
 };
 pub use converters::{ConvertError, Converted, Converters, Goal, split_api_version};
-pub use files::{File, FileReport, ObjectReport, Status, convert_files, patch_files};
+pub use files::{
+    File, FileReport, ObjectReport, Reference, Role, Status, convert_files, mentions_in, references,
+};
 pub use round_trip::{KEPT_PREFIX, Served, serve};

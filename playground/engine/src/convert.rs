@@ -66,6 +66,7 @@ impl Task {
         let file = File {
             source: &Source::new("manifests.yaml", self.text),
             is_patch: self.patch,
+            targets: &[],
         };
         let mut report = convert_files(&[file], &converters, &goal).remove(0);
         Ok(Outcome {

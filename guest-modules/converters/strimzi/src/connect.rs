@@ -2,6 +2,7 @@
 
 use topickeeper_convert_sdk::{Path, Value, json};
 
+use crate::placeholders::hides_keys;
 use crate::rule::{Object, rename};
 
 /// A worker's config key, the field that replaces it, and what its default adds to the base name.
@@ -13,8 +14,11 @@ pub const WORKER_FIELDS: [(&str, &str, &str); 4] = [
     ("offset.storage.topic", "offsetStorageTopic", "-offsets"),
 ];
 
+pub const CONNECT_NAME: &str = "connect-cluster";
+pub const MIRROR_MAKER_NAME: &str = "mirrormaker2-cluster";
+
 pub fn worker_fields(object: &mut Object, spec: &Path) {
-    lift_worker_fields(object, spec, "connect-cluster");
+    lift_worker_fields(object, spec, CONNECT_NAME);
 }
 
 /// Takes the four worker settings out of `owner`'s `config` and makes them fields of `owner`.
@@ -23,6 +27,7 @@ pub fn lift_worker_fields(object: &mut Object, owner: &Path, base_name: &str) {
     let draft = &mut *object.draft;
     let config = owner.key("config");
     let was_empty = *draft.peek(&config) == json!({});
+    let is_hidden = hides_keys(draft, &config) && (draft.version() != "v1" || !object.partial);
     for (key, field, suffix) in WORKER_FIELDS {
         let (old, new) = (config.key(key), owner.key(field));
         // Beside the new field the key is ignored, so a template that might hold it changes nothing.
@@ -40,6 +45,14 @@ pub fn lift_worker_fields(object: &mut Object, owner: &Path, base_name: &str) {
             if let (true, Some(text)) = (rename(draft, &old, &new), number) {
                 draft.set(new, text);
             }
+            continue;
+        }
+        if is_hidden && !draft.has(&new) {
+            let message = format!(
+                "{config} is not a mapping that is written out, so its group.id and storage topics are unknown; \
+                 set groupId, configStorageTopic, statusStorageTopic and offsetStorageTopic beside it"
+            );
+            draft.refuse("placeholder", &config, message);
             continue;
         }
         draft.remove(&old);

@@ -1,7 +1,8 @@
 //! The rules for a Kafka that are more than a deletion.
 
-use topickeeper_convert_sdk::{Draft, Path, Value};
+use topickeeper_convert_sdk::{Draft, Path, Value, json};
 
+use crate::placeholders::is_literal;
 use crate::rule::{Object, rename};
 use crate::suggest::mounts;
 
@@ -26,8 +27,9 @@ pub fn custom_secrets(object: &mut Object, authentication: &Path) {
     }
 }
 
-/// Warns when the fields that are about to go may still describe the running cluster.
+/// The fields that are about to go may be all that describes the running cluster.
 pub fn check_node_pools(object: &mut Object, spec: &Path) {
+    let patch = object.is_patch();
     let draft = &mut *object.draft;
     let enabled =
         |draft: &Draft, annotation| draft.peek("metadata.annotations")[annotation] == "enabled";
@@ -39,10 +41,36 @@ pub fn check_node_pools(object: &mut Object, spec: &Path) {
     let Some(field) = sizing.find(|field| draft.has(field)) else {
         return;
     };
-    if members(draft).next().is_none() && !enabled(draft, "strimzi.io/node-pools") {
-        let message = "spec.kafka.replicas and spec.kafka.storage are removed, and no KafkaNodePool of this cluster was seen: without one it has no brokers";
-        draft.warn("no-node-pools", field, message);
+    if members(draft).next().is_some() || enabled(draft, "strimzi.io/node-pools") {
+        return;
     }
+    // A template, a placeholder or Kustomize may give the name or the label.
+    let is_open = |name: &Value| !name.as_str().is_some_and(is_literal);
+    let any_will_do =
+        patch || draft.is_unknown("metadata.name") || is_open(draft.peek("metadata.name"));
+    let may_be_member =
+        |pool: &Value| any_will_do || is_open(&pool["metadata"]["labels"]["strimzi.io/cluster"]);
+    if draft.option("node-pools") == Some("elsewhere") || draft.related().iter().any(may_be_member)
+    {
+        let message = "spec.kafka.replicas and spec.kafka.storage are removed, and no KafkaNodePool of this cluster was seen: without one it has no brokers";
+        return draft.warn("no-node-pools", field, message);
+    }
+    // Under this name, the pool takes over the cluster's pods and volumes.
+    let metadata =
+        json!({"name": "kafka", "labels": {"strimzi.io/cluster": draft.peek("metadata.name")}});
+    let mut sizes = json!({"roles": ["broker"]});
+    for key in ["replicas", "storage"] {
+        if let Some(value) = draft.peek(spec.key("kafka")).get(key) {
+            sizes[key] = value.clone();
+        }
+    }
+    let problem = "v1 has no spec.kafka.replicas and spec.kafka.storage, and no KafkaNodePool of this cluster is in this run";
+    draft.propose("no-node-pools", &field, problem, |proposal| {
+        proposal.needs_person(
+            "Move the cluster to node pools first. If it has them, convert them in the same run, or pass --option node-pools=elsewhere",
+        );
+        proposal.show(json!({"kind": "KafkaNodePool", "metadata": metadata, "spec": sizes}));
+    });
 }
 
 pub fn interval_to_ms(object: &mut Object, seconds: &Path) {

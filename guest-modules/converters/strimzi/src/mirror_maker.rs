@@ -3,7 +3,7 @@
 
 use topickeeper_convert_sdk::{Draft, Path, Value, json};
 
-use crate::connect::lift_worker_fields;
+use crate::connect::{MIRROR_MAKER_NAME, lift_worker_fields};
 use crate::downgrade::sink_worker_fields;
 use crate::rule::{Object, rename};
 
@@ -21,9 +21,10 @@ pub fn inline_clusters(object: &mut Object, spec: &Path) {
     if named_target.is_none() && (names_clusters || !object.partial) {
         complete = inline(object.draft, &connect_cluster, &target, &mut unused);
         if complete {
-            lift_worker_fields(object, &target, "mirrormaker2-cluster");
+            lift_worker_fields(object, &target, MIRROR_MAKER_NAME);
         }
     }
+    let base_has_mirrors = object.is_patch() && !object.draft.has(spec.key("mirrors"));
     let draft = &mut *object.draft;
     for mirror in draft.items(spec.key("mirrors")) {
         let (named, source) = (mirror.key("targetCluster"), mirror.key("source"));
@@ -44,11 +45,16 @@ pub fn inline_clusters(object: &mut Object, spec: &Path) {
         draft.remove(named);
     }
     for cluster in unused.iter().filter(|_| complete) {
-        let message = format!(
-            "the cluster {} is removed, because nothing uses it",
-            draft.peek(cluster.key("alias"))
-        );
-        draft.warn("unused-cluster", cluster, message);
+        let alias = draft.peek(cluster.key("alias")).to_string();
+        if base_has_mirrors {
+            let message = format!(
+                "the base's mirrors may read from {alias}, and in v1 each holds its own `source`; patch the mirrors"
+            );
+            draft.refuse("patched-cluster", cluster, message);
+        } else {
+            let message = format!("the cluster {alias} is removed, because nothing uses it");
+            draft.warn("unused-cluster", cluster, message);
+        }
     }
     draft.remove(connect_cluster);
     draft.remove(clusters);

@@ -2,6 +2,8 @@
 
 use topickeeper_convert_sdk::{Draft, Path, Proposal, Purpose};
 
+use crate::placeholders::is_literal;
+
 /// A pattern such as `spec.mirrors[].pause`, and what to do at each field that fits it.
 pub type Rule = (&'static str, Action);
 
@@ -107,7 +109,7 @@ fn prune(draft: &mut Draft, path: &Path, types: &[&str], keys: &[&[&str]]) {
     for field in keys.iter().copied().flatten().map(|key| path.key(key)) {
         // Beside one of those types the whole mapping is refused, which says enough.
         if draft.has(&field) {
-            match draft.text(path.key("type")) {
+            match draft.text(path.key("type")).filter(|text| is_literal(text)) {
                 Some(actual) if types.contains(&actual.as_str()) => {}
                 Some(actual) => {
                     let message =

@@ -7,7 +7,9 @@ use crate::rule::Action::{
 };
 use crate::rule::{Object, Rule};
 use crate::suggest::{authorization, mounts, oauth, resources};
-use crate::{bridge, connect, kafka, mirror_maker, removed, size_limit, user};
+use crate::{
+    bridge, connect, kafka, mirror_maker, placeholders, removed, required, size_limit, user,
+};
 
 const NO_OAUTH: &str = "v1 has no `type: oauth`";
 const LISTENER_OAUTH: Action = IfType("oauth", &Propose("oauth", NO_OAUTH, oauth::listener));
@@ -43,6 +45,7 @@ const JAEGER: Action = IfType(
         "v1 has no Jaeger tracing; for traces, use `type: opentelemetry`",
     ),
 );
+const TRACING_TYPE: Action = Call(placeholders::refuse_type);
 const HEARTBEAT: Action = DeleteAndWarn(
     "heartbeat-connector",
     "no more heartbeats will be sent; to keep them, run MirrorHeartbeatConnector as a KafkaConnector",
@@ -105,6 +108,7 @@ const CONNECT: &[Rule] = &[
     ("spec",                                      Default("replicas", 3)),
     ("spec.build.output.additionalKanikoOptions", Call(connect::kaniko_options)),
     ("spec.template.deployment",                  Delete),
+    ("spec.tracing.type",                         TRACING_TYPE),
     ("spec.tracing",                              JAEGER),
     ("spec",                                      Call(connect::worker_fields)),
 ];
@@ -114,6 +118,7 @@ const BRIDGE: &[Rule] = &[
     ("spec.authentication", CLIENT_OAUTH),
     ("spec.authentication", CLIENT_LEFTOVERS),
     ("spec",                Default("replicas", 1)),
+    ("spec.tracing.type",   TRACING_TYPE),
     ("spec.tracing",        JAEGER),
     ("spec.enableMetrics",  Call(bridge::metrics)),
 ];
@@ -130,6 +135,7 @@ const MIRROR_MAKER: &[Rule] = &[
     ("spec.mirrors[].source.authentication",     CLIENT_LEFTOVERS),
     ("spec",                                     Default("replicas", 3)),
     ("spec.template.deployment",                 Delete),
+    ("spec.tracing.type",                        TRACING_TYPE),
     ("spec.tracing",                             JAEGER),
     ("spec.mirrors[].heartbeatConnector",        HEARTBEAT),
     ("spec.mirrors[].sourceConnector.pause",     Call(connect::pause_to_state)),
@@ -159,10 +165,20 @@ pub fn run(draft: &mut Draft) {
         ),
         _ => (&[][..], &[]),
     };
-    let partial = draft.purpose() == Purpose::Patch
-        || draft.version() == "v1"
-        || !is_whole(draft, essentials);
+    let says_v1 = draft.version() == "v1";
+    let whole = match draft.purpose() {
+        Purpose::Manifest => is_whole(draft, essentials),
+        Purpose::Serve => !says_v1 && is_whole(draft, essentials),
+        Purpose::Patch => false,
+    };
+    if !says_v1 {
+        placeholders::refuse_in_the_way(draft, rules);
+    }
+    let partial = !whole || (says_v1 && !required::has_old_layout(draft));
     Object { draft, partial }.follow(rules);
+    if whole && says_v1 {
+        required::refuse_missing(draft);
+    }
     size_limit::join(draft);
 }
 

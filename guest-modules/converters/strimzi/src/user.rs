@@ -17,6 +17,10 @@ pub fn operations(object: &mut Object, rule: &Path) {
         }
         return draft.remove(old);
     }
+    if draft.peek(&new).is_string() && !draft.is_unknown(&new) {
+        let message = format!("{new} must be a list, to tell whether it overrides `operation`");
+        draft.refuse("wrong-type", &new, message);
+    }
     let operation = draft.peek(&old).clone();
     if draft.items(&new).is_empty() {
         draft.remove(&new);

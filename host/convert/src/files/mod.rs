@@ -1,25 +1,36 @@
 //! Text in, new text and a report out.
 
+mod context;
 mod document;
-mod kustomize;
 mod mentions;
+mod neighbours;
+mod overlay;
+mod plan;
+mod retired;
+mod site;
+mod substance;
 mod template;
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
-use topickeeper_manifest::{Diagnostic, Reader, Source, Span, map_documents, split_documents};
+use topickeeper_manifest::{Diagnostic, Source, Span, map_documents};
 
-pub use self::kustomize::patch_files;
+pub(crate) use self::context::Context;
+pub use self::mentions::mentions_in;
 pub(crate) use self::mentions::{kind_lines, old_versions};
+use self::overlay::Bases;
+pub use self::overlay::{Reference, Role, references};
 use crate::{Converters, Goal, Purpose};
 
 pub struct File<'a> {
     pub source: &'a Source,
     /// It is laid over a base, as a Kustomize patch is, and so gets no defaults.
     pub is_patch: bool,
+    /// For a patch, the `target` that each kustomization gives it.
+    pub targets: &'a [Value],
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -31,6 +42,9 @@ pub struct FileReport {
     pub text: Option<String>,
     pub objects: Vec<ObjectReport>,
     pub diagnostics: Vec<Diagnostic>,
+    /// The files that must stay as they are for the sake of an overlay in this one.
+    #[serde(skip)]
+    held_bases: Vec<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -38,7 +52,7 @@ pub struct FileReport {
 pub enum Status {
     Unchanged,
     Converted,
-    /// A template, of which the uncertain documents are left as they were. It may have new text.
+    /// Something in it is left for a person. The rest is converted, so it may have new text.
     Incomplete,
     /// It is left as it was.
     Refused,
@@ -58,49 +72,57 @@ pub struct ObjectReport {
     pub changes: Vec<String>,
 }
 
-/// What every step needs to know.
-#[derive(Clone, Copy)]
-pub(crate) struct Context<'a> {
-    pub converters: &'a Converters,
-    pub goal: &'a Goal,
-    pub purpose: Purpose,
-    /// The API versions that this run leaves behind.
-    pub left_behind: &'a [String],
-    /// The objects of this run that some converter wants to see beside another.
-    pub neighbours: Option<&'a [&'a Value]>,
-}
-
 /// Converts the files of one run, and gives a report for each in the same order.
 pub fn convert_files(files: &[File], converters: &Converters, goal: &Goal) -> Vec<FileReport> {
-    let wanted: HashSet<&str> = converters
-        .kinds()
-        .flat_map(|kind| &kind.related)
-        .map(String::as_str)
-        .collect();
+    let wanted = neighbours::wanted_kinds(converters);
     let neighbours: Vec<_> = files
         .par_iter()
-        .map(|file| neighbours_in(file, &wanted))
+        .map(|file| neighbours::objects_in(file, &wanted))
         .collect();
-    let all: Vec<_> = neighbours.iter().flatten().collect();
-    let left_behind = &mentions::left_behind(converters, goal);
+    let in_templates = neighbours::outlines(files, &wanted, template::is_template);
+    let all: Vec<_> = neighbours.iter().flatten().chain(&in_templates).collect();
+    // No other object sees a template, so none could take over a value that a suggestion moves.
+    let outlines = match goal.apply_suggestions {
+        true => neighbours::outlines(files, &wanted, |_| true),
+        false => Vec::new(),
+    };
+    let outlines: Vec<_> = outlines.iter().collect();
+    let (left_behind, bases) = (&mentions::left_behind(converters, goal), &Bases::new(files));
     let convert = |file: &File, goal: &Goal| {
-        let purpose = if file.is_patch {
-            Purpose::Patch
-        } else {
-            Purpose::Manifest
-        };
-        convert_file(
-            file.source,
-            Context {
-                converters,
-                goal,
-                purpose,
-                left_behind,
-                neighbours: Some(&all),
+        let context = Context {
+            converters,
+            goal,
+            purpose: if file.is_patch {
+                Purpose::Patch
+            } else {
+                Purpose::Manifest
             },
-        )
+            targets: file.targets,
+            marker: None,
+            nesting: 0,
+            left_behind,
+            neighbours: &all,
+            neighbours_of_templates: if goal.apply_suggestions {
+                &outlines
+            } else {
+                &all
+            },
+            bases,
+        };
+        convert_file(file.source, context)
     };
     let mut reports: Vec<_> = files.par_iter().map(|file| convert(file, goal)).collect();
+    let overlays = |(index, report): (usize, &FileReport)| {
+        report
+            .held_bases
+            .iter()
+            .map(|&base| (base, index))
+            .collect::<Vec<_>>()
+    };
+    let held: BTreeMap<_, _> = reports.iter().enumerate().flat_map(overlays).collect();
+    for (base, overlay) in held {
+        reports[base].hold_for(files[overlay].source.name());
+    }
     if !goal.apply_suggestions {
         return reports;
     }
@@ -108,7 +130,7 @@ pub fn convert_files(files: &[File], converters: &Converters, goal: &Goal) -> Ve
         apply_suggestions: false,
         ..goal.clone()
     };
-    for index in held_back(&reports, &neighbours, converters) {
+    for index in neighbours::held_back(&reports, &neighbours, converters) {
         let mut report = convert(&files[index], &cautious);
         if report.status == Status::Refused {
             let message =
@@ -122,48 +144,26 @@ pub fn convert_files(files: &[File], converters: &Converters, goal: &Goal) -> Ve
     reports
 }
 
-/// The files in which no suggestion may be applied. One can move a value from an object to a
-/// related one, and while the one that takes it stays as it was, the one that gives must not let go.
-fn held_back(
-    reports: &[FileReport],
-    neighbours: &[Vec<Value>],
-    converters: &Converters,
-) -> Vec<usize> {
-    let is_left_out =
-        |&index: &usize| matches!(reports[index].status, Status::Refused | Status::Incomplete);
-    let (mut blocking, mut free): (Vec<_>, Vec<_>) = (0..reports.len())
-        .filter(|&index| !neighbours[index].is_empty())
-        .partition(is_left_out);
-    let mut held = Vec::new();
-    while let Some(blocker) = blocking.pop() {
-        let depends = |object| !converters.related(object, &neighbours[blocker]).is_empty();
-        for index in free.extract_if(.., |index| neighbours[*index].iter().any(depends)) {
-            blocking.push(index);
-            held.push(index);
+impl FileReport {
+    /// Adds something that a person has to do, and that does not stop the rest.
+    pub fn leave(&mut self, problem: Diagnostic) {
+        self.diagnostics.push(problem.in_file(&self.file));
+        if self.status != Status::Refused {
+            self.status = Status::Incomplete;
         }
     }
-    held
-}
 
-fn neighbours_in(file: &File, kinds: &HashSet<&str>) -> Vec<Value> {
-    let text = file.source.text();
-    let names_one = |part: &str| {
-        kinds
-            .iter()
-            .any(|kind| mentions::words(part, kind).next().is_some())
-    };
-    let is_wanted = |part: &str| names_one(part) && !template::is_template(part);
-    let mut reader = Reader::default();
-    let spans = split_documents(text)
-        .into_par_iter()
-        .filter(|span| !file.is_patch && is_wanted(&text[span.clone()]));
-    let objects = (spans.collect::<Vec<_>>().into_iter())
-        .filter_map(|span| reader.parse(text, span).ok())
-        .flat_map(|document| document.objects());
-    objects
-        .filter(|object| object.kind().is_some_and(|kind| kinds.contains(kind)))
-        .map(|object| object.value)
-        .collect()
+    fn hold_for(&mut self, overlay: &str) {
+        let message = format!(
+            "this stays as it was, because converting it would change what {overlay} builds"
+        );
+        self.diagnostics
+            .push(Diagnostic::error("overlay", message).in_file(&self.file));
+        (self.status, self.text) = (Status::Refused, None);
+        self.objects
+            .iter_mut()
+            .for_each(|object| object.converted = false);
+    }
 }
 
 pub(crate) fn convert_file(source: &Source, context: Context) -> FileReport {
@@ -173,6 +173,7 @@ pub(crate) fn convert_file(source: &Source, context: Context) -> FileReport {
         text: None,
         objects: Vec::new(),
         diagnostics: Vec::new(),
+        held_bases: Vec::new(),
     };
     let mut text = String::with_capacity(source.text().len());
     let (mut refused, mut incomplete) = (false, false);
@@ -187,7 +188,8 @@ pub(crate) fn convert_file(source: &Source, context: Context) -> FileReport {
     });
     for (span, original, outcome) in outcomes {
         refused |= outcome.refused;
-        incomplete |= outcome.uncertain;
+        incomplete |= outcome.incomplete;
+        report.held_bases.extend(outcome.held_bases);
         text += outcome.text.as_deref().unwrap_or(original);
         let moved = |inner: Span| span.start + inner.start..span.start + inner.end;
         report.diagnostics.extend(

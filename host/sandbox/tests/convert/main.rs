@@ -4,6 +4,7 @@ mod contract;
 mod damage;
 #[path = "../../../../playground/tests/keep_fixture.rs"]
 mod keep_fixture;
+mod overlays;
 mod round_trip;
 mod rules;
 mod schemas;
@@ -63,6 +64,7 @@ fn convert_texts(texts: &[&str], goal: &Goal) -> Vec<FileReport> {
         .map(|source| File {
             source,
             is_patch: false,
+            targets: &[],
         })
         .collect();
     convert_files(&files, &CONVERTERS, goal)

@@ -49,8 +49,8 @@ fn old_fields_move_or_go() {
     check(Purpose::Manifest, &[
         ("KafkaTopic", "partitions: 1", "partitions: 1", &[]),
         ("KafkaRebalance", "", "", &[]),
-        ("Kafka", "zookeeper: {}, jmxTrans: {}, kafka: {replicas: 3, storage: {}, resources: null, template: {statefulset: {}}}",
-            "kafka: {template: {}}", &["warn zookeeper", "warn no-node-pools"]),
+        ("Kafka", "zookeeper: {}, jmxTrans: {}, kafka: {resources: null, template: {statefulset: {}}}",
+            "kafka: {template: {}}", &["warn zookeeper"]),
         ("Kafka", "entityOperator: {tlsSidecar: {}, topicOperator: {reconciliationIntervalSeconds: 60, topicMetadataMaxAttempts: 1}, \
             userOperator: {reconciliationIntervalSeconds: 1, reconciliationIntervalMs: 5}}",
             "entityOperator: {topicOperator: {reconciliationIntervalMs: 60000}, userOperator: {reconciliationIntervalMs: 5}}", &["note superseded"]),
@@ -103,6 +103,15 @@ fn everything_that_needs_a_person_is_refused_in_one_run() {
         ("KafkaConnect", "CONNECT, authentication: {type: oauth}, externalConfiguration: {}, build: {output: {additionalKanikoOptions: [], additionalBuildOptions: []}}",
             &["oauth", "external-configuration", "kaniko-options"]),
         ("KafkaUser", "authorization: {acls: [{host: h}]}", &["no-operations"]),
+        ("Kafka", "kafka: {replicas: 3, storage: {}}", &["no-node-pools"]),
+        ("KafkaConnect", "bootstrapServers: b, config: '${settings}'", &["placeholder"]),
+        ("KafkaConnect", "bootstrapServers: b, config: [a]", &["placeholder"]),
+        ("KafkaConnect", "bootstrapServers: b, config: {'${key}': a}", &["placeholder"]),
+        ("KafkaConnect", "CONNECT, authentication: $(auth), tracing: {type: $TRACER}", &["placeholder", "placeholder"]),
+        ("KafkaConnect", "CONNECT, authentication: {type: '${auth}', clientId: c}", &["removed-type"]),
+        ("KafkaMirrorMaker2", "connectCluster: t, clusters: [{alias: t, config: <%= c %>}], mirrors: []", &["placeholder"]),
+        ("KafkaUser", "authorization: {acls: '${rules}'}", &["placeholder"]),
+        ("Kafka", "kafka: {listeners: ['${listener}']}", &["placeholder"]),
         ("KafkaMirrorMaker2", "connectCluster: t, clusters: [{alias: t}, {alias: idle, authentication: {type: oauth}}], mirrors: [{sourceCluster: s, targetCluster: idle}]",
             &["oauth", "mirror-target", "no-cluster"]),
         ("KafkaMirrorMaker2", "mirrors: [{}]", &["no-cluster", "no-cluster"]),
@@ -113,6 +122,34 @@ fn everything_that_needs_a_person_is_refused_in_one_run() {
     for kind in CONVERTERS.kinds().filter(|kind| kind.group.ends_with("strimzi.io")) {
         let object = json!({"apiVersion": kind.api_version("v1beta2"), "kind": kind.kind});
         assert_eq!(findings(&convert(&object, &Goal::default())), ["refuse no-spec"]);
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_resource_that_only_says_v1_is_completed_or_refused() {
+    let at_v1 = |kind, spec| resource("v1", kind, &expand(spec));
+    for (kind, before, after) in [
+        ("KafkaMirrorMaker2", "connectCluster: t, clusters: [{alias: t}], mirrors: []", "replicas: 3, target: {alias: t, DEFAULTS}, mirrors: []"),
+        ("KafkaConnect", "bootstrapServers: b, replicas: 1, config: {group.id: g}",
+            "bootstrapServers: b, replicas: 1, groupId: g, configStorageTopic: connect-cluster-configs, \
+            statusStorageTopic: connect-cluster-status, offsetStorageTopic: connect-cluster-offsets"),
+        ("KafkaConnect", "CONNECT, config: '${settings}'", "CONNECT, config: '${settings}'"),
+    ] {
+        let converted = convert(&at_v1(kind, before), &Goal::default());
+        assert_eq!((findings(&converted), converted.value), (vec![], at_v1(kind, after)), "{before}");
+    }
+    for (kind, spec, missing, is_mechanical) in [
+        ("KafkaBridge", "bootstrapServers: b", "replicas in spec", true),
+        ("KafkaConnect", "bootstrapServers: b, replicas: 1", "groupId, configStorageTopic", true),
+        ("KafkaConnect", "bootstrapServers: b, replicas: 1, config: '${settings}'", "groupId", false),
+        ("KafkaMirrorMaker2", "replicas: 1, target: {alias: t, groupId: g}, mirrors: []", "offsetStorageTopic in spec.target", true),
+    ] {
+        let converted = convert(&at_v1(kind, spec), &Goal::default());
+        assert_eq!(findings(&converted), ["refuse missing-fields"], "{spec}");
+        let found = &converted.findings[0];
+        assert!(found.message.contains(missing), "{found:?}");
+        assert_eq!(found.suggestion.as_ref().unwrap().mechanical, is_mechanical, "{spec}");
     }
 }
 

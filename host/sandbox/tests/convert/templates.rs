@@ -83,6 +83,15 @@ fn a_document_that_a_value_could_make_wrong_is_listed_by_line() {
         ("KafkaBridge", "  bootstrapServers: b{{ if .a }}\n  replicas: 2{{ end }}", 4),
         ("KafkaBridge", "  bootstrapServers: b\n  http:\n    port: 1\n  {{ $a := 1 -}}\n    replicas: 2", 7),
         ("KafkaTopic", "  a: {{ if }\n   b: [", 1),
+        ("KafkaUser", "  authorization:\n    acls:\n      {{- toYaml .Values.acls | nindent 6 }}", 6),
+        ("KafkaUser", "  authorization:\n    acls:\n    {{- toYaml .Values.acls | nindent 4 }}", 6),
+        ("KafkaUser", "  authorization:\n    acls:\n{{ include \"acls\" . }}", 6),
+        ("KafkaConnect", "  bootstrapServers: b\n  config:\n    a: b\n{{ include \"more\" . }}", 7),
+        ("Kafka", "  kafka:\n    listeners:\n      {{ listeners | to_nice_yaml | indent(6) }}", 6),
+        ("KafkaConnect", "  bootstrapServers: b\n  replicas: #@ data.values.replicas\n  config: #@ data.values.config", 6),
+        ("KafkaBridge", "  bootstrapServers: b\n{% if ha %}\n  replicas: 2\n{% endif %}", 5),
+        ("KafkaBridge", "  bootstrapServers: b\n%{ if ha ~}\n  replicas: 2\n%{ endif ~}", 5),
+        ("KafkaConnector", "  pause: true\n  config:\n    {{- if .a }}\n    a: b\n    {{- else }}\n    {}\n    {{- end }}", 8),
     ] {
         let report = convert_text(&format!("apiVersion: kafka.strimzi.io/v1beta2\nkind: {kind}\nspec:\n{spec}\n"));
         assert_eq!((report.status, &report.text), (Status::Incomplete, &None), "{spec}");
@@ -90,6 +99,107 @@ fn a_document_that_a_value_could_make_wrong_is_listed_by_line() {
         assert!(listed.len() == 1 && (line == 1 || listed[0].starts_with(&format!("{line} "))), "{spec}\n{listed:?}");
         assert!(report.diagnostics.iter().all(|diagnostic| !diagnostic.render(false).contains("tkhole")));
     }
+}
+
+#[test]
+fn branches_of_different_shapes_are_read_one_at_a_time() {
+    check_diff(
+        "
+-apiVersion: kafka.strimzi.io/v1beta2
++apiVersion: kafka.strimzi.io/v1
+ kind: Kafka
+ spec:
+   entityOperator:
+     userOperator:
+       {{- if .Values.small }}
+       resources:
+         limits: {memory: 256Mi}
+       {{- else }}
+       {}
+       {{- end }}
+ ---
+-apiVersion: kafka.strimzi.io/v1beta2
++apiVersion: kafka.strimzi.io/v1
+ kind: KafkaTopic
+ spec:
+   config: {
+     {{- range $key, $value := .Values.config }}
+     {{ $key }}: {{ $value }},
+     {{- end }}
+     {{- include \"more\" . | nindent 4 }}
+   }",
+    );
+    let report = convert_text(
+        "apiVersion: kafka.strimzi.io/v1beta2\nkind: KafkaConnector\nspec:\n  {{- if .a }}\n  {}\n  {{- else }}\n  pause: true\n  {{- end }}\n",
+    );
+    assert_eq!(
+        places(&report),
+        [
+            "1 note to-do",
+            "3 note to-do",
+            "6 error template",
+            "7 note to-do"
+        ]
+    );
+}
+
+#[test]
+fn jinja_is_read_as_helm_is() {
+    check_diff(
+        "
+ {# One for each team. #}
+ {% for user in users %}
+ ---
+-apiVersion: kafka.strimzi.io/v1beta2
++apiVersion: kafka.strimzi.io/v1
+ kind: KafkaUser
+ metadata:
+   name: {{ user.name }}
+   annotations: {pattern: '%notEmpty{%m} %{endpoint}'}
+ spec:
+   authorization:
+     acls:
+ {% set host = user.host %}
+ {% for topic in user.topics %}
+     - resource: {type: topic, name: '{{ topic }}'}
+-      operation: Read
++      operations:
++      - Read
+ {% endfor %}
+ {% endfor %}",
+    );
+}
+
+#[test]
+fn a_key_is_given_twice_only_when_both_are_rendered() {
+    let topic =
+        "apiVersion: kafka.strimzi.io/v1\nkind: KafkaTopic\nspec:\n  partitions: {{ .n }}\n";
+    for (more, expected) in [
+        ("  partitions: 2\n", &["5 error repeated-key"][..]),
+        (
+            "  {{- if .a }}\n  partitions: 2\n  {{- end }}\n",
+            &["6 error repeated-key"],
+        ),
+        (
+            "  {{- if .a }}\n  replicas: 2\n  {{- else }}\n  replicas: 3\n  {{- end }}\n",
+            &[],
+        ),
+    ] {
+        assert_eq!(
+            places(&convert_text(&[topic, more].concat())),
+            expected,
+            "{more}"
+        );
+    }
+}
+
+#[test]
+fn a_template_that_only_says_v1_is_not_done() {
+    let text = "apiVersion: kafka.strimzi.io/v1\nkind: KafkaConnect\nspec:\n  replicas: 1\n  bootstrapServers: b\n  config: {{ toYaml .config | nindent 4 }}\n";
+    assert_eq!(
+        places(&convert_text(text)),
+        ["3 error missing-fields", "6 error template"]
+    );
 }
 
 #[test]
@@ -122,11 +232,11 @@ fn a_version_that_a_template_hides_is_pointed_out() {
         ),
         (
             "{{- define \"api\" -}}\nkafka.strimzi.io/v1beta2\n{{- end }}\n",
-            "2 warning old-version",
+            "2 error old-version",
         ),
         (
             "x: {{ default \"kafka.strimzi.io/v1beta2\" .Values.api }}\n",
-            "1 warning template",
+            "1 error template",
         ),
     ] {
         let report = convert_text(text);

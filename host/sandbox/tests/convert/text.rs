@@ -1,9 +1,9 @@
 //! Files as they are in real repositories.
 
 use serde_json::Value;
-use topickeeper_convert::Status;
+use topickeeper_convert::{Goal, Status};
 
-use crate::{check_diff, convert_text, places};
+use crate::{check_diff, convert_text, convert_texts, places};
 
 #[test]
 fn comments_travel_with_a_mirror_makers_clusters() {
@@ -159,7 +159,7 @@ fn a_kustomizations_patches_and_targets_follow_the_base() {
 +      version: v1
    - target: {group: apps, version: v1beta2}",
     );
-    assert_eq!(places(&report), ["10 warning json-patch"]);
+    assert_eq!(places(&report), ["10 warning unseen-patch"]);
 }
 
 #[test]
@@ -192,9 +192,37 @@ kind: KafkaMirrorMaker
         "10 error oauth",
         "13 error syntax",
         "15 error converter",
-        "19 warning unknown-kind",
+        "19 error unknown-kind",
     ];
     assert_eq!(places(&report), expected);
+}
+
+#[test]
+fn a_kafka_keeps_its_size_until_a_node_pool_is_in_sight() {
+    let kafka = "apiVersion: kafka.strimzi.io/v1beta2\nkind: Kafka\nmetadata: {name: main}\nspec:\n  kafka: {replicas: 5}\n";
+    let pool = |labels: &str| {
+        format!(
+            "apiVersion: kafka.strimzi.io/v1\nkind: KafkaNodePool\nmetadata:\n  labels: {labels}\nspec: {{}}\n"
+        )
+    };
+    for (other, expected) in [
+        (String::new(), &["5 error no-node-pools"][..]),
+        (
+            pool("{strimzi.io/cluster: other}"),
+            &["5 error no-node-pools"],
+        ),
+        (pool("{strimzi.io/cluster: main}"), &[]),
+        (pool("{}"), &["5 warning no-node-pools"]),
+        (pool("{{ toYaml .labels }}"), &["5 warning no-node-pools"]),
+    ] {
+        let report = convert_texts(&[kafka, &other], &Goal::default()).remove(0);
+        assert_eq!(places(&report), expected, "{other}");
+    }
+    let help = convert_text(kafka).diagnostics.remove(0).help.unwrap();
+    assert!(
+        help.contains("kind: KafkaNodePool") && help.contains("replicas: 5"),
+        "{help}"
+    );
 }
 
 #[test]

@@ -35,6 +35,8 @@ fn converted(file: &Path, flags: &[&str]) -> Vec<Value> {
     documents(
         &cli(["convert-file", "-f"])
             .args([file])
+            // Its Kafkas come without their node pools.
+            .args(["--option", "node-pools=elsewhere"])
             .args(flags)
             .run()
             .ok()

@@ -13,7 +13,7 @@ const OLD: &str = "# Orders.\napiVersion: kafka.strimzi.io/v1beta2\nkind: KafkaC
 const NEW: &str = "# Orders.\napiVersion: kafka.strimzi.io/v1\nkind: KafkaConnector\nspec:\n  state: paused # for now\n";
 const OAUTH: &str = "apiVersion: kafka.strimzi.io/v1beta2\nkind: KafkaBridge\nspec:\n  bootstrapServers: b\n  authentication:\n    type: oauth\n    clientId: bridge\n";
 
-fn folder(files: &[(&str, &[u8])]) -> PathBuf {
+pub(super) fn folder(files: &[(&str, &[u8])]) -> PathBuf {
     let root = scratch_dir("convert-file");
     for (name, content) in files {
         fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
@@ -22,11 +22,11 @@ fn folder(files: &[(&str, &[u8])]) -> PathBuf {
     root
 }
 
-fn run(root: &Path, args: &str) -> Run {
+pub(super) fn run(root: &Path, args: &str) -> Run {
     cli(args.split(' ')).dir(root).run()
 }
 
-fn read(root: &Path, name: &str) -> String {
+pub(super) fn read(root: &Path, name: &str) -> String {
     fs::read_to_string(root.join(name)).unwrap()
 }
 
@@ -68,7 +68,7 @@ fn strimzis_flags_work() {
 }
 
 #[test]
-fn in_place_keeps_modes_links_and_encodings() {
+fn in_place_keeps_modes_links_and_line_ends() {
     let utf16 = |text: &str| {
         format!("\u{feff}{}", text.replace('\n', "\r\n"))
             .encode_utf16()
@@ -87,6 +87,7 @@ fn in_place_keeps_modes_links_and_encodings() {
 
     run(&root, "convert-file --in-place repo")
         .ok()
+        .stderr_has("this was UTF-16, and is saved as UTF-8")
         .stderr_has("converted 2 resources in 2 files");
     assert!(root.join("repo/link.yaml").is_symlink());
     assert_eq!(read(&root, "real/a.yaml"), NEW);
@@ -94,7 +95,10 @@ fn in_place_keeps_modes_links_and_encodings() {
         root.join("real/a.yaml").metadata().unwrap().mode() & 0o777,
         0o640
     );
-    assert_eq!(fs::read(root.join("repo/windows.yml")).unwrap(), utf16(NEW));
+    assert_eq!(
+        read(&root, "repo/windows.yml"),
+        format!("\u{feff}{}", NEW.replace('\n', "\r\n"))
+    );
     assert_eq!(
         (inode(), root.join("repo").read_dir().unwrap().count()),
         (before, 3)
@@ -170,6 +174,88 @@ fn a_file_that_a_kustomization_names_as_a_patch_gets_no_defaults() {
         spec("convert-file --patch base.yaml"),
         json!({"bootstrapServers": "b"})
     );
+}
+
+#[test]
+fn no_output_overwrites_an_input_or_a_manifest() {
+    let values = "replicas: 3\n";
+    let root = folder(&[
+        ("a.yaml", OLD.as_bytes()),
+        ("b.yaml", OLD.as_bytes()),
+        ("values.yaml", values.as_bytes()),
+    ]);
+    symlink("a.yaml", root.join("link")).unwrap();
+    for flags in [
+        "--in-place --report a.yaml b.yaml",
+        "--in-place --report values.yaml b.yaml",
+        "--in-place --report a.yaml .",
+        "--report link b.yaml",
+        "-o a.yaml a.yaml",
+        "-o a.yaml b.yaml",
+        "-o new --report ./new b.yaml",
+    ] {
+        run(&root, &format!("convert-file {flags}")).exits(2);
+        assert_eq!(
+            ["a.yaml", "b.yaml", "values.yaml"].map(|name| read(&root, name)),
+            [OLD, OLD, values],
+            "{flags}"
+        );
+    }
+    for _ in 0..2 {
+        run(&root, "convert-file --in-place --report report.json .").ok();
+        run(&root, "convert-file a.yaml -o out.yaml").ok();
+    }
+}
+
+#[test]
+fn check_is_green_only_when_no_manifest_would_fail() {
+    let root = folder(&[
+        (
+            "deploy.sh",
+            b"kubectl get kafkas.v1beta2.kafka.strimzi.io\n",
+        ),
+        ("README.md", b"Use `kafka.strimzi.io/v1beta2`.\n"),
+    ]);
+    run(&root, "convert-file --check .")
+        .ok()
+        .stderr_has("deploy.sh:1:20")
+        .stderr_has("README.md:1:6")
+        .stderr_has("2 other files to look at");
+    for (text, said) in [
+        (
+            OLD.replace("KafkaConnector", "KafkaMirrorMaker"),
+            "replace it with a KafkaMirrorMaker2",
+        ),
+        (OLD.replace("v1beta2", "v1alpha1"), "Strimzi 0.22"),
+        ([OLD, NEW].concat(), "put a `---` line above it"),
+    ] {
+        fs::write(root.join("a.yaml"), &text).unwrap();
+        for flag in ["--in-place", "--check"] {
+            run(&root, &format!("convert-file {flag} ."))
+                .exits(1)
+                .stderr_has(said);
+        }
+        assert_eq!(read(&root, "a.yaml"), text);
+    }
+}
+
+#[test]
+fn a_name_steers_no_terminal_and_starts_no_line() {
+    let named = format!("{OLD}metadata: {{name: \"a\\e[2J\\n::error::b\"}}\n");
+    let root = folder(&[
+        ("a\u{1b}[2J\n::error::b.yaml", named.as_bytes()),
+        ("::error::c.yaml", OLD.as_bytes()),
+        ("d\n::error::.yaml", OAUTH.as_bytes()),
+    ]);
+    for flags in ["--diff -d .", "--check .", "--check ::error::c.yaml"] {
+        let shown = run(&root, &format!("convert-file {flags}")).exits(1);
+        for line in shown.stdout.lines().chain(shown.stderr.lines()) {
+            assert!(
+                !line.contains('\u{1b}') && !line.trim_start().starts_with("::"),
+                "{line:?}"
+            );
+        }
+    }
 }
 
 #[test]

@@ -3,6 +3,8 @@
 mod cluster;
 mod conformance;
 mod files;
+mod overlays;
+mod storage;
 mod strimzi_upgrade;
 mod webhook;
 

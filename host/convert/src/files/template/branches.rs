@@ -6,12 +6,12 @@ use super::actions::Role;
 const MOST_COMBINED: usize = 8;
 
 /// The lines between two control lines, by the numbers of those. One may be in another document.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Branch {
     pub opener: Option<usize>,
     pub closer: Option<usize>,
     /// The same for an `if` and each of its `else`s.
-    chain: usize,
+    pub chain: usize,
     /// It follows a bare `else`, so some branch of its chain is always taken.
     is_fallback: bool,
 }
@@ -48,13 +48,10 @@ pub(super) fn between(controls: impl Iterator<Item = (usize, Role)>) -> Vec<Bran
 /// Each branch alone, and then several at once, since a default may be due only when all are gone.
 pub(super) fn omissions(branches: &[Branch]) -> Vec<Vec<Branch>> {
     let those = |is_out: &dyn Fn(usize) -> bool| {
-        Vec::from_iter(
-            (0..branches.len())
-                .filter(|&index| is_out(index))
-                .map(|index| branches[index]),
-        )
+        let out = (0..branches.len()).filter(|&index| is_out(index));
+        out.map(|index| branches[index]).collect::<Vec<_>>()
     };
-    let mut sets = Vec::from_iter(branches.iter().map(|&branch| vec![branch]));
+    let mut sets: Vec<_> = branches.iter().map(|&branch| vec![branch]).collect();
     if branches.len() > MOST_COMBINED {
         let is_innermost =
             |index: usize| index == 0 || branches[index - 1].opener < branches[index].opener;

@@ -2,7 +2,22 @@
 
 use topickeeper_manifest::Span;
 
+use super::Doubt;
 use super::actions::{self, Action, Role};
+
+/// Fails where the lines would render as others than they seem, so that no edit can be trusted.
+pub(super) fn check_layout(text: &str) -> Result<(), Doubt> {
+    if let Some(span) = stray_control(text) {
+        return Err((
+            span,
+            "this shares its line with text, and its branch runs over several",
+        ));
+    }
+    match pulling_trim(text) {
+        Some(span) => Err((span, "the `-` that ends this moves the next line")),
+        None => Ok(()),
+    }
+}
 
 /// An action that shares its line with text, and whose branch goes on to another line.
 pub(super) fn stray_control(text: &str) -> Option<Span> {
@@ -37,12 +52,14 @@ pub(super) fn pulling_trim(text: &str) -> Option<Span> {
         let next_at = text.len() - next.len();
         let own = &text[line_at(text, span.start)];
         let keeps_its_place = || {
-            own.trim_start().starts_with("{{")
+            actions::starts(own.trim_start())
                 && indentation(own) == indentation(&text[line_at(text, next_at)])
         };
-        text[span.clone()].ends_with("-}}")
+        ["-}}", "-%}", "-#}"]
+            .iter()
+            .any(|trim| text[span.clone()].ends_with(trim))
             && text[span.end..next_at].contains(['\n', '\r'])
-            && !(next.is_empty() || next.starts_with("{{") || keeps_its_place())
+            && !(next.is_empty() || actions::starts(next) || keeps_its_place())
     })
 }
 
@@ -60,6 +77,6 @@ pub(super) fn indentation(line: &str) -> usize {
 
 pub(super) fn is_content(line: &str) -> bool {
     let line = line.trim();
-    let is_action = line.starts_with("{{") && line.ends_with("}}");
+    let is_action = actions::starts(line) && line.ends_with('}');
     !line.is_empty() && !line.starts_with('#') && !is_action
 }

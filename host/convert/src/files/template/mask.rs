@@ -145,6 +145,20 @@ impl<'a> Masked<'a> {
         result + &text[done..start.unwrap_or(text.len())]
     }
 
+    /// The lines of each branch in the masked text.
+    pub(super) fn extents(&self, branches: &[Branch]) -> Vec<Span> {
+        let line = |number: usize| line_at(&self.text, self.replaced[number].1.start);
+        let extent = |branch: &Branch| {
+            let start = branch.opener.map_or(0, |number| line(number).end);
+            start
+                ..branch
+                    .closer
+                    .map_or(self.text.len(), |number| line(number).start)
+                    .max(start)
+        };
+        branches.iter().map(extent).collect()
+    }
+
     /// Where a branch starts in the original.
     pub(super) fn branch_span(&self, branch: Branch) -> Span {
         self.action_span(branch.opener.or(branch.closer).unwrap_or_default())
@@ -170,7 +184,8 @@ impl<'a> Masked<'a> {
             };
             let sets_variable = |&number: &usize| {
                 let hole = &self.holes[number];
-                hole.controls.is_empty() && self.original[hole.original.clone()].contains(":=")
+                let action = &self.original[hole.original.clone()];
+                hole.controls.is_empty() && (action.contains(":=") || action.contains("set "))
             };
             before
                 .iter()
@@ -229,6 +244,20 @@ impl<'a> Masked<'a> {
     }
 }
 
+/// An action at the margin brings its own indentation, and so may go on with the spec above it.
+fn column_in_spec(above: &str) -> usize {
+    let mut lines = above
+        .lines()
+        .rev()
+        .filter(|line| is_content(line))
+        .peekable();
+    let column = lines.peek().map_or(0, |line| indentation(line));
+    match lines.find(|line| indentation(line) == 0) {
+        Some(top) if top.starts_with("spec:") => column,
+        _ => 0,
+    }
+}
+
 struct Masker<'a> {
     masked: Masked<'a>,
     done: usize,
@@ -272,11 +301,13 @@ impl Masker<'_> {
             let mask = if writes {
                 let own = if indenter.is_some_and(|action| action.breaks_line) {
                     0
+                } else if indenter.is_none() && before.is_empty() {
+                    column_in_spec(&original[..lines.start])
                 } else {
                     before.len()
                 };
                 self.unknown_entry(
-                    number,
+                    (number, span.start),
                     own + indenter.and_then(|action| action.indent).unwrap_or(0),
                     next,
                 )
@@ -304,7 +335,10 @@ impl Masker<'_> {
             } else {
                 "\n"
             };
-            let mask = format!("{newline}{}", self.unknown_entry(number, column, next));
+            let mask = format!(
+                "{newline}{}",
+                self.unknown_entry((number, span.start), column, next)
+            );
             return self.add(
                 Hole {
                     original: span.clone(),
@@ -346,11 +380,13 @@ impl Masker<'_> {
     }
 
     /// A key, or an item where its neighbours are items.
-    fn unknown_entry(&self, number: usize, column: usize, next: &str) -> String {
+    fn unknown_entry(&self, (number, start): (usize, usize), column: usize, next: &str) -> String {
         let mut earlier = self.masked.text.lines().rev();
-        let pending = self.masked.original[self.done..]
-            .find("{{")
-            .map_or("", |at| &self.masked.original[self.done..self.done + at]);
+        let pending = self
+            .masked
+            .original
+            .get(self.done..start)
+            .unwrap_or_default();
         let reaches = |line: &&str| is_content(line) && indentation(line) <= column;
         let previous = pending
             .lines()

@@ -1,99 +1,159 @@
-//! Helm templates. A document is converted when no value and no branch could make the result
-//! wrong. Otherwise it stays as it is, and what remains to do is listed by line.
+//! Templates, such as Helm's. A document is converted when no value and no branch could make the
+//! result wrong. Otherwise it stays as it is, and what remains to do is listed by line.
 
 mod actions;
 mod branches;
 mod lines;
 mod mask;
+mod variants;
 
-use serde_json::Value;
 use topickeeper_manifest::{Diagnostic, Document, Edit, Reader, Span};
 
 use self::branches::{Branch, omissions};
 use self::mask::{MARKER, Masked};
-use crate::files::document::{self, Outcome, Plan, plan, rewrite};
-use crate::files::{Context, kind_lines, old_versions};
+use self::variants::Variants;
+use crate::files::document::{self, rewrite};
+use crate::files::plan::{Outcome, Plan, plan};
+use crate::files::substance::substance;
+use crate::files::{Context, kind_lines, mentions, old_versions};
 
 /// Each branch costs a conversion, and each action a look at its line.
 const MAX_BRANCHES: usize = 200;
 const MAX_ACTIONS: usize = 5000;
 
+const RENDER: &str = "the values may hold old fields too; to see them, render the template and pipe it to `topickeeper convert-file --diff -`";
+
+/// A place in the template, and why it stands in the way.
+type Doubt = (Span, &'static str);
+
 pub(crate) fn is_template(text: &str) -> bool {
-    text.contains("{{")
+    actions::is_in(text)
 }
 
 pub(crate) fn convert(text: &str, reader: &mut Reader, context: Context) -> Outcome {
-    // No other object sees this one, so none could take over a value from it.
-    let neighbours = context
-        .neighbours
-        .filter(|_| !context.goal.apply_suggestions);
-    let context = Context {
-        neighbours,
+    let plain = Context {
+        neighbours: context.neighbours_of_templates,
         ..context
     };
-    let masked = (text.matches("{{").count() <= MAX_ACTIONS)
+    let context = Context {
+        marker: Some(MARKER),
+        ..plain
+    };
+    let masked = (actions::count(text) <= MAX_ACTIONS)
         .then(|| Masked::new(text))
         .flatten();
-    let parsed = masked.and_then(|masked| {
-        Some((
-            reader.parse(&masked.text, 0..masked.text.len()).ok()?,
-            masked,
-        ))
-    });
-    let Some((document, masked)) = parsed else {
-        // The braces may be mere text, as in an alert rule.
-        let is_plain = reader.parse(text, 0..text.len()).is_ok();
-        return if is_plain {
-            document::convert(text, reader, context)
-        } else {
-            list_unread(text, context)
+    let mut fault = None;
+    if let Some(masked) = &masked {
+        let outcome = match reader.parse(&masked.text, 0..masked.text.len()) {
+            Ok(document) => Ok(convert_whole(masked, &document, context)),
+            Err(error) if error.code == "limit" => Err(error.span),
+            Err(error) => convert_variants(masked, error.span, context),
         };
+        match outcome {
+            Ok(mut outcome) => {
+                list_in_actions(masked, context, &mut outcome);
+                return outcome;
+            }
+            Err(span) => fault = Some(masked.original_span(span)),
+        }
+    }
+    // The braces may be mere text, as in an alert rule.
+    match reader.parse(text, 0..text.len()) {
+        Ok(_) => document::convert(text, reader, plain),
+        Err(error) => list_unread(text, fault.unwrap_or(error.span), context),
+    }
+}
+
+/// For a template that is YAML with all of its branches taken at once.
+fn convert_whole(masked: &Masked, document: &Document, context: Context) -> Outcome {
+    let mut plan = plan(&masked.text, document, context);
+    if !document.repeated_keys().is_empty() && lines::stray_control(masked.original).is_none() {
+        for (problem, span) in Variants::new(masked)
+            .iter()
+            .flat_map(|all| all.repeated_keys(document))
+        {
+            plan.outcome.report(problem, span);
+        }
+    }
+    let chooser = document
+        .repeated_keys()
+        .iter()
+        .find(|(key, _)| key == "apiVersion");
+    let chooses = |text: &str| {
+        let (_, span) = chooser.filter(|_| !old_versions(text, context).is_empty())?;
+        Some((
+            masked.original_span(span.clone()),
+            "the template chooses between API versions",
+        ))
     };
-    let mut plan = plan(&masked.text, &document, context, Some(MARKER));
+    let mut outcome = finish(plan, masked, |plan| {
+        let edited = match plan.is_empty() {
+            true => None,
+            false => Some(verified(masked, document, plan, context)?),
+        };
+        chooses(edited.as_deref().unwrap_or(masked.original)).map_or(Ok(edited), Err)
+    });
+    list_unversioned(masked, document, context, &mut outcome);
+    outcome
+}
+
+/// The error is a place where it is no YAML, whichever branches are taken.
+fn convert_variants(masked: &Masked, mistake: Span, context: Context) -> Result<Outcome, Span> {
+    let variants = Variants::new(masked).ok_or(mistake)?;
+    let (mut plan, mut mistake) = variants.plan(context);
+    if mistake.is_some()
+        && !plan.outcome.refused
+        && let Some(simple) = variants.plan_by_header(context)
+    {
+        (plan, mistake) = (simple, None);
+    }
+    if let Some(span) = mistake.clone().filter(|_| plan.outcome.objects.is_empty()) {
+        return Err(span);
+    }
+    Ok(finish(plan, masked, |plan| match mistake {
+        Some(span) => Err((
+            masked.original_span(span),
+            "with some of its branches, the template is no YAML here",
+        )),
+        None if plan.is_empty() => Ok(None),
+        None => variants.relabelled(plan, context).map(Some),
+    }))
+}
+
+/// Carries out the plan with `edit`, unless there is a doubt.
+fn finish(
+    mut plan: Plan,
+    masked: &Masked,
+    edit: impl FnOnce(&Plan) -> Result<Option<String>, Doubt>,
+) -> Outcome {
     let mut doubts: Vec<_> = plan
         .depends_on
         .iter()
         .flat_map(|marked| masked.actions_in(marked))
         .map(|span| (span, "the conversion depends on what this gives"))
         .collect();
-    let mut edited = None;
-    if doubts.is_empty() && !plan.outcome.refused && !plan.is_empty() {
-        match verified(&masked, &document, &plan, context) {
-            Ok(text) => edited = Some(text),
+    let rests_on_values = !doubts.is_empty();
+    if doubts.is_empty() && !plan.outcome.refused {
+        match edit(&plan) {
+            Ok(text) => plan.outcome.text = text,
             Err(doubt) => doubts.push(doubt),
         }
     }
     if !doubts.is_empty() {
         list_edits(&mut plan);
+        (plan.outcome.refused, plan.outcome.incomplete) = (false, true);
     }
-    let mut outcome = restore(plan.outcome, &masked);
-    outcome.text = edited;
-    for (key, span) in document.repeated_keys() {
-        if key == "apiVersion"
-            && doubts.is_empty()
-            && !old_versions(outcome.text.as_deref().unwrap_or(text), context).is_empty()
-        {
-            doubts.push((
-                masked.original_span(span.clone()),
-                "the template chooses between API versions",
-            ));
-        }
-    }
+    let mut outcome = restore(plan.outcome, masked);
     doubts.sort_by_key(|(span, _)| span.start);
     doubts.dedup();
-    if !doubts.is_empty() {
-        (outcome.text, outcome.refused, outcome.uncertain) = (None, false, true);
-    }
     for (span, doubt) in doubts {
-        outcome.diagnostics.push((
-            Diagnostic::error(
-                "template",
-                format!("{doubt}, so this document is left for you to convert"),
-            ),
-            span,
-        ));
+        let mut problem = Diagnostic::error(
+            "template",
+            format!("{doubt}, so this document is left for you to convert"),
+        );
+        problem.help = rests_on_values.then(|| RENDER.into());
+        outcome.diagnostics.push((problem, span));
     }
-    list_hidden(text, &masked, &document, context, &mut outcome);
     outcome
 }
 
@@ -103,17 +163,9 @@ fn verified(
     document: &Document,
     plan: &Plan,
     context: Context,
-) -> Result<String, (Span, &'static str)> {
+) -> Result<String, Doubt> {
     let first_edit = masked.original_span(plan.edit_spans.first().cloned().unwrap_or_default());
-    if let Some(span) = lines::stray_control(masked.original) {
-        return Err((
-            span,
-            "this shares its line with text, and its branch runs over several",
-        ));
-    }
-    if let Some(span) = lines::pulling_trim(masked.original) {
-        return Err((span, "the `-}}` of this moves the next line"));
-    }
+    lines::check_layout(masked.original)?;
     let branches = masked.branches();
     if branches.len() > MAX_BRANCHES {
         return Err((
@@ -168,17 +220,18 @@ fn agrees(masked: &Masked, edited: &str, omitted: &[Branch], context: Context) -
     ) else {
         return false;
     };
-    let plan = plan(&before, &document, context, Some(MARKER));
+    let plan = plan(&before, &document, context);
     let mut expected = document.value();
     let is_certain = plan
         .depends_on
         .iter()
         .all(|marked| !marked.contains(MARKER));
-    let needs_person = plan
-        .outcome
-        .diagnostics
-        .iter()
-        .any(|(diagnostic, _)| diagnostic.is_error() && diagnostic.code != "no-spec");
+    let needs_person = plan.outcome.refused
+        && plan
+            .outcome
+            .diagnostics
+            .iter()
+            .any(|(diagnostic, _)| diagnostic.is_error() && diagnostic.code != "no-spec");
     is_certain
         && !needs_person
         && plan
@@ -186,26 +239,6 @@ fn agrees(masked: &Masked, edited: &str, omitted: &[Branch], context: Context) -
             .iter()
             .all(|edit| edit.apply(&mut expected).is_ok())
         && substance(expected) == substance(after.value())
-}
-
-/// A value without its nulls and empty mappings, which is what a branch not taken leaves behind.
-fn substance(value: Value) -> Value {
-    match value {
-        Value::Array(items) => items.into_iter().map(substance).collect(),
-        Value::Object(fields) => {
-            let fields = fields
-                .into_iter()
-                .map(|(key, value)| (key, substance(value)));
-            let fields: serde_json::Map<_, _> =
-                fields.filter(|(_, value)| !value.is_null()).collect();
-            if fields.is_empty() {
-                Value::Null
-            } else {
-                fields.into()
-            }
-        }
-        scalar => scalar,
-    }
 }
 
 /// Turns the plan into a list of things to do. Its notes would claim that they are done.
@@ -246,15 +279,9 @@ fn restore(mut outcome: Outcome, masked: &Masked) -> Outcome {
     outcome
 }
 
-/// Points out the versions that the converter never saw, because an action holds or gives them.
-fn list_hidden(
-    text: &str,
-    masked: &Masked,
-    document: &Document,
-    context: Context,
-    outcome: &mut Outcome,
-) {
-    let actions = masked.actions_in(&masked.text);
+/// Points out the versions that the converter never saw, because an action holds them.
+fn list_in_actions(masked: &Masked, context: Context, outcome: &mut Outcome) {
+    let (text, actions) = (masked.original, masked.actions_in(&masked.text));
     let hidden = old_versions(text, context)
         .into_iter()
         .filter(|span| actions.iter().any(|action| action.contains(&span.start)));
@@ -263,10 +290,14 @@ fn list_hidden(
             "{} is named inside a template action, so it stays",
             &text[span.clone()]
         );
-        outcome
-            .diagnostics
-            .push((Diagnostic::warning("template", message), span));
+        outcome.leave(
+            Diagnostic::new(mentions::level(text, &span, context), "template", message),
+            span,
+        );
     }
+}
+
+fn list_unversioned(masked: &Masked, document: &Document, context: Context, outcome: &mut Outcome) {
     for object in document.objects() {
         let is_handled = context
             .converters
@@ -285,14 +316,20 @@ fn list_hidden(
 }
 
 /// For a template that is not YAML even with its actions masked.
-fn list_unread(text: &str, context: Context) -> Outcome {
+fn list_unread(text: &str, fault: Span, context: Context) -> Outcome {
     let mut outcome = Outcome::default();
     for span in old_versions(text, context) {
-        let message = "this template cannot be read as YAML, so it is left for you to convert";
-        outcome
-            .diagnostics
-            .push((Diagnostic::error("template", message), span));
-        outcome.uncertain = true;
+        let message = format!("convert what is at {} by hand", &text[span.clone()]);
+        outcome.leave(Diagnostic::note("to-do", message), span);
+    }
+    if !outcome.diagnostics.is_empty() {
+        let message = "this template cannot be read as YAML here, so it is left for you to convert";
+        let help =
+            "to see the changes, render it and pipe it to `topickeeper convert-file --diff -`";
+        outcome.leave(
+            Diagnostic::error("template", message).with_help(help),
+            fault,
+        );
     }
     let unversioned = context
         .converters

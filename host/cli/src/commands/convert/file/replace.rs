@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use tempfile::TempPath;
+use topickeeper_manifest::one_line;
 
 /// New content that waits beside its file. Dropping it removes it.
 pub(super) struct Replacement {
@@ -14,10 +15,19 @@ pub(super) struct Replacement {
     target: PathBuf,
 }
 
+/// A pipe or a device, such as /dev/stdout, is not.
+pub(super) fn is_replaceable(path: &Path) -> bool {
+    let is_device = path.starts_with("/dev") && !path.starts_with("/dev/shm");
+    !is_device && (path.is_file() || !path.exists())
+}
+
+fn shown(path: &Path) -> String {
+    one_line(&path.to_string_lossy())
+}
+
 pub(super) fn write(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
-    // A pipe or a device, such as /dev/stdout, cannot be replaced.
-    if path.starts_with("/dev") || (path.exists() && !path.is_file()) {
-        return fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()));
+    if !is_replaceable(path) {
+        return fs::write(path, bytes).with_context(|| format!("cannot write {}", shown(path)));
     }
     Replacement::stage(path, bytes)?.commit()
 }
@@ -50,12 +60,12 @@ impl Replacement {
                 target,
             })
         };
-        stage().with_context(|| format!("cannot write {}", path.display()))
+        stage().with_context(|| format!("cannot write {}", shown(path)))
     }
 
     pub fn commit(self) -> anyhow::Result<()> {
         self.staged
             .persist(&self.target)
-            .with_context(|| format!("cannot replace {}", self.target.display()))
+            .with_context(|| format!("cannot replace {}", shown(&self.target)))
     }
 }
