@@ -78,7 +78,7 @@ pub fn items(list: &Value) -> &[Value] {
 
 impl Api {
     pub async fn connect(settings: &KubeSettings) -> anyhow::Result<Self> {
-        Client::connect(&settings)
+        Client::connect(settings)
             .await
             .map(|client| Self(client.inner().clone()))
     }
