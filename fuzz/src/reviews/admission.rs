@@ -102,7 +102,7 @@ pub(crate) fn check(input: &[u8]) -> Option<()> {
 /// Panics on a request that the webhook has no business making, whatever a review says.
 async fn api_server(uri: Uri) -> Response {
     static OURS: LazyLock<Regex> = LazyLock::new(|| {
-        let lists = "/apis/kafka.strimzi.io/v1(?:/namespaces/([a-z0-9-]+))?/(kafkatopics|kafkatopicpolicies)";
+        let lists = "/apis/kafka.strimzi.io/v1(?:/namespaces/([a-z0-9-]+))?/(kafkatopics|kafkatopicpolicies|deletedkafkatopics)";
         let modules = r"/api/v1/namespaces/kafka/configmaps/[\w-][\w.-]*";
         Regex::new(&format!("^(?:{lists}|{modules})$")).unwrap()
     });
@@ -129,6 +129,7 @@ async fn api_server(uri: Uri) -> Response {
     let asked = asked.unwrap_or_else(|| panic!("a review made the webhook ask for {uri}"));
     let kind = match asked.get(2).map(|plural| plural.as_str()) {
         Some("kafkatopics") => "KafkaTopic",
+        Some("deletedkafkatopics") => "DeletedKafkaTopic",
         Some(_) => "KafkaTopicPolicy",
         None => return StatusCode::NOT_FOUND.into_response(),
     };

@@ -21,6 +21,9 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         "install -n ops --image registry.example/topickeeper:2  # an upgrade: the rest is kept",
     ]),
     ("release", &["release -n team-a  # every KafkaTopic in team-a", "release -n team-a orders  # only this one"]),
+    ("trash", &["trash", "trash -n team-a -o json", "trash restore team-a/orders", "trash empty team-a.orders"]),
+    ("trash restore", &["trash restore team-a/orders team-a.clicks", "trash restore -n team-a --all  # after a bad prune"]),
+    ("trash empty", &["trash empty team-a.orders", "trash empty -n team-a --all --yes"]),
     ("confirm", &["confirm -n team-a orders", "confirm -A --yes  # after a fail-over to a mirror"]),
     ("check", &[
         "check topics/ policies/",

@@ -222,6 +222,10 @@ fn standing(index: &Index) -> Registry {
         "trash_topics",
         "Topics in the trash, by the namespace that they came from",
     );
+    let trash_new = gauge(
+        "trash_topics_new",
+        "Topics in the trash that came within the last hour",
+    );
     let trash_in_use = gauge(
         "trash_topics_in_use",
         "Topics in the trash that clients read or write",
@@ -254,12 +258,17 @@ fn standing(index: &Index) -> Registry {
             .get_or_create(&vec![namespace, ("reason", reason(topic).into())])
             .inc();
     }
+    let now = jiff::Timestamp::now();
     for entry in index.topics().trash().iter() {
         let namespace = (
             "namespace",
             entry.origin.namespace.escape_default().to_string(),
         );
         trash.get_or_create(&vec![namespace.clone()]).inc();
+        let is_new = now.duration_since(entry.spec.deleted_at).as_hours() < 1;
+        trash_new
+            .get_or_create(&vec![namespace.clone()])
+            .inc_by(is_new.into());
         trash_in_use
             .get_or_create(&vec![namespace.clone()])
             .inc_by(entry.is_in_use().into());

@@ -12,10 +12,11 @@ use topickeeper_core::index::Object;
 use topickeeper_core::modules::{
     LoadFailure, LoadedModule, ModuleSource, ModuleSpec, PolicyModule, STANDARD,
 };
-use topickeeper_core::object::Key;
+use topickeeper_core::object::{Key, Kind};
+use topickeeper_core::store::{Health, Watch};
 use topickeeper_core::tenancy::Policy;
 use topickeeper_core::tenancy::scope::Scope;
-use topickeeper_core::topic::{Options, Report, State, Topic};
+use topickeeper_core::topic::{DeletedTopic, Options, Report, State, Topic};
 use topickeeper_sandbox::loader::ModuleLoader;
 
 use crate::kafka::KafkaView;
@@ -41,6 +42,10 @@ pub struct Evaluator {
 pub struct Inputs {
     pub topics: Vec<Topic>,
     pub policies: Vec<Policy>,
+    /// The trash.
+    pub entries: Vec<DeletedTopic>,
+    /// The kinds that the operator does without.
+    pub waived: Vec<Kind>,
     /// Other namespaces that the operator knows of, whose territories count.
     pub namespaces: BTreeSet<String>,
     /// What to take in place of fetching a module. An error completes "The module ...".
@@ -84,12 +89,19 @@ impl Evaluator {
             ..self.options.clone()
         };
         let topics = inputs.topics.into_iter().map(Object::from);
+        let policies = inputs.policies.into_iter().map(Object::from);
+        let entries = inputs.entries.into_iter().map(Object::from);
         let dry_run = DryRun::new(
             self.scope.clone(),
             options,
             self.standard.clone(),
-            topics.chain(inputs.policies.into_iter().map(Object::from)),
+            topics.chain(policies).chain(entries),
         );
+        for watch in Watch::all(&self.scope) {
+            if inputs.waived.contains(&watch.kind) {
+                dry_run.index().set_health(&watch, Health::Waived);
+            }
+        }
         let wanted = dry_run.wanted_modules();
         let loaded = join_all(
             wanted

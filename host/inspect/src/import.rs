@@ -56,6 +56,7 @@ impl Import {
             ..Self::default()
         };
         let mut drafts = import.draft(view, &Holdings::of(view).await, wanted);
+        import.notes.extend(view.trash_gap(!drafts.is_empty()));
         // Policy defaults would reconfigure an adopted topic, unless its present values are written.
         for (key, report) in verdicts(view, &drafts).await? {
             drafts
@@ -147,6 +148,7 @@ impl Import {
                 _ if topickeeper_core::kafka::is_internal(name) => {
                     Err("that Kafka keeps for itself")
                 }
+                _ if topic.entry.is_some() => Err("in the trash (see `topickeeper trash restore`)"),
                 _ if looks_internal(name) && !wanted.include_internal && !by_name => {
                     Err("internal to a tool (see --include-internal)")
                 }

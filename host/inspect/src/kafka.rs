@@ -8,7 +8,7 @@ use topickeeper_core::kafka::{
     BrokerDefaults, KafkaError, KafkaErrorKind, LiveConfig, LiveTopic, Partition, config_value,
 };
 use topickeeper_core::modules::Origin;
-use topickeeper_core::topic::{NAME_ANNOTATION, Report, Topic};
+use topickeeper_core::topic::{DeletedTopic, NAME_ANNOTATION, Report, Topic};
 use topickeeper_kafka::{Admin, KafkaAccess};
 
 use crate::operator::Operator;
@@ -103,6 +103,17 @@ fn set(value: String) -> LiveConfig {
     }
 }
 
+fn as_described(topic: &Topic, id: &str) -> LiveTopic {
+    let spec = topic.given_spec().cloned().unwrap_or_default();
+    let mut live = bare(id, spec.partitions.unwrap_or(1), spec.replicas.unwrap_or(1));
+    live.config.extend(
+        spec.config
+            .iter()
+            .filter_map(|(key, value)| Some((key.clone(), set(config_value::text(value).ok()?)))),
+    );
+    live
+}
+
 impl KafkaView {
     /// The topics that start with `prefix`, without the broker's defaults.
     pub async fn read(admin: &Admin, prefix: &str) -> Result<Self, KafkaError> {
@@ -156,13 +167,7 @@ impl KafkaView {
         let assume = |topic: &Topic| {
             let pin = topic.pin().map(|pin| (pin.name, pin.id));
             let (name, id) = pin.or(topic.annotation(NAME_ANNOTATION).map(|name| (name, "")))?;
-            let spec = topic.given_spec().cloned().unwrap_or_default();
-            let mut live = bare(id, spec.partitions.unwrap_or(1), spec.replicas.unwrap_or(1));
-            live.config
-                .extend(spec.config.iter().filter_map(|(key, value)| {
-                    Some((key.clone(), set(config_value::text(value).ok()?)))
-                }));
-            Some((name.to_owned(), live))
+            Some((name.to_owned(), as_described(topic, id)))
         };
         let mut topics: Vec<_> = topics.into_iter().collect();
         // The last one counts, and a pin knows better than an annotation.
@@ -175,6 +180,17 @@ impl KafkaView {
             snapshot,
             unreadable: BTreeMap::new(),
             assumed: true,
+        }
+    }
+
+    /// Adds the topics in the trash, as their manifests describe them.
+    pub fn assume_trash(&mut self, entries: &[DeletedTopic]) {
+        for entry in entries {
+            let (pin, topics) = (entry.pin(), &mut self.snapshot.topics);
+            let is_pinned = topics.get(pin.name).is_some_and(|live| !live.id.is_empty());
+            if let (false, Ok(topic)) = (is_pinned, Topic::from_json(&entry.spec.manifest)) {
+                topics.insert(pin.name.to_owned(), as_described(&topic, pin.id));
+            }
         }
     }
 

@@ -1,7 +1,7 @@
-//! Standing in for the operator: `plan`, `topics`, `import`, `doctor` and `confirm`.
+//! Standing in for the operator: `plan`, `topics`, `import`, `doctor`, `confirm` and `trash`.
 //!
 //! Nothing here holds a rule. Every verdict comes of the operator's own reconciles, run dry. Only
-//! `confirm` writes, and only to Kubernetes.
+//! `confirm` and `trash` write, and only to Kubernetes.
 
 #![warn(unreachable_pub)]
 
@@ -16,6 +16,7 @@ mod operator;
 pub mod plan;
 pub mod resources;
 mod text;
+pub mod trash;
 mod view;
 
 pub use operator::{Operator, OperatorArgs};

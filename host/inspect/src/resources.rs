@@ -1,4 +1,4 @@
-//! The KafkaTopics and policies that an operator would see.
+//! The KafkaTopics, policies and trash that an operator would see.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,6 +14,14 @@ use topickeeper_kube::{Collection, RequestError, discover, read_topic};
 
 use crate::evaluator::Inputs;
 use crate::operator::Operator;
+use crate::trash::Sight;
+
+/// The kinds that people write. Entries of the trash are the operator's.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Written {
+    Topic,
+    Policy,
+}
 
 #[derive(Clone)]
 pub(crate) struct Resources {
@@ -21,8 +29,9 @@ pub(crate) struct Resources {
     /// Ours or not.
     pub topics: BTreeMap<Key, Topic>,
     pub policies: BTreeMap<Key, Policy>,
+    pub trash: Sight,
     /// What `kubectl apply` last sent.
-    pub last_applied: BTreeMap<(Kind, Key), String>,
+    pub last_applied: BTreeMap<(Written, Key), String>,
     /// What could not be seen, in sentences.
     pub gaps: Vec<String>,
 }
@@ -62,13 +71,14 @@ impl Resources {
             collection: served.collection,
             topics: BTreeMap::new(),
             policies: BTreeMap::new(),
+            trash: Sight::take(operator).await,
             last_applied: BTreeMap::new(),
             gaps: Vec::new(),
         };
         let own = &scope.operator_namespace;
         let platform = list_policies(operator, Some(own)).await;
         resources.add(
-            Kind::Policy,
+            Written::Policy,
             platform.with_context(|| {
                 format!("no verdict can be given without the platform's policies in {own}, so this needs the right to list them")
             })?,
@@ -93,8 +103,8 @@ impl Resources {
         for (namespace, listed) in listings {
             match listed {
                 Ok((topics, policies)) => {
-                    resources.add(Kind::Topic, topics);
-                    resources.add(Kind::Policy, policies);
+                    resources.add(Written::Topic, topics);
+                    resources.add(Written::Policy, policies);
                 }
                 Err(refusal) if blind && namespace.is_none() && focus.is_none() => bail!("cannot list every namespace; try -n NAMESPACE: {refusal}"),
                 Err(refusal) if namespace.is_some() && (blind || namespace == focus) => bail!("cannot list the resources; this needs the right to list KafkaTopics and their policies: {refusal}"),
@@ -111,11 +121,13 @@ impl Resources {
         Inputs {
             topics: self.topics.values().cloned().collect(),
             policies: self.policies.values().cloned().collect(),
+            entries: self.trash.entries.clone(),
+            waived: self.trash.waived.clone(),
             ..Inputs::default()
         }
     }
 
-    fn add(&mut self, kind: Kind, objects: Vec<Value>) {
+    fn add(&mut self, kind: Written, objects: Vec<Value>) {
         for object in objects {
             let metadata = &object["metadata"];
             let key = Key::new(text(&metadata["namespace"]), text(&metadata["name"]));
@@ -124,11 +136,10 @@ impl Resources {
                     .insert((kind, key.clone()), applied.to_owned());
             }
             let read = match kind {
-                Kind::Topic => {
+                Written::Topic => {
                     read_topic(object).map(|topic| drop(self.topics.insert(key.clone(), topic)))
                 }
-                Kind::DeletedTopic => Ok(()),
-                Kind::Policy => Policy::from_json(&object)
+                Written::Policy => Policy::from_json(&object)
                     .map(|policy| drop(self.policies.insert(key.clone(), policy))),
             };
             self.gaps.extend(

@@ -69,6 +69,7 @@ impl<'a> View<'a> {
                     operator.scope.select_topic(&topic.metadata) == Selection::Ours
                 };
                 let mut view = KafkaView::assume(resources.topics.values().filter(ours));
+                view.assume_trash(&resources.trash.entries);
                 let first = evaluator.evaluate(resources.inputs(), &view).await;
                 view.assume_defaults(first.reports.values());
                 (view, Some(outage))
@@ -88,6 +89,11 @@ impl<'a> View<'a> {
 
     pub(crate) fn shows(&self, namespace: &str) -> bool {
         self.focus.is_none_or(|focus| focus == namespace)
+    }
+
+    /// The gap that a trash which cannot be listed leaves, for a result that it `could_change`.
+    pub(crate) fn trash_gap(&self, could_change: bool) -> Option<String> {
+        self.resources.trash.unseen.clone().filter(|_| could_change)
     }
 
     /// What could not be seen from here, so that these verdicts may not be the operator's.

@@ -14,6 +14,7 @@ mod patch;
 pub mod path;
 mod release;
 mod stored;
+pub mod trash;
 pub mod watch;
 
 pub use client::{Client, Write};

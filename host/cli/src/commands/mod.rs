@@ -24,8 +24,10 @@ pub enum Command {
     Install(Box<topickeeper_install::Install>),
     /// Remove the operator, and keep every topic
     Uninstall(topickeeper_install::Uninstall),
-    /// Remove our finalizers from KafkaTopics, and keep their topics
+    /// Keep the topics of KafkaTopics: remove our finalizers, and cancel due times in the trash
     Release(release::Args),
+    /// List the deleted topics that can be taken back, restore them, or delete them now
+    Trash(Box<inspect::trash::Args>),
     /// List the changes that wait to be confirmed, and confirm them
     Confirm(confirm::Args),
     /// Give the operator's verdict on files, with no cluster
@@ -66,6 +68,7 @@ impl Command {
             Self::Install(args) => install::install(&args),
             Self::Uninstall(args) => install::uninstall(&args),
             Self::Release(args) => args.run(),
+            Self::Trash(args) => inspect::trash::run(&args),
             Self::Confirm(args) => args.run(),
             Self::Check(args) => check::run(&args),
             Self::Plan(args) => inspect::plan::run(&args),

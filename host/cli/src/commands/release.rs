@@ -3,18 +3,23 @@
 use std::io::Write;
 
 use anyhow::Context;
+use futures::{StreamExt, stream};
+use topickeeper_core::object::Metadata;
 use topickeeper_core::tenancy::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL};
-use topickeeper_core::topic::Topic;
-use topickeeper_kube::{Client, Releaser};
+use topickeeper_core::topic::{DeletedTopic, Topic};
+use topickeeper_inspect::one_line;
+use topickeeper_inspect::trash::find_entries;
+use topickeeper_kube::{Client, Releaser, trash};
 use topickeeper_settings::KubeSettings;
 use topickeeper_settings::flags::dns_label;
 
 use crate::exit::Outcome;
+use crate::output::say;
 use crate::runtime::block_on;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The KafkaTopics to release [default: all in the namespace]
+    /// The KafkaTopics to release, deleted ones too [default: all in the namespace]
     #[arg(value_name = "NAME")]
     names: Vec<String>,
 
@@ -34,6 +39,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     cluster_namespace: Option<String>,
 
+    /// Where the trash is, if you may not look for it in every namespace
+    #[arg(long, value_name = "NAME", env = "TOPICKEEPER_OPERATOR_NAMESPACE", value_parser = dns_label)]
+    operator_namespace: Option<String>,
+
     /// List what would be released, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -42,6 +51,8 @@ pub struct Args {
     kube: KubeSettings,
 }
 
+type Cancelled = Vec<(DeletedTopic, anyhow::Result<()>)>;
+
 impl Args {
     pub fn run(self) -> anyhow::Result<Outcome> {
         block_on(self.release())
@@ -49,89 +60,151 @@ impl Args {
 
     async fn release(&self) -> anyhow::Result<Outcome> {
         let client = Client::connect(&self.kube).await?;
-        let namespace = self
-            .namespace
-            .as_deref()
-            .unwrap_or(client.default_namespace());
-        let releaser = Releaser::list(&client, (!self.all_namespaces).then_some(namespace)).await?;
+        let namespace = self.namespace.as_deref();
+        let namespace =
+            (!self.all_namespaces).then(|| namespace.unwrap_or(client.default_namespace()));
+        let place = namespace.unwrap_or("any namespace");
+        let releaser = Releaser::list(&client, namespace).await?;
         let releaser = releaser.context("this cluster serves no KafkaTopics; check --context")?;
-        let chosen: Vec<_> = releaser
-            .topics
-            .iter()
-            .filter(|topic| self.wants(topic))
-            .collect();
-
-        let mut outcome = Outcome::Clean;
-        for name in &self.names {
-            if !chosen.iter().any(|topic| topic.metadata.name == *name) {
-                anstream::eprintln!(
-                    "error: found no KafkaTopic {name:?} to release in {namespace}; `kubectl get kafkatopics -A` lists them"
+        let chosen = || releaser.topics.iter().filter(|t| self.wants(&t.metadata));
+        let released = if self.dry_run {
+            let held = chosen().filter(|topic| topic.has_finalizer());
+            held.map(|topic| (topic, Ok(()))).collect()
+        } else {
+            releaser.release(|topic| self.wants(&topic.metadata)).await
+        };
+        // Only now, since a resource that has its finalizer can still leave an entry.
+        let (cancelled, is_checked) = match self.cancel(&client, namespace).await {
+            Ok(cancelled) => (cancelled, true),
+            Err(error) => {
+                let warning = format!(
+                    "the trash cannot be checked, so the topic of a deleted KafkaTopic may still \
+                     become due; applying that again takes it back. The cause: {error:#}"
                 );
-                outcome = Outcome::Findings;
+                say("warning", &[warning]);
+                (Vec::new(), false)
+            }
+        };
+
+        let (mut lines, mut errors) = (Vec::new(), Vec::new());
+        let entries = || cancelled.iter().map(|(entry, _)| entry);
+        for name in &self.names {
+            let mut known = chosen()
+                .map(|t| &t.metadata)
+                .chain(entries().map(|e| &e.origin));
+            if !known.any(|metadata| metadata.name == *name) {
+                errors.push(format!(
+                    "found no KafkaTopic {name:?} to release in {place}; `kubectl get kafkatopics -A` lists them"
+                ));
             }
         }
-        let held = chosen.into_iter().filter(|topic| topic.has_finalizer());
-        let results = match self.dry_run {
-            true => held.map(|topic| (topic, Ok(()))).collect(),
-            false => releaser.release(|topic| self.wants(topic)).await,
-        };
         let verb = if self.dry_run {
             "would be released"
         } else {
             "released"
         };
-        for (topic, result) in &results {
+        for (topic, result) in &released {
+            let key = topic.key();
+            let has_entry = entries().any(|entry| entry.spec.resource_uid == topic.metadata.uid);
             match (result, topic.pin()) {
-                (Ok(()), Some(pin))
-                    if topic.is_deleting()
-                        && topic.status.condition("DeletionPending").is_none() =>
-                {
-                    writeln!(
-                        anstream::stdout(),
-                        "{} {verb}; the topic {:?} stays, unless its deletion had reached Kafka already",
-                        topic.key(),
+                (Err(error), _) => errors.push(format!("{key} is not released: {error:#}")),
+                // Its entry has the last word.
+                (Ok(()), _) if has_entry => {}
+                (Ok(()), Some(pin)) if topic.is_deleting() && !is_checked => {
+                    let line = format!(
+                        "{key} {verb}, but its topic {:?} may be in the trash",
                         pin.name
-                    )?;
+                    );
+                    // One that waited behind its finalizer did so for want of a trash.
+                    if is_pending(topic) {
+                        &mut lines
+                    } else {
+                        &mut errors
+                    }
+                    .push(line);
                 }
                 (Ok(()), Some(pin)) => {
-                    writeln!(
-                        anstream::stdout(),
-                        "{} {verb}; the topic {:?} stays",
-                        topic.key(),
-                        pin.name
-                    )?;
+                    let is_late = topic.is_deleting() && !is_pending(topic);
+                    lines.push(format!(
+                        "{key} {verb}; the topic {:?} stays{}",
+                        pin.name,
+                        unless(is_late)
+                    ));
                 }
-                (Ok(()), None) => writeln!(anstream::stdout(), "{} {verb}", topic.key())?,
-                (Err(error), _) => {
-                    anstream::eprintln!("error: {} is not released: {error:#}", topic.key());
-                    outcome = Outcome::Findings;
-                }
+                (Ok(()), None) => lines.push(format!("{key} {verb}")),
             }
         }
-        if results.is_empty() {
-            let place = if self.all_namespaces {
-                "any namespace"
-            } else {
-                namespace
-            };
+        for (entry, result) in &cancelled {
+            let (key, name) = (entry.origin.key(), &entry.spec.topic_name);
+            let is_due = entry
+                .spec
+                .due
+                .is_some_and(|due| due <= jiff::Timestamp::now());
+            match result {
+                Ok(()) => lines.push(format!(
+                    "{key} {verb}; the topic {name:?} stays in the trash with no due time{}",
+                    unless(is_due || entry.is_emptied())
+                )),
+                Err(error) => errors.push(format!(
+                    "the deletion of the topic {name:?} of {key} is not cancelled: {error:#}"
+                )),
+            }
+        }
+        for line in &lines {
+            writeln!(anstream::stdout(), "{}", one_line(line))?;
+        }
+        say("error", &errors);
+        if released.is_empty() && cancelled.is_empty() {
             anstream::eprintln!("no KafkaTopic in {place} has our finalizer");
-        } else if results
+        } else if released
             .iter()
-            .any(|(topic, _)| !topic.is_deleting() && topic.is_managed())
+            .any(|(t, _)| !t.is_deleting() && t.is_managed())
         {
             anstream::eprintln!(
                 "note: a running operator puts its finalizer back on a resource that is not being \
                  deleted; annotate one with strimzi.io/managed=false to keep its topic for good"
             );
         }
-        Ok(outcome)
+        Ok(Outcome::findings_if(!errors.is_empty()))
     }
 
-    fn wants(&self, topic: &Topic) -> bool {
-        let label = |key| topic.metadata.labels.get(key);
+    /// Cancels the deletion of the topics that the chosen resources have left in the trash.
+    async fn cancel(&self, client: &Client, namespace: Option<&str>) -> anyhow::Result<Cancelled> {
+        let mut entries =
+            find_entries(client, namespace, self.operator_namespace.as_deref()).await?;
+        entries.retain(|entry| self.wants(&entry.origin));
+        let cancel = async |entry: DeletedTopic| {
+            let result = if self.dry_run || !entry.is_doomed() {
+                Ok(())
+            } else {
+                trash::cancel_deletion(client, &entry).await
+            };
+            (entry, result)
+        };
+        Ok(stream::iter(entries)
+            .map(cancel)
+            .buffered(8)
+            .collect()
+            .await)
+    }
+
+    fn wants(&self, resource: &Metadata) -> bool {
+        let label = |key| resource.labels.get(key);
         let elsewhere = label(CLUSTER_NAMESPACE_LABEL).zip(self.cluster_namespace.as_ref());
-        (self.names.is_empty() || self.names.contains(&topic.metadata.name))
+        (self.names.is_empty() || self.names.contains(&resource.name))
             && (self.cluster.is_none() || label(CLUSTER_LABEL) == self.cluster.as_ref())
             && elsewhere.is_none_or(|(named, ours)| named == ours)
+    }
+}
+
+fn is_pending(topic: &Topic) -> bool {
+    topic.status.condition("DeletionPending").is_some()
+}
+
+fn unless(is_late: bool) -> &'static str {
+    if is_late {
+        ", unless its deletion had reached Kafka already"
+    } else {
+        ""
     }
 }

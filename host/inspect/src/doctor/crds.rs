@@ -1,4 +1,4 @@
-//! Whether the two CRDs are there, and at the versions of this release.
+//! Whether the CRDs are there, and at the versions of this release.
 
 use anyhow::Context;
 use topickeeper_core::object::Kind;
@@ -35,6 +35,17 @@ pub(super) async fn examine(exam: &mut Examination<'_>) -> anyhow::Result<()> {
         // Only Strimzi's upgrade brings v1 to a CRD that lacks it, and the operator works without.
         Some(served) if served.collection.version != "v1" => {}
         Some(_) => stored_versions(exam).await,
+    }
+
+    if discover(client, Kind::DeletedTopic).await?.is_none() {
+        let level = if exam.operator.scope.watches_only_home() {
+            Level::Warning
+        } else {
+            Level::Error
+        };
+        let message = "the DeletedKafkaTopic CRD is missing, so there is no trash: a deleted \
+                       KafkaTopic waits behind its finalizer, and holds up its namespace's deletion";
+        exam.found(Check::Crds, level, message, install.clone());
     }
 
     match client

@@ -41,6 +41,7 @@ pub(super) enum Check {
     Policies,
     Labels,
     Finalizers,
+    Trash,
     OtherOperators,
     Trust,
 }
@@ -56,7 +57,7 @@ pub(super) enum Level {
 }
 
 impl Check {
-    const ALL: [Self; 11] = [
+    const ALL: [Self; 12] = [
         Self::Installation,
         Self::Crds,
         Self::Rbac,
@@ -66,6 +67,7 @@ impl Check {
         Self::Policies,
         Self::Labels,
         Self::Finalizers,
+        Self::Trash,
         Self::OtherOperators,
         Self::Trust,
     ];

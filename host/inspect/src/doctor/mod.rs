@@ -7,6 +7,7 @@ mod kafka;
 mod policies;
 mod rbac;
 mod resources;
+mod trash;
 mod trust;
 
 use std::collections::BTreeSet;
@@ -79,6 +80,7 @@ impl Diagnosis {
                     Check::Policies,
                     Check::Labels,
                     Check::Finalizers,
+                    Check::Trash,
                     Check::OtherOperators,
                     Check::Trust,
                 ] {
@@ -125,6 +127,7 @@ impl Examination<'_> {
         resources::labels(self, view);
         resources::other_operators(self, view);
         resources::finalizers(self, view, locked_out).await;
+        trash::examine(self, view);
         kafka::acls(self, view, access, &namespaces).await;
         trust::examine(self, &namespaces).await;
     }

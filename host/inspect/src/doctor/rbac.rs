@@ -58,12 +58,14 @@ pub(super) async fn examine(exam: &mut Examination<'_>) -> BTreeSet<String> {
         if denied.contains_key("kafkatopics") {
             locked_out.insert(namespace.to_owned());
         }
-        // With no tenants, Strimzi's Role is enough, though policies and Events then do not work.
+        // With no tenants, Strimzi's Role is enough, though policies, the trash and Events then do not work.
         let is_optional = |resource: &str| match resource {
             "events" => true,
             _ => {
                 operator.scope.watches_only_home()
-                    && (resource == "configmaps" || resource.starts_with("kafkatopicpolicies"))
+                    && (resource == "configmaps"
+                        || resource.starts_with("kafkatopicpolicies")
+                        || resource.starts_with("deletedkafkatopics"))
             }
         };
         let level = if denied.keys().all(|resource| is_optional(resource)) {

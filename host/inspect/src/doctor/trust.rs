@@ -1,4 +1,4 @@
-//! Tenants who can write a policy that the operator takes as the platform's.
+//! Tenants who can write a policy that the operator takes as the platform's, or an entry of its trash.
 //!
 //! A tenant is whoever a RoleBinding in a tenant's namespace names, and its default ServiceAccount.
 //! Those who may write policies in every namespace are taken for the platform team.
@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use topickeeper_core::object::{GROUP, Key};
+use topickeeper_core::object::{GROUP, Key, Kind};
 use topickeeper_kube::RequestError;
 use topickeeper_kube::json::{items, text};
 
@@ -61,7 +61,14 @@ async fn try_examine(
         }
     }
     for (subject, namespace) in members {
-        if writes_policies(exam, &subject, own).await? {
+        let power = if writes_policies(exam, &subject, own).await? {
+            Some("write platform policies")
+        } else {
+            let writes_entries = writes(exam, &subject, Kind::DeletedTopic, own).await?;
+            writes_entries
+                .then_some("write DeletedKafkaTopics, and so have any unowned topic deleted,")
+        };
+        if let Some(power) = power {
             let through = bindings(exam, own)
                 .await?
                 .into_iter()
@@ -81,7 +88,7 @@ async fn try_examine(
                 ),
             };
             let message = format!(
-                "{subject}, of the tenant {namespace}, can write platform policies in {own}; take it out of the binding unless it is the platform team's"
+                "{subject}, of the tenant {namespace}, can {power} in {own}; take it out of the binding unless it is the platform team's"
             );
             exam.found(Check::Trust, Level::Warning, message, fix);
         }
@@ -110,13 +117,22 @@ async fn writes_policies(
     subject: &Subject,
     namespace: &str,
 ) -> Result<bool, RequestError> {
+    writes(exam, subject, Kind::Policy, namespace).await
+}
+
+async fn writes(
+    exam: &Examination<'_>,
+    subject: &Subject,
+    kind: Kind,
+    namespace: &str,
+) -> Result<bool, RequestError> {
     let may = |verb| {
         subject.may(
             &exam.operator.client,
             Right {
                 verb,
                 group: GROUP,
-                resource: "kafkatopicpolicies",
+                resource: kind.plural(),
                 namespace,
                 name: "",
             },

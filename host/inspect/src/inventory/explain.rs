@@ -12,7 +12,7 @@ use topickeeper_core::object::{Finding, Key};
 use topickeeper_core::tenancy::Mode;
 use topickeeper_core::topic::Report;
 
-use super::{Holdings, cell, state};
+use super::{Holdings, InTrash, cell, state};
 use crate::plan::{Step, steps};
 use crate::text::{one_line, some, table};
 use crate::view::View;
@@ -33,6 +33,8 @@ pub struct Explanation {
     replicas: Option<u32>,
     /// The recorded `Retain` or `deletionDelay`.
     deletion_policy: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trash: Option<InTrash>,
     policies: Vec<Applied>,
     config: BTreeMap<String, Setting>,
     findings: Vec<Finding>,
@@ -105,12 +107,9 @@ impl Explanation {
                 kafka_name: Some(name.to_owned()),
                 owner: unowned.held_elsewhere.cloned(),
                 namespace: unowned.namespace.map(String::from),
-                state: if unowned.held_elsewhere.is_some() {
-                    "NotOurs"
-                } else {
-                    "Unowned"
-                },
-                ..Self::of_live(Some(unowned.live), None)
+                state: unowned.state(),
+                trash: unowned.entry.map(InTrash::of),
+                ..Self::of_live(Some(unowned.live).filter(|_| !view.kafka.assumed), None)
             },
             ([], None) => bail!(
                 "found no KafkaTopic {name:?} of this operator, and {}; `topickeeper topics` lists them all",
@@ -127,6 +126,8 @@ impl Explanation {
             ),
         };
         explanation.gaps = view.gaps(&view.now);
+        let could_be_in_trash = explanation.state != "Ready";
+        explanation.gaps.extend(view.trash_gap(could_be_in_trash));
         explanation.add_policies(view);
         Ok(explanation)
     }
@@ -264,6 +265,9 @@ impl fmt::Display for Explanation {
             ("Deletion", cell(self.deletion_policy.as_ref())),
         ] {
             writeln!(f, "{:12}{}", format!("{label}:"), one_line(&value))?;
+        }
+        if let Some(trash) = &self.trash {
+            writeln!(f, "{:12}{}", "Trash:", one_line(&trash.to_string()))?;
         }
         let mut policies = Vec::new();
         for policy in &self.policies {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use topickeeper_core::kafka::LiveTopic;
 use topickeeper_core::object::{Key, Reason};
 use topickeeper_core::tenancy::{Territories, Territory};
-use topickeeper_core::topic::State;
+use topickeeper_core::topic::{DeletedTopic, State};
 
 use crate::resources::watched_namespaces;
 use crate::view::View;
@@ -27,6 +27,18 @@ pub(crate) struct Unowned<'a> {
     pub namespace: Option<&'a str>,
     /// A resource that has it, and that this operator does not take.
     pub held_elsewhere: Option<&'a Key>,
+    /// Its entry, if it is in the trash.
+    pub entry: Option<&'a DeletedTopic>,
+}
+
+impl Unowned<'_> {
+    pub(crate) fn state(&self) -> &'static str {
+        match (self.entry, self.held_elsewhere) {
+            (Some(_), _) => "InTrash",
+            (None, Some(_)) => "NotOurs",
+            (None, None) => "Unowned",
+        }
+    }
 }
 
 impl Holdings {
@@ -99,12 +111,10 @@ impl Holdings {
 
     /// The topics that none of our resources has, within the view's focus.
     pub(crate) fn unowned<'a>(&'a self, view: &'a View<'_>) -> impl Iterator<Item = Unowned<'a>> {
-        let topics = view
-            .kafka
-            .snapshot
-            .topics
-            .iter()
-            .filter(|(name, _)| !view.kafka.assumed && self.owner(name).is_none());
+        let entries = view.resources.trash.entries.iter();
+        let trash: HashMap<_, _> = entries.map(|entry| (&entry.spec.topic_id, entry)).collect();
+        let topics = view.kafka.snapshot.topics.iter();
+        let topics = topics.filter(|(name, _)| self.owner(name).is_none());
         let place = move |(name, live): (&'a String, &'a LiveTopic)| {
             let covering = self
                 .lands
@@ -118,15 +128,19 @@ impl Holdings {
                     **land != Territory::Open,
                 )
             });
+            let entry = trash.get(&live.id).copied();
+            let origin = entry.map(|entry| entry.origin.namespace.as_str());
             Unowned {
                 name,
                 live,
-                namespace: best.map(|(namespace, _)| namespace.as_str()),
+                entry,
+                namespace: origin.or(best.map(|(namespace, _)| namespace.as_str())),
                 held_elsewhere: self.strangers.get(&live.id),
             }
         };
         topics
             .map(place)
+            .filter(|unowned| !view.kafka.assumed || unowned.entry.is_some())
             .filter(|unowned| view.focus.is_none() || unowned.namespace == view.focus)
     }
 }

@@ -6,15 +6,17 @@ mod holdings;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use jiff::Timestamp;
 use serde::Serialize;
 use topickeeper_core::kafka::LiveTopic;
 use topickeeper_core::object::Key;
 use topickeeper_core::tenancy::{Bytes, Dimension, Limit, Mode};
-use topickeeper_core::topic::{Report, State, Usage};
+use topickeeper_core::topic::{Binding, DeletedTopic, Report, State, Usage};
 
 pub use self::explain::Explanation;
 pub(crate) use self::holdings::Holdings;
 use crate::text::{count, one_line, some, table};
+use crate::trash::due_text;
 use crate::view::View;
 
 #[derive(Serialize)]
@@ -54,6 +56,31 @@ struct Row {
     replicas: Option<u32>,
     /// `retention.bytes` x partitions x replicas.
     bytes: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trash: Option<InTrash>,
+}
+
+#[derive(Serialize)]
+struct InTrash {
+    entry: String,
+    origin: Key,
+    due: Option<Timestamp>,
+}
+
+impl InTrash {
+    fn of(entry: &DeletedTopic) -> Self {
+        Self {
+            entry: entry.metadata.name.clone(),
+            origin: entry.origin.key(),
+            due: entry.spec.due,
+        }
+    }
+}
+
+impl fmt::Display for InTrash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "from {}, due {}", self.origin, due_text(self.due))
+    }
 }
 
 /// One word for where a resource stands: a refusal's reason, or `Pending` while Kafka differs.
@@ -63,6 +90,7 @@ fn state(report: &Report) -> &'static str {
         _ if report.topic.is_deleting() => "Deleting",
         State::NotReady => refusal.map_or("NotReady", |finding| finding.reason.as_str()),
         State::Ready if !report.changes.is_empty() || report.topic.pin().is_none() => "Pending",
+        State::Ready if report.binding == Some(Binding::Restored) => "Pending",
         State::Ready => "Ready",
         State::Paused => "Paused",
         State::Unmanaged => "Unmanaged",
@@ -87,6 +115,7 @@ impl Row {
             bytes: live
                 .filter(|live| !live.config.is_empty())
                 .map(|live| Usage::of_live(live).bytes_text()),
+            trash: None,
         }
     }
 }
@@ -149,18 +178,12 @@ impl Inventory {
             let prefix = unowned
                 .namespace
                 .and_then(|namespace| holdings.prefix_of(namespace));
-            let state = if unowned.held_elsewhere.is_some() {
-                "NotOurs"
-            } else {
-                "Unowned"
-            };
             let tenant = tenants.entry(prefix.map(String::from)).or_default();
-            tenant.topics.push(Row::new(
-                Some(unowned.name),
-                unowned.held_elsewhere,
-                state,
-                Some(unowned.live),
-            ));
+            let (name, owner) = (unowned.name, unowned.held_elsewhere);
+            tenant.topics.push(Row {
+                trash: unowned.entry.map(InTrash::of),
+                ..Row::new(Some(name), owner, unowned.state(), known(name))
+            });
         }
 
         let index = view.now.dry_run.index();
@@ -203,8 +226,12 @@ impl Inventory {
                 );
             }
         }
+        // Without Kafka, no row stands for a topic in the trash.
+        let could_be_in_trash = view.kafka.assumed || holdings.unowned(view).next().is_some();
+        let mut gaps = view.gaps(&view.now);
+        gaps.extend(view.trash_gap(could_be_in_trash));
         Self {
-            gaps: view.gaps(&view.now),
+            gaps,
             tenants: tenants.into_values().collect(),
         }
     }
@@ -251,6 +278,10 @@ impl fmt::Display for Inventory {
                     cell(row.partitions),
                     cell(row.replicas),
                     cell(row.bytes.as_ref()),
+                    row.trash
+                        .as_ref()
+                        .map(InTrash::to_string)
+                        .unwrap_or_default(),
                 ]
             };
             let header = [
@@ -260,6 +291,7 @@ impl fmt::Display for Inventory {
                 "PARTITIONS",
                 "REPLICAS",
                 "BYTES",
+                "TRASH",
             ];
             writeln!(
                 f,
@@ -268,12 +300,19 @@ impl fmt::Display for Inventory {
             )?;
         }
         let rows = || self.tenants.iter().flat_map(|tenant| &tenant.topics);
-        let unowned = rows().filter(|row| row.owner.is_none()).count();
-        writeln!(
+        let trashed = rows().filter(|row| row.trash.is_some()).count();
+        let unowned = rows()
+            .filter(|row| row.owner.is_none() && row.trash.is_none())
+            .count();
+        write!(
             f,
-            "{}, {}.",
-            count(rows().count() - unowned, "KafkaTopic"),
+            "{}, {}",
+            count(rows().count() - unowned - trashed, "KafkaTopic"),
             count(unowned, "unowned topic")
-        )
+        )?;
+        match trashed {
+            0 => writeln!(f, "."),
+            _ => writeln!(f, ", {trashed} in the trash."),
+        }
     }
 }

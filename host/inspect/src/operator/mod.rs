@@ -1,6 +1,6 @@
 //! The operator that a command stands in for: its installed settings, under the flags given here.
 
-mod deployments;
+pub(crate) mod deployments;
 mod trust;
 
 use anyhow::Context;
@@ -78,6 +78,8 @@ pub struct Operator {
     /// Kafka's address, unless it is the word of a Deployment that the user has not named.
     pub(crate) trusted_servers: Option<String>,
     pub(crate) without_kafka: bool,
+    /// A Deployment or flags say which resources it takes.
+    pub(crate) is_known: bool,
     pub(crate) deployment: Option<Deployed>,
     /// Every other topic operator in sight, Strimzi's too.
     pub(crate) others: Vec<Deployed>,
@@ -161,6 +163,7 @@ Some(deployed) => {
                 .clone()
                 .filter(|name| !name.is_empty()),
             without_kafka: self.choice.without_kafka,
+            is_known: deployment.is_some() || self.name_an_operator(),
             client,
             settings,
             trusted_servers,

@@ -33,7 +33,9 @@ struct Summary {
     resources: usize,
     create: usize,
     adopt: usize,
+    restore: usize,
     change: usize,
+    trash: usize,
     delete: usize,
     shorten_retention: usize,
     refused: usize,
@@ -96,11 +98,14 @@ impl Plan {
             topics: Vec::new(),
         };
         plan.add_policies(view, verdicts, overlay);
+        let mut any_is_new = false;
         for (key, report) in &verdicts.reports {
             let in_files = overlay.is_some_and(|overlay| overlay.topics.contains(key));
             if !in_files && !view.shows(&key.namespace) {
                 continue;
             }
+            let topic = &report.topic;
+            any_is_new |= report.binding.is_some() || (topic.pin().is_none() && topic.is_managed());
             let standing = view
                 .now
                 .reports
@@ -128,24 +133,26 @@ impl Plan {
                 },
             });
         }
+        plan.gaps.extend(view.trash_gap(any_is_new));
         plan
     }
 
-    /// True when Kafka would change, something would be refused, or that cannot be told.
+    /// True when Kafka would change, now or when a topic is due, something would be refused, or that cannot be told.
     pub fn needs_attention(&self) -> bool {
         let Summary {
             create,
             change,
+            trash,
             delete,
             refused,
             invalid_policies,
             ..
         } = self.summary;
-        create + change + delete + refused + invalid_policies > 0 || !self.gaps.is_empty()
+        create + change + trash + delete + refused + invalid_policies > 0 || !self.gaps.is_empty()
     }
 
     fn add(&mut self, entry: TopicEntry) {
-        use steps::Action::{Adopt, Create, Delete, Set, Unset};
+        use steps::Action::{Adopt, Create, Delete, Restore, Set, Trash, Unset};
         let does = |action| entry.changes.iter().any(|step| step.action == action);
         let found = |severity| {
             entry
@@ -162,6 +169,8 @@ impl Plan {
                 &mut summary.change,
                 !does(Create) && (does(Set) || does(Unset)),
             ),
+            (&mut summary.restore, does(Restore)),
+            (&mut summary.trash, does(Trash)),
             (&mut summary.delete, does(Delete)),
             (
                 &mut summary.shorten_retention,
@@ -239,6 +248,7 @@ async fn names_if_made_anew(view: &View<'_>, mut inputs: Inputs) -> BTreeMap<Key
             && topic.written_name().is_none()
             && view.shows(&topic.metadata.namespace)
     });
+    inputs.entries.clear();
     for topic in &mut inputs.topics {
         topic.status = Status::default();
         topic.metadata.annotations.remove(NAME_ANNOTATION);

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use topickeeper_check::intended_kind_name;
 use topickeeper_core::crd;
 use topickeeper_core::modules::ModuleSource;
-use topickeeper_core::object::{GROUP, Key, Kind, Metadata, Problem};
+use topickeeper_core::object::{GROUP, Key, Metadata, Problem};
 use topickeeper_core::tenancy::Policy;
 use topickeeper_core::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, Selection, is_subdomain};
 use topickeeper_kube::json::text;
@@ -15,7 +15,7 @@ use topickeeper_kube::read_topic;
 use topickeeper_manifest::{Diagnostic, Level, Object, Source};
 
 use crate::evaluator::Inputs;
-use crate::resources::Resources;
+use crate::resources::{Resources, Written};
 use crate::view::View;
 
 pub struct Overlay {
@@ -94,8 +94,8 @@ impl Overlay {
                 let message = format!("there is no such kind; did you mean {meant}?");
                 return Err(Problem::new("kind", message));
             }
-            Some("KafkaTopic") => Kind::Topic,
-            Some(_) => Kind::Policy,
+            Some("KafkaTopic") => Written::Topic,
+            Some(_) => Written::Policy,
         };
         let stored = as_stored(&object.value, &key)?;
         let applied = self.resources.last_applied.get(&(kind, key.clone()));
@@ -103,7 +103,7 @@ impl Overlay {
             .and_then(|text| serde_json::from_str(text).ok())
             .unwrap_or(Value::Null);
         let selection = match kind {
-            Kind::Topic => {
+            Written::Topic => {
                 let mut fields = stored["spec"]
                     .as_object()
                     .into_iter()
@@ -124,8 +124,7 @@ impl Overlay {
                 self.resources.topics.insert(key.clone(), topic);
                 selection
             }
-            Kind::DeletedTopic => return Ok(None),
-            Kind::Policy => {
+            Written::Policy => {
                 let mut policy = Policy::from_json(&stored)?;
                 if let Some(live) = view.resources.policies.get(&key) {
                     policy.metadata = merged(&live.metadata, policy.metadata, &applied);

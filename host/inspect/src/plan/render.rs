@@ -12,6 +12,8 @@ impl Step {
         let action = match self.action {
             Action::Create => "create",
             Action::Adopt => "adopt",
+            Action::Restore => "restore",
+            Action::Trash => "trash",
             Action::Set => "set",
             Action::Unset => "unset",
             Action::Delete => "delete",
@@ -22,7 +24,8 @@ impl Step {
             (_, to) => to.clone().unwrap_or_default(),
         };
         let risk = match (self.risk, self.at) {
-            (None, _) => String::new(),
+            (None, None) => String::new(),
+            (None, Some(at)) => format!("can be taken back until {at:.0}"),
             (Some(Risk::ShortensRetention), _) => "! SHORTENS RETENTION".into(),
             (Some(Risk::DeletesTopic), None) => "! DELETES THE TOPIC".into(),
             (Some(Risk::DeletesTopic), Some(at)) => format!("! DELETES THE TOPIC at {at:.0}"),
@@ -125,8 +128,10 @@ impl fmt::Display for Summary {
         let totals = [
             (self.create, "to create"),
             (self.adopt, "to adopt"),
+            (self.restore, "to take back from the trash"),
             (self.change, "to change"),
             (self.shorten_retention, "with shorter retention"),
+            (self.trash, "to put in the trash"),
             (self.delete, "to delete"),
             (self.refused, "refused"),
             (self.warned, "warned about"),

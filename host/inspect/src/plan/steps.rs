@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 use topickeeper_core::topic;
-use topickeeper_core::topic::{Change, Report, State};
+use topickeeper_core::topic::{Binding, Change, Report, State};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Step {
@@ -18,7 +18,7 @@ pub(crate) struct Step {
     pub to: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub risk: Option<Risk>,
-    /// When a delayed deletion is due.
+    /// When a delayed deletion, or a topic in the trash, is due.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<Timestamp>,
 }
@@ -29,8 +29,12 @@ pub(crate) enum Action {
     Create,
     /// The resource becomes the owner of an existing topic. That changes nothing in Kafka.
     Adopt,
+    /// It takes its topic back from the trash. That changes nothing in Kafka either.
+    Restore,
     Set,
     Unset,
+    /// The topic stays in Kafka, and can be taken back, until it is due.
+    Trash,
     Delete,
 }
 
@@ -68,8 +72,10 @@ impl Step {
 pub(crate) fn steps(report: &Report) -> Vec<Step> {
     let live = report.live.as_deref();
     let mut steps = Vec::new();
-    if report.binding.is_some() && live.is_some() {
-        steps.push(Step::whole(Action::Adopt));
+    match report.binding {
+        Some(Binding::Restored) => steps.push(Step::whole(Action::Restore)),
+        Some(_) if live.is_some() => steps.push(Step::whole(Action::Adopt)),
+        _ => {}
     }
     for change in &report.changes {
         match change {
@@ -104,11 +110,14 @@ pub(crate) fn steps(report: &Report) -> Vec<Step> {
             Change::Delete { .. } => steps.push(Step::whole(Action::Delete)),
         }
     }
-    if let State::DeletionDelayed(due) | State::Trashed(Some(due)) = report.state {
-        steps.push(Step {
-            at: Some(due),
-            ..Step::whole(Action::Delete)
-        });
+    let later = |action, at| Step {
+        at,
+        ..Step::whole(action)
+    };
+    match report.state {
+        State::Trashed(due) => steps.push(later(Action::Trash, due)),
+        State::DeletionDelayed(due) => steps.push(later(Action::Delete, Some(due))),
+        _ => {}
     }
     steps
 }

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use anstream::eprintln;
 use anyhow::{bail, ensure};
 use serde_json::Value;
+use topickeeper_core::object::Metadata;
 use topickeeper_core::tenancy::scope::{Namespaces, Scope, Selection};
-use topickeeper_core::topic::Topic;
 use topickeeper_kube::Releaser;
 use topickeeper_settings::Group;
 
@@ -131,16 +131,16 @@ async fn release(cluster: &Cluster, was: &Scope, now: Option<&Scope>) -> anyhow:
         Namespaces::All => vec![None],
         Namespaces::Only(names) => names.iter().map(|name| Some(name.as_str())).collect(),
     };
-    let left_behind = |topic: &Topic| {
-        was.select_topic(&topic.metadata) == Selection::Ours
-            && now.is_none_or(|now| !now.watches(&topic.metadata.namespace))
+    let is_left = |resource: &Metadata| {
+        was.select_topic(resource) == Selection::Ours
+            && now.is_none_or(|now| !now.watches(&resource.namespace))
     };
     let mut failures = 0;
     for place in places {
         let Some(releaser) = Releaser::list(&cluster.client, place).await? else {
             break;
         };
-        for (topic, result) in releaser.release(left_behind).await {
+        for (topic, result) in releaser.release(|topic| is_left(&topic.metadata)).await {
             match result {
                 Ok(()) => eprintln!("released KafkaTopic {}", topic.key()),
                 Err(error) => {
@@ -157,7 +157,7 @@ async fn release(cluster: &Cluster, was: &Scope, now: Option<&Scope>) -> anyhow:
         failures == 0,
         "some KafkaTopics keep our finalizer, so the roles stay too; run this again"
     );
-    Ok(())
+    super::trash::keep(&cluster.client, &was.operator_namespace, is_left).await
 }
 
 /// A pod with the old settings would put back each finalizer that is removed.

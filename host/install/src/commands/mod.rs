@@ -6,6 +6,7 @@ mod forwarded;
 mod install;
 mod leave;
 mod plan;
+mod trash;
 mod uninstall;
 
 pub use self::install::Install;

@@ -76,7 +76,7 @@ impl Uninstall {
                 cluster.delete(object).await?;
             }
             eprintln!(
-                "warning: the Deployment was gone, and with it the record of which resources were its own. Use `topickeeper release` for their finalizers."
+                "warning: the Deployment was gone, and with it the record of which resources were its own. Use `topickeeper release` for their finalizers, and for the due times in the trash."
             );
             return Ok(Vec::new());
         };
@@ -88,7 +88,7 @@ impl Uninstall {
             .await?;
         cluster.delete(&installation.deployment()).await?;
         eprintln!(
-            "\nUninstalled. The CRDs, the KafkaTopics and the topics in Kafka are as they were."
+            "\nUninstalled. The CRDs, the KafkaTopics and the topics in Kafka are as they were, and so the trash keeps what is in it."
         );
         Ok(Vec::new())
     }

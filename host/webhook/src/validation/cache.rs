@@ -59,6 +59,8 @@ impl Cache {
             let index = index.lock();
             let (scope, watches) = (index.scope(), index.watches());
             let mut health = vec![watches.health(Kind::Policy, &scope.operator_namespace)];
+            // A refusal is checked against the trash as it is, so a failed watch of it does no harm.
+            health.extend((watches.trash() == Health::Untried).then_some(Health::Untried));
             if scope.watches(namespace) {
                 health.extend(
                     [Kind::Topic, Kind::Policy].map(|kind| watches.health(kind, namespace)),

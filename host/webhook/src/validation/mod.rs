@@ -5,6 +5,7 @@ mod cache;
 mod decision;
 mod request;
 mod reviewer;
+mod trash;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! One review: a dry run over the resource, its policies and its rivals, and nothing else.
+//! One review: a dry run over the resource, its policies, its rivals and its entries in the trash, and nothing else.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Weak};
@@ -12,7 +12,9 @@ use topickeeper_core::modules::ModuleSource;
 use topickeeper_core::object::{Finding, GROUP, Key, Kind};
 use topickeeper_core::tenancy::Policy;
 use topickeeper_core::tenancy::scope::{Scope, Selection, is_namespace_name};
-use topickeeper_core::topic::{MANAGED_ANNOTATION, NAME_ANNOTATION, PAUSE_ANNOTATION, Topic};
+use topickeeper_core::topic::{
+    Binding, DeletedTopic, MANAGED_ANNOTATION, NAME_ANNOTATION, PAUSE_ANNOTATION, Report, Topic,
+};
 use topickeeper_inspect::Operator;
 use topickeeper_inspect::evaluator::{Evaluator, Inputs};
 use topickeeper_inspect::kafka::KafkaView;
@@ -24,6 +26,7 @@ use topickeeper_kube::watch::Sink;
 use super::brokers::Brokers;
 use super::cache::Cache;
 use super::decision::Decision;
+use super::trash;
 
 /// A namespace that floods the webhook waits for itself.
 const REVIEWS_PER_NAMESPACE: usize = 4;
@@ -102,9 +105,12 @@ impl Reviewer {
             let _turn = turn;
             let mut inputs = reviewer.inputs(&namespace).await?;
             let decision = reviewer.decide(&subject, &inputs).await?;
-            // The watch may not have shown a policy that was applied a moment ago.
-            if decision.refuses() && reviewer.refresh_policies(&mut inputs, &namespace).await? {
-                return reviewer.decide(&subject, &inputs).await;
+            // The watches may not have shown a policy or an entry that was written a moment ago.
+            if decision.refuses() {
+                let is_news = reviewer.refresh_policies(&mut inputs, &namespace).await?;
+                if reviewer.refresh_trash(&mut inputs, &subject).await? || is_news {
+                    return reviewer.decide(&subject, &inputs).await;
+                }
             }
             Ok(decision)
         });
@@ -176,6 +182,24 @@ impl Reviewer {
         Ok(specs(inputs) != before)
     }
 
+    /// Reads the entries of a new resource's namespace past the watch. True when there are any.
+    async fn refresh_trash(&self, inputs: &mut Inputs, subject: &Subject) -> anyhow::Result<bool> {
+        let origin = match subject {
+            Subject::Topic(topics) if topics.0.pin().is_none() => &topics.0.metadata.namespace,
+            _ => return Ok(false),
+        };
+        let (client, own) = (
+            &self.operator.client,
+            &self.operator.scope.operator_namespace,
+        );
+        inputs.entries = match topickeeper_kube::trash::list_from(client, own, origin).await {
+            // We have the operator's rights, so it has no trash either.
+            Err(refusal) if refusal.code == Some(403) => Vec::new(),
+            listed => listed?.unwrap_or_default(),
+        };
+        Ok(!inputs.entries.is_empty())
+    }
+
     async fn decide(&self, subject: &Subject, inputs: &Inputs) -> anyhow::Result<Decision> {
         match subject {
             Subject::Topic(topics) => {
@@ -199,7 +223,8 @@ impl Reviewer {
         let settled = |old: &&Topic| {
             old.status.is_ready() && old.status.observed_generation == Some(old.metadata.generation)
         };
-        let assumed = KafkaView::assume([old.as_ref().filter(settled).unwrap_or(new)]);
+        let fresh = std::mem::take(&mut inputs.entries);
+        let mut assumed = KafkaView::assume([old.as_ref().filter(settled).unwrap_or(new)]);
 
         let named = self
             .evaluator
@@ -214,7 +239,22 @@ impl Reviewer {
             new.annotation(NAME_ANNOTATION),
             new.status.topic_name.as_deref(),
         ];
-        let names: Vec<_> = names.into_iter().flatten().map(String::from).collect();
+        let mut names: Vec<_> = names.into_iter().flatten().map(String::from).collect();
+        let entries = self.cache.read(|index| {
+            let is_known = |entry: &&DeletedTopic| fresh.iter().any(|f| f.key() == entry.key());
+            let watched = index.topics().trash().iter().map(Arc::as_ref);
+            trash::concerning(watched.filter(|e| !is_known(e)).chain(&fresh), new, &names)
+        });
+        names.extend(
+            entries
+                .meant
+                .iter()
+                .map(|entry| entry.spec.topic_name.clone()),
+        );
+        names.sort();
+        names.dedup();
+        assumed.assume_trash(&entries.meant);
+        inputs.entries = [entries.meant, entries.neighbours].concat();
         let rules = named.dry_run.index().tenancy().rules(&key.namespace);
         let metered = (!rules.quota.is_empty()).then(|| rules.territory.prefix());
         let kafka = self.brokers.view(&names, metered).await.unwrap_or(assumed);
@@ -223,33 +263,37 @@ impl Reviewer {
             .flat_map(|name| self.cache.rivals(name, &key))
             .collect();
 
-        let findings = self.findings(&inputs, new, &kafka).await?;
+        let Report {
+            findings, binding, ..
+        } = self.report(&inputs, new, &kafka).await?;
+        if binding == Some(Binding::Restored) {
+            // Refused, for whatever reason, it would leave its topic to become due.
+            return Ok(Decision::on_topic(&findings, &findings));
+        }
         let mut standing = Vec::new();
         if let Some(mut old) = old.filter(|_| findings.iter().any(Finding::refuses)) {
             // Pausing and unmanaging hide refusals, so ending either brings no new one.
             for annotation in [PAUSE_ANNOTATION, MANAGED_ANNOTATION] {
                 old.metadata.annotations.remove(annotation);
             }
-            standing = self.findings(&inputs, &old, &kafka).await?;
+            standing = self.report(&inputs, &old, &kafka).await?.findings;
         }
         Ok(Decision::on_topic(&findings, &standing))
     }
 
-    async fn findings(
+    async fn report(
         &self,
         inputs: &Inputs,
         topic: &Topic,
         kafka: &KafkaView,
-    ) -> anyhow::Result<Vec<Finding>> {
+    ) -> anyhow::Result<Report> {
         let report = self
             .evaluator
             .evaluate(with(inputs, topic), kafka)
             .await
             .reports
             .remove(&topic.key());
-        Ok(report
-            .context("the dry run passed the resource over")?
-            .findings)
+        report.context("the dry run passed the resource over")
     }
 
     async fn decide_on_policy(

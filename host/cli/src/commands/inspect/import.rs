@@ -41,7 +41,7 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
     match import.manifests.len() {
         0 => anstream::eprintln!("no topic to import"),
         total => anstream::eprintln!(
-            "wrote {}. Once one is applied, deleting it deletes its topic, unless a policy says Retain",
+            "wrote {}. Once one is applied, deleting it puts its topic in the trash, unless a policy says Retain",
             count(total, "KafkaTopic")
         ),
     }

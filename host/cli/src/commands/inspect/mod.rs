@@ -1,9 +1,10 @@
-//! What `plan`, `topics`, `import` and `doctor` share: their flags and their progress.
+//! What `plan`, `topics`, `import`, `doctor` and `trash` share: their flags and their progress.
 
 pub mod doctor;
 pub mod import;
 pub mod plan;
 pub mod topics;
+pub mod trash;
 
 use std::time::Duration;
 

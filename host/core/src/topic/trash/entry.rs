@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::Held;
 use crate::object::{
     Condition, GROUP, Key, Kind, Metadata, Problem, Resource, free_form, read_field,
 };
@@ -109,6 +110,11 @@ impl DeletedTopic {
         annotation.is_some_and(|items| confirmation::allows_deletion(items))
     }
 
+    /// Its topic is to be deleted, now or when it is due.
+    pub fn is_doomed(&self) -> bool {
+        self.spec.due.is_some() || self.is_emptied()
+    }
+
     pub fn is_in_use(&self) -> bool {
         self.condition(super::IN_USE)
             .is_some_and(|c| c.status == "True")
@@ -117,6 +123,12 @@ impl DeletedTopic {
     /// Why its topic outlasts its due time.
     pub fn held(&self) -> Option<&Condition> {
         self.condition(super::HELD)
+    }
+
+    /// The same, less the reasons that asking for its deletion overrules.
+    pub fn held_though_emptied(&self) -> Option<&Condition> {
+        let overruled = [Held::InUse, Held::LongerDelay].map(|why| format!("{why:?}"));
+        self.held().filter(|held| !overruled.contains(&held.reason))
     }
 
     fn condition(&self, kind: &str) -> Option<&Condition> {
