@@ -8,7 +8,7 @@ use topickeeper_core::kafka::LiveTopic;
 use topickeeper_core::modules::Origin;
 use topickeeper_core::object::{GROUP, Key, join};
 use topickeeper_core::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, is_namespace_name};
-use topickeeper_core::topic::{Report, Topic};
+use topickeeper_core::topic::{Change, Report, Topic};
 use topickeeper_sandbox::digest;
 use wildmatch::WildMatch;
 
@@ -74,7 +74,7 @@ impl Import {
                 .filter(|finding| finding.refuses())
                 .collect();
             let name = &draft["spec"]["topicName"];
-            if !report.changes.is_empty() {
+            if changes_a_value(report) {
                 import.problems.push(format!(
                     "{name} is left out, because the policies of {} would change it",
                     key.namespace
@@ -244,6 +244,17 @@ fn manifest(view: &View<'_>, key: &Key, name: &str, live: &LiveTopic) -> Value {
         "kind": "KafkaTopic",
         "metadata": {"name": key.name, "namespace": key.namespace, "labels": labels},
         "spec": spec,
+    })
+}
+
+/// A written value becomes an override, which changes nothing where it is the present one.
+fn changes_a_value(report: &Report) -> bool {
+    let present = |key: &str| report.live.as_ref()?.value(key);
+    report.changes.iter().any(|change| match change {
+        Change::Configure { config, .. } => config
+            .iter()
+            .any(|(key, value)| value.is_none() || value.as_deref() != present(key)),
+        _ => true,
     })
 }
 
