@@ -4,6 +4,7 @@ mod deletion;
 mod narrowing;
 mod platform;
 mod policy;
+mod prefixes;
 mod quota;
 mod rules;
 pub mod scope;

@@ -1,10 +1,12 @@
 //! The platform's policies, and which of them speaks for a namespace.
 
 use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use wildmatch::WildMatch;
 
+use super::prefixes::Prefixes;
 use super::{Fault, Policy};
 use crate::object::Problem;
 use crate::tenancy::scope::Scope;
@@ -12,14 +14,22 @@ use crate::tenancy::scope::Scope;
 #[derive(Debug, Clone)]
 pub(crate) struct Platform {
     home: String,
-    policies: Vec<(Arc<Policy>, Vec<Pattern>)>,
+    policies: Vec<Arc<Policy>>,
+    /// The numbers of the policies that name each namespace.
+    named: HashMap<String, Vec<usize>>,
+    /// By the text before the first wildcard, then by that after the last, reversed. So a namespace
+    /// is tried against few of them.
+    globs: Prefixes<Prefixes<Vec<Glob>>>,
 }
 
 #[derive(Debug, Clone)]
-enum Pattern {
-    Literal(String),
-    Glob(WildMatch, usize),
+struct Glob {
+    pattern: WildMatch,
+    literals: usize,
+    policy: usize,
 }
+
+const WILDCARDS: [char; 2] = ['*', '?'];
 
 /// The platform policies that match one namespace, the most specific first.
 pub(super) struct Matches<'a>(Vec<(usize, &'a Policy)>);
@@ -29,21 +39,34 @@ pub(super) type Won<'a, T> = Option<(T, &'a Policy)>;
 
 impl Platform {
     pub(crate) fn new<'a>(scope: &Scope, policies: impl Iterator<Item = &'a Arc<Policy>>) -> Self {
-        let with_patterns = |policy: &Arc<Policy>| {
-            let own = &policy.metadata.namespace;
-            let patterns = match &policy.spec.namespaces {
-                Some(globs) if *own == scope.operator_namespace => {
-                    globs.iter().map(|glob| Pattern::new(glob)).collect()
-                }
-                _ => vec![Pattern::Literal(own.clone())],
-            };
-            (Arc::clone(policy), patterns)
-        };
-        let policies = policies.filter(|policy| Self::includes(scope, policy));
-        Self {
+        let mut platform = Self {
             home: scope.home.clone(),
-            policies: policies.map(with_patterns).collect(),
+            policies: Vec::new(),
+            named: HashMap::new(),
+            globs: Prefixes::default(),
+        };
+        for policy in policies.filter(|policy| Self::includes(scope, policy)) {
+            let own = std::slice::from_ref(&policy.metadata.namespace);
+            for pattern in policy.spec.namespaces.as_deref().unwrap_or(own) {
+                platform.add(pattern, platform.policies.len());
+            }
+            platform.policies.push(Arc::clone(policy));
         }
+        platform
+    }
+
+    fn add(&mut self, pattern: &str, policy: usize) {
+        let (Some((head, _)), Some((_, tail))) = (
+            pattern.split_once(WILDCARDS),
+            pattern.rsplit_once(WILDCARDS),
+        ) else {
+            return self.named.entry(pattern.into()).or_default().push(policy);
+        };
+        self.globs.entry(head).entry(reversed(tail)).push(Glob {
+            pattern: WildMatch::new(pattern),
+            literals: pattern.len() - pattern.matches(WILDCARDS).count(),
+            policy,
+        });
     }
 
     /// True for a policy that speaks with the platform's authority.
@@ -55,16 +78,16 @@ impl Platform {
     }
 
     pub(crate) fn policies(&self) -> impl Iterator<Item = &Policy> {
-        self.policies.iter().map(|(policy, _)| policy.as_ref())
+        self.policies.iter().map(Arc::as_ref)
+    }
+
+    pub(super) fn shared_policies(&self) -> &[Arc<Policy>] {
+        &self.policies
     }
 
     /// The namespaces that some policy names literally.
     pub(crate) fn named_namespaces(&self) -> impl Iterator<Item = &String> {
-        let patterns = self.policies.iter().flat_map(|(_, patterns)| patterns);
-        patterns.filter_map(|pattern| match pattern {
-            Pattern::Literal(name) => Some(name),
-            Pattern::Glob(..) => None,
-        })
+        self.named.keys()
     }
 
     /// The policies in force for a namespace. Only its name matches home.
@@ -78,34 +101,56 @@ impl Platform {
     }
 
     fn matches(&self, namespace: &str, by_glob: bool) -> Matches<'_> {
-        let specificity = |pattern: &Pattern| match pattern {
-            Pattern::Literal(name) => (name == namespace).then_some(usize::MAX),
-            Pattern::Glob(glob, literals) => {
-                (by_glob && glob.matches(namespace)).then_some(*literals)
-            }
-        };
-        let mut matches = Vec::new();
-        for (policy, patterns) in &self.policies {
-            let best = patterns.iter().filter_map(specificity).max();
-            matches.extend(best.map(|best| (best, policy.as_ref())));
+        let mut best = BTreeMap::new();
+        for glob in self
+            .candidates(namespace)
+            .into_iter()
+            .filter(|glob| by_glob && glob.pattern.matches(namespace))
+        {
+            let specificity = best.entry(glob.policy).or_default();
+            *specificity = glob.literals.max(*specificity);
         }
+        let named = self.named.get(namespace).into_iter().flatten();
+        best.extend(named.map(|policy| (*policy, usize::MAX)));
+        let ranked = best
+            .into_iter()
+            .map(|(policy, best)| (best, self.policies[policy].as_ref()));
+        let mut matches: Vec<_> = ranked.collect();
         matches.sort_by_key(|(specificity, _)| Reverse(*specificity));
         Matches(matches)
     }
+
+    /// The globs that start and end as the namespace does.
+    fn candidates(&self, namespace: &str) -> Vec<&Glob> {
+        let backwards = reversed(namespace);
+        let by_head = self.globs.over(namespace.as_bytes());
+        let by_tail = by_head.flat_map(|(_, tails)| tails.over(&backwards));
+        by_tail.flat_map(|(_, globs)| globs).collect()
+    }
 }
 
-impl Pattern {
-    fn new(text: &str) -> Self {
-        match text.matches(['*', '?']).count() {
-            0 => Self::Literal(text.into()),
-            wildcards => Self::Glob(WildMatch::new(text), text.len() - wildcards),
-        }
-    }
+fn reversed(text: &str) -> Vec<u8> {
+    text.bytes().rev().collect()
 }
 
 impl<'a> Matches<'a> {
     pub(super) fn policies(&self) -> impl Iterator<Item = &'a Policy> {
         self.0.iter().map(|(_, policy)| *policy)
+    }
+
+    /// Those that have each key of `spec.defaults`.
+    pub(super) fn by_default(&self) -> BTreeMap<&'a String, Self> {
+        let mut setters = BTreeMap::new();
+        for &(rank, policy) in &self.0 {
+            for (key, _) in policy.spec.defaults.iter().flatten() {
+                setters
+                    .entry(key)
+                    .or_insert(Self(Vec::new()))
+                    .0
+                    .push((rank, policy));
+            }
+        }
+        setters
     }
 
     /// True when a policy matches by more than wildcards, which any namespace would.
@@ -121,8 +166,10 @@ impl<'a> Matches<'a> {
         get: impl Fn(&'a Policy) -> Option<T>,
     ) -> Vec<(T, &'a Policy)> {
         let mut best = None;
-        let setters =
-            (self.0.iter()).filter_map(|(rank, policy)| Some((rank, get(policy)?, *policy)));
+        let setters = self
+            .0
+            .iter()
+            .filter_map(|(rank, policy)| Some((rank, get(policy)?, *policy)));
         let tied = setters.take_while(|(rank, ..)| *best.get_or_insert(*rank) == *rank);
         tied.map(|(_, value, policy)| (value, policy)).collect()
     }
@@ -147,8 +194,13 @@ pub(super) fn disagreements<T: PartialEq>(
     values: &[(T, &Policy)],
     standing: &str,
 ) -> Vec<Fault> {
+    let first = values.first();
+    let dissenter = first.and_then(|(first, _)| values.iter().find(|(other, _)| other != first));
     let fault = |(value, policy): &(T, &Policy)| {
-        let (_, other) = values.iter().find(|(other, _)| other != value)?;
+        let (_, other) = first
+            .into_iter()
+            .chain(dissenter)
+            .find(|(other, _)| other != value)?;
         let message = format!(
             "policy {} is {standing} and sets it otherwise; make them agree, or set it in one",
             other.key()
@@ -159,4 +211,44 @@ pub(super) fn disagreements<T: PartialEq>(
         ))
     };
     values.iter().filter_map(fault).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::tenancy::scope::ScopeSettings;
+
+    #[test]
+    fn a_namespace_is_tried_only_against_the_globs_that_may_match_it() {
+        let scope = Scope::new(&ScopeSettings {
+            operator_namespace: "home".into(),
+            ..ScopeSettings::default()
+        });
+        let globs = (0..300).flat_map(|n| {
+            [
+                format!("t{n}-*"),
+                format!("*-e{n}"),
+                format!("t*-e{n}"),
+                format!("t{n}-e{n}"),
+            ]
+        });
+        let policy = |glob: String| {
+            let metadata = json!({"namespace": "home", "name": glob});
+            Arc::new(
+                Policy::from_json(&json!({"metadata": metadata, "spec": {"namespaces": [glob]}}))
+                    .unwrap(),
+            )
+        };
+        let policies: Vec<_> = globs.chain(["*".into(), "t?".into()]).map(policy).collect();
+        let platform = Platform::new(&scope.unwrap(), policies.iter());
+        assert_eq!(platform.candidates("t17-e17").len(), 5);
+        let matches = platform.matching("t17-e17");
+        let names: Vec<_> = matches
+            .policies()
+            .map(|policy| &*policy.metadata.name)
+            .collect();
+        assert_eq!(names, ["t17-e17", "t*-e17", "t17-*", "*-e17", "*"]);
+    }
 }

@@ -118,7 +118,10 @@ impl Rules {
             faults.extend(oversteps.into_iter().map(|p| Fault::new(policy, p)));
         }
 
-        let mut steps: Vec<_> = (platform.policies().flat_map(|p| module_steps(p, true))).collect();
+        let mut steps: Vec<_> = platform
+            .policies()
+            .flat_map(|p| module_steps(p, true))
+            .collect();
         steps.extend(narrowers.iter().flat_map(|p| module_steps(p, false)));
         steps.extend(platform_field_steps(&platform, &ceiling, &mut faults));
         steps.extend(own_field_steps(&narrowers, namespace, &mut faults));
@@ -230,7 +233,8 @@ impl<'a> Ceiling<'a> {
                 choice: statements(platform, "deletion", |p| p.spec.deletion, faults),
                 delay: statements(platform, "deletionDelay", |p| p.spec.deletion_delay, faults),
             },
-            allow_shorter_retention: (platform.pick("allowShorterRetention", shorter, faults))
+            allow_shorter_retention: platform
+                .pick("allowShorterRetention", shorter, faults)
                 .is_some_and(|(allowed, _)| allowed),
         }
     }
@@ -306,12 +310,15 @@ fn platform_field_steps(
         ),
     ] {
         if let Some((value, policy)) = won {
-            (settings.entry(policy.key()).or_default()).insert(field.into(), value);
+            settings
+                .entry(policy.key())
+                .or_default()
+                .insert(field.into(), value);
         }
     }
-    for key in default_keys(platform.policies()) {
+    for (key, setters) in platform.by_default() {
         let field = format!("defaults.{key}");
-        if let Some((value, policy)) = platform.pick(&field, |p| default_for(p, key), faults) {
+        if let Some((value, policy)) = setters.pick(&field, |p| default_for(p, key), faults) {
             let fields = settings.entry(policy.key()).or_default();
             fields.entry("defaults").or_insert(json!({}))[key] = json!(value);
         }
@@ -333,12 +340,16 @@ fn own_field_steps(policies: &[&Policy], namespace: &str, faults: &mut Vec<Fault
             .iter()
             .filter_map(|p| Some((default_for(p, key)?, *p)));
         let field = format!("defaults.{key}");
-        faults.extend(disagreements(&field, &Vec::from_iter(values), "beside it"));
+        faults.extend(disagreements(
+            &field,
+            &values.collect::<Vec<_>>(),
+            "beside it",
+        ));
     }
     let step = |policy: &&Policy| {
         let defaults = policy.spec.defaults.as_ref().map(|defaults| {
             let texts = defaults.keys().map(|key| (key, default_for(policy, key)));
-            BTreeMap::from_iter(texts)
+            texts.collect::<BTreeMap<_, _>>()
         });
         let fields = [
             ("allowedConfigs", json!(policy.spec.allowed_configs)),

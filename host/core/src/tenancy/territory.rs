@@ -1,11 +1,12 @@
 //! Which Kafka names belong to which tenant.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::policy::PLACEHOLDER;
+use super::prefixes::Prefixes;
 use super::{Platform, Policy};
-use crate::kafka::starts_with_folded;
+use crate::kafka::{fold, starts_with_folded};
 use crate::tenancy::scope::{Namespaces, Scope, is_namespace_name};
 
 /// The names that a namespace may use.
@@ -57,6 +58,52 @@ pub struct Territories {
     pub(crate) scope: Arc<Scope>,
     pub(crate) platform: Platform,
     known: BTreeSet<String>,
+    ground: Ground,
+}
+
+/// The prefixes in the platform's policies, by their folded text, so that a name finds its own
+/// however many there are.
+#[derive(Debug, Clone, Default)]
+struct Ground {
+    given: Prefixes<BTreeSet<String>>,
+    /// What stands before the namespace in each template, and the byte after it, if that is fixed.
+    templates: Prefixes<BTreeSet<Option<u8>>>,
+    reserved: Prefixes<Vec<(String, Arc<Policy>)>>,
+    has_nesting_template: bool,
+}
+
+impl Ground {
+    fn of(platform: &Platform) -> Self {
+        let mut ground = Self::default();
+        for policy in platform.shared_policies() {
+            ground.has_nesting_template |= nests_by_itself(policy);
+            for prefix in policy
+                .spec
+                .reserved_prefixes
+                .iter()
+                .flatten()
+                .filter(|prefix| !prefix.is_empty())
+            {
+                ground
+                    .reserved
+                    .entry(fold(prefix))
+                    .push((prefix.clone(), Arc::clone(policy)));
+            }
+            let Some(template) = &policy.spec.topic_name_prefix else {
+                continue;
+            };
+            if let Some((head, tail)) = template.split_once(PLACEHOLDER) {
+                let next = fold(tail)
+                    .bytes()
+                    .next()
+                    .filter(|_| !tail.starts_with(PLACEHOLDER));
+                ground.templates.entry(fold(head)).insert(next);
+            } else {
+                ground.given.entry(fold(template)).insert(template.clone());
+            }
+        }
+        ground
+    }
 }
 
 impl Territories {
@@ -73,6 +120,7 @@ impl Territories {
         }
         Self {
             scope,
+            ground: Ground::of(&platform),
             platform,
             known,
         }
@@ -86,8 +134,7 @@ impl Territories {
         self.known.insert(namespace.to_owned());
         let own = self.of(namespace);
         let mut over = self.prefixes_over(own.prefix()).into_iter();
-        let templated = self.platform.policies().any(nests_by_itself);
-        templated || over.any(|(prefix, _)| prefix != own.prefix())
+        self.ground.has_nesting_template || over.any(|(prefix, _)| prefix != own.prefix())
     }
 
     pub fn known_namespaces(&self) -> impl Iterator<Item = &str> {
@@ -132,16 +179,17 @@ impl Territories {
     /// The reserved prefix that keeps a name from a namespace. Among the policies that match the
     /// namespace the most specific list counts, and the lists of all others count as well.
     pub(crate) fn reserved_over(&self, namespace: &str, name: &str) -> Option<&str> {
+        let folded = fold(name);
+        let reserved = self.ground.reserved.over(folded.as_bytes());
+        let mut reserved = reserved.flat_map(|(_, reserved)| reserved).peekable();
+        reserved.peek()?;
         let matches = self.platform.matching(namespace);
-        let winners = matches.contenders(|policy| policy.spec.reserved_prefixes.as_ref());
-        let counts = |policy: &&Policy| {
-            winners.iter().any(|(_, p)| std::ptr::eq(*p, *policy))
-                || !matches.policies().any(|p| std::ptr::eq(p, *policy))
-        };
-        let policies = self.platform.policies().filter(counts);
-        let mut reserved = policies.flat_map(|p| p.spec.reserved_prefixes.iter().flatten());
-        let found = reserved.find(|p| !p.is_empty() && starts_with_folded(name, p));
-        found.map(String::as_str)
+        let mut overruled: HashSet<_> = matches.policies().map(Policy::key).collect();
+        for (_, winner) in matches.contenders(|policy| policy.spec.reserved_prefixes.as_ref()) {
+            overruled.remove(&winner.key());
+        }
+        let (prefix, _) = reserved.find(|(_, policy)| !overruled.contains(&policy.key()))?;
+        Some(prefix)
     }
 
     fn given_to(&self, namespace: &str) -> Option<String> {
@@ -170,45 +218,56 @@ impl Territories {
     }
 
     fn given_over(&self, name: &str) -> Vec<(String, Tenure)> {
-        let mut found = Vec::new();
-        let policies = self.platform.policies();
-        for template in policies.filter_map(|p| p.spec.topic_name_prefix.as_deref()) {
-            match template.split_once(PLACEHOLDER) {
-                None if starts_with_folded(name, template) => {
-                    found.push((template.to_owned(), Tenure::Given));
-                }
-                Some((head, _)) if starts_with_folded(name, head) => {
-                    found.extend(self.expansions_over(name, template, head.len()));
-                }
-                _ => {}
+        let folded = fold(name).into_bytes();
+        let given = self
+            .ground
+            .given
+            .over(&folded)
+            .flat_map(|(_, prefixes)| prefixes);
+        let mut found: Vec<_> = given
+            .map(|prefix| (prefix.clone(), Tenure::Given))
+            .collect();
+        for (start, next) in self.ground.templates.over(&folded) {
+            // Every namespace whose name could stand at `start`.
+            let may_end =
+                |end: &usize| next.contains(&None) || next.contains(&folded.get(*end).copied());
+            let candidates = (start + 1..=start + 63)
+                .filter(may_end)
+                .filter_map(|end| name.get(start..end));
+            for namespace in candidates.filter(|candidate| is_namespace_name(candidate)) {
+                found.extend(self.expansions_over(name, namespace, start));
             }
         }
         found
     }
 
-    /// Tries every namespace whose name could stand at `start` in `name`.
-    fn expansions_over(&self, name: &str, template: &str, start: usize) -> Vec<(String, Tenure)> {
-        let candidates = (1..=63).map_while(|length| name.get(start..start + length));
-        let expand = |namespace: &str| {
-            let prefix = template.replace(PLACEHOLDER, namespace);
-            if !starts_with_folded(name, &prefix) || !self.all_given_to(namespace).contains(&prefix)
-            {
-                None
-            } else if self.known.contains(namespace) {
-                Some((prefix, Tenure::Given))
-            } else {
-                (self.scope.watches(namespace)).then_some((prefix, Tenure::Possible))
-            }
+    /// The prefixes over `name` that a namespace has from templates that put it at `start`.
+    fn expansions_over(&self, name: &str, namespace: &str, start: usize) -> Vec<(String, Tenure)> {
+        let tenure = match self.known.contains(namespace) {
+            true => Tenure::Given,
+            false if self.scope.watches(namespace) => Tenure::Possible,
+            false => return Vec::new(),
         };
-        let namespaces = candidates.filter(|candidate| is_namespace_name(candidate));
-        namespaces.filter_map(expand).collect()
+        let matches = self.platform.matching(namespace);
+        let templates = matches.contenders(|policy| policy.spec.topic_name_prefix.as_ref());
+        let templates = templates
+            .into_iter()
+            .filter(|(template, _)| template.find(PLACEHOLDER) == Some(start));
+        let prefixes = templates.map(|(template, _)| template.replace(PLACEHOLDER, namespace));
+        let over = prefixes.filter(|prefix| starts_with_folded(name, prefix));
+        over.map(|prefix| (prefix, tenure)).collect()
     }
 }
 
 /// True for a template like `{namespace}-`, under which `team` and `team-a` get nested prefixes.
 pub(super) fn nests_by_itself(policy: &Policy) -> bool {
     let template = policy.spec.topic_name_prefix.as_deref().unwrap_or_default();
-    let by_glob = (policy.spec.namespaces.iter().flatten()).any(|g| g.contains(['*', '?']));
+    let by_glob = policy
+        .spec
+        .namespaces
+        .iter()
+        .flatten()
+        .any(|g| g.contains(['*', '?']));
     let ends_the_namespace = |c: char| !is_namespace_name(&format!("a{c}a"));
     let tail = template.split_once(PLACEHOLDER).map(|(_, tail)| tail);
     by_glob && tail.is_some_and(|tail| !tail.replace(PLACEHOLDER, "").contains(ends_the_namespace))
