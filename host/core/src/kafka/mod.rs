@@ -1,14 +1,16 @@
 //! What the core knows of Kafka: topics as they are, changes to them, and errors.
 
 pub mod config_value;
+pub mod limits;
+pub mod topic_config;
 
 use std::collections::BTreeMap;
 
 /// Keys with their values, in key order.
 pub type Pairs = BTreeMap<String, String>;
 
-/// Kafka knows about 40. Each key costs time in every reconcile, and tenants choose how many.
-pub(crate) const MOST_CONFIG_KEYS: usize = 200;
+/// The Java package of Kafka's exceptions, with which its refusals start.
+pub const EXCEPTIONS: &str = "org.apache.kafka.common.errors.";
 
 /// A topic as Kafka describes it.
 #[derive(Debug, Clone, PartialEq, Eq)]

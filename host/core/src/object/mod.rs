@@ -4,6 +4,7 @@ mod condition;
 mod finding;
 mod metadata;
 mod reading;
+mod spelling;
 
 use std::fmt;
 
@@ -16,6 +17,7 @@ pub(crate) use self::finding::{config_field, quoted};
 pub use self::metadata::{LAST_APPLIED_ANNOTATION, Metadata};
 pub use self::reading::{MOST_VALUES, Problem};
 pub(crate) use self::reading::{check_size, free_form, null_as_default, read_field};
+pub use self::spelling::nearest;
 
 pub const GROUP: &str = "kafka.strimzi.io";
 

@@ -11,6 +11,7 @@ mod plan;
 mod quota;
 mod recent;
 mod reconcile;
+mod refusals;
 mod replicas;
 mod resource;
 mod review;

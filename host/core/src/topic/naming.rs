@@ -4,13 +4,12 @@ use serde_json::json;
 
 use super::module_calls::{Calls, module_failure};
 use super::{NAME_ANNOTATION, Topic};
+use crate::kafka::limits::MAX_NAME_BYTES;
 use crate::kafka::{is_internal, is_name_character, starts_with_folded};
 use crate::modules::Naming;
 use crate::object::{Finding, Reason, quoted};
 use crate::tenancy::scope::Scope;
 use crate::tenancy::{Rules, Tenure, Territories, Territory};
-
-const LONGEST_NAME: usize = 249;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct DesiredName {
@@ -110,7 +109,7 @@ pub(crate) fn check(
     if matches!(name, "" | "." | "..") || !name.chars().all(is_name_character) {
         return Err(BadName::Illegal);
     }
-    if name.len() > LONGEST_NAME {
+    if name.len() > MAX_NAME_BYTES {
         return Err(BadName::TooLong);
     }
     if is_internal(name) {
@@ -179,7 +178,7 @@ pub(crate) fn refusal(
         BadName::TooLong => (
             "legal-name",
             format!(
-                "has {} characters, and Kafka takes {LONGEST_NAME}",
+                "has {} characters, and Kafka takes {MAX_NAME_BYTES}",
                 name.len()
             ),
         ),

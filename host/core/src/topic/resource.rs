@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Status;
-use crate::kafka::{MOST_CONFIG_KEYS, config_value, is_topic_id};
+use crate::kafka::limits::MAX_KEYS;
+use crate::kafka::{config_value, is_topic_id};
 use crate::object::{
     Key, Kind, Metadata, Problem, Reason, Resource, check_size, free_form, null_as_default,
     read_field,
@@ -206,8 +207,8 @@ impl Topic {
 impl TopicSpec {
     fn read(spec: &Value) -> Result<Self, Problem> {
         let keys = spec["config"].as_object().map_or(0, serde_json::Map::len);
-        if keys > MOST_CONFIG_KEYS {
-            let message = format!("may have at most {MOST_CONFIG_KEYS} keys");
+        if keys > MAX_KEYS {
+            let message = format!("may have at most {MAX_KEYS} keys");
             return Err(Problem::new("spec.config", message));
         }
         check_size(&spec["config"], "spec.config")?;

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::module_calls::Calls;
-use super::{Topic, TopicSpec};
-use crate::kafka::config_value::{self, BadValue};
+use super::{Alterable, Topic, TopicSpec, refusals};
 use crate::kafka::{BrokerDefaults, LiveTopic};
 use crate::modules::{ConfigValue, EffectiveTopic, LiveView, Origin};
-use crate::object::{Finding, Key, Reason, config_field, quoted};
+use crate::object::{Finding, Key, Reason};
 use crate::tenancy::{LoadedRules, Rules, Step};
 
 #[derive(Debug, Clone, Default)]
@@ -24,6 +23,7 @@ pub(crate) struct Subject<'a> {
     pub name: &'a str,
     pub live: Option<&'a LiveTopic>,
     pub broker: &'a BrokerDefaults,
+    pub alterable: &'a Alterable,
     pub offline: bool,
 }
 
@@ -37,16 +37,20 @@ impl Review {
         let mut review = Self {
             effective: EffectiveTopic {
                 name: subject.name.into(),
-                partitions: (spec.partitions.or(live.map(LiveTopic::partition_count)))
+                partitions: spec
+                    .partitions
+                    .or(live.map(LiveTopic::partition_count))
                     .or(rules.default_partitions.or(broker.partitions)),
-                replicas: (spec.replicas.or(live.map(LiveTopic::replica_count)))
+                replicas: spec
+                    .replicas
+                    .or(live.map(LiveTopic::replica_count))
                     .or(rules.default_replicas.or(broker.replicas)),
                 config: BTreeMap::new(),
             },
             default_sources: BTreeMap::new(),
             findings: loaded.fault_findings(),
         };
-        review.findings.extend(bad_values(spec));
+        review.findings.extend(refusals::textless(subject));
         review
             .findings
             .extend(too_many_partitions(&review.effective, *live, rules));
@@ -62,10 +66,15 @@ impl Review {
         for (step, module) in loaded.steps().filter(|(step, _)| !failed.contains(step)) {
             let effective = &review.effective;
             match calls.call(Some(step), |r| module.review(r, effective, live.as_ref())) {
-                Ok(found) => (review.findings).extend(found.into_iter().map(|f| step.finding(f))),
+                Ok(found) => review
+                    .findings
+                    .extend(found.into_iter().map(|f| step.finding(f))),
                 Err(error) => review.findings.push(step.failure(&error)),
             }
         }
+        // Last, as Kafka would be asked only after the policies.
+        review.findings.extend(refusals::counts(subject, &review));
+        review.findings.extend(refusals::configs(subject, &review));
         review
     }
 
@@ -78,7 +87,9 @@ impl Review {
         for (key, value) in values {
             if !self.effective.config.contains_key(key) {
                 let value = value.clone();
-                (self.effective.config).insert(key.clone(), ConfigValue { value, origin });
+                self.effective
+                    .config
+                    .insert(key.clone(), ConfigValue { value, origin });
             }
         }
     }
@@ -134,34 +145,5 @@ fn too_many_partitions(
         );
         let field = "spec.partitions";
         Finding::refuse(Reason::PolicyViolation, "max-partitions", field, message)
-    })
-}
-
-/// Values that have no text, under the reasons that Strimzi gives them.
-fn bad_values(spec: &TopicSpec) -> impl Iterator<Item = Finding> {
-    spec.config.iter().filter_map(|(key, value)| {
-        let (reason, message) = match config_value::text(value).err()? {
-            BadValue::Null => (
-                Reason::KafkaError,
-                format!(
-                    "org.apache.kafka.common.errors.InvalidConfigurationException: the config {} \
-                     is null; give it a value, or remove the key to get the default",
-                    quoted(key)
-                ),
-            ),
-            BadValue::Object => (
-                Reason::InternalError,
-                format!(
-                    "the config {} is an object; give a string, a number, a boolean or a list",
-                    quoted(key)
-                ),
-            ),
-        };
-        Some(Finding::refuse(
-            reason,
-            "config-value",
-            &config_field(key),
-            message,
-        ))
     })
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{ModuleEntry, PLACEHOLDER, PolicySpec};
-use crate::kafka::{MOST_CONFIG_KEYS, config_value, is_name_character};
+use crate::kafka::limits::MAX_KEYS;
+use crate::kafka::{config_value, is_name_character};
 use crate::modules::ModuleSource;
 use crate::object::{Problem, quoted};
 use crate::tenancy::scope::is_namespace_glob;
@@ -52,13 +53,10 @@ pub(super) fn problems(spec: &PolicySpec) -> Vec<Problem> {
             report(&format!("default{what}"), text);
         }
     }
-    if spec.defaults.iter().flatten().count() > MOST_CONFIG_KEYS {
-        report(
-            "defaults",
-            format!("may have at most {MOST_CONFIG_KEYS} keys"),
-        );
+    if spec.defaults.iter().flatten().count() > MAX_KEYS {
+        report("defaults", format!("may have at most {MAX_KEYS} keys"));
     }
-    for (key, value) in spec.defaults.iter().flatten().take(MOST_CONFIG_KEYS) {
+    for (key, value) in spec.defaults.iter().flatten().take(MAX_KEYS) {
         if config_value::text(value).is_err() {
             let text = "must be a string, a number, a boolean or a list of them".to_owned();
             report(&format!("defaults.{key}"), text);

@@ -108,7 +108,7 @@ fn held(key: &str, present: &str, next: Option<&str>) -> Finding {
 }
 
 impl Alterable {
-    fn allows(&self, key: &str) -> bool {
+    pub(crate) fn allows(&self, key: &str) -> bool {
         match self {
             Self::All => true,
             Self::Only(keys) if keys.is_empty() => false,

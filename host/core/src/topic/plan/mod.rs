@@ -144,6 +144,13 @@ impl Update {
             }
             let stopped = asked.clone().drop_field(&finding.field);
             self.drop_field(&finding.field);
+            // Kafka refuses a config as a whole, and the rest may be safe only with this value.
+            if stopped
+                && finding.reason == Reason::KafkaError
+                && finding.field.starts_with("spec.config")
+            {
+                self.config.clear();
+            }
             match finding.reason {
                 Reason::PolicyViolation if !stopped => findings.push(finding.into_warning()),
                 Reason::PolicyError => {

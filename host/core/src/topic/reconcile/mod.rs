@@ -263,6 +263,7 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
         };
         let (topic, loaded, live) = (self.topic(), Arc::clone(loaded), live.cloned());
         let (name, offline) = (name.to_owned(), self.options.offline);
+        let alterable = self.options.alterable.clone();
         let calls_modules = !loaded.modules.is_empty();
         let work = move || {
             let Some(spec) = topic.given_spec() else {
@@ -274,6 +275,7 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
                 name: &name,
                 live: live.as_deref(),
                 broker: &broker,
+                alterable: &alterable,
                 offline,
             };
             Review::of(&subject, &loaded)
