@@ -11,6 +11,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 use topickeeper_sandbox::Outline;
 use topickeeper_settings::BadSetting;
+use topickeeper_terminal::tell;
 
 use crate::language::Language;
 use crate::shown;
@@ -182,7 +183,7 @@ impl Project {
         let wanted = fs::read(self.0.join(list)).with_context(|| format!("cannot read {list}"))?;
         let marker = self.0.join(folder).join(".topickeeper-installed");
         if fs::read(&marker).ok().as_ref() != Some(&wanted) {
-            anstream::eprintln!("Installing the packages of {list} into {folder}");
+            tell!("Installing the packages of {list} into {folder}");
             install()?;
             fs::create_dir_all(self.0.join(folder))?;
             fs::write(marker, wanted)?;

@@ -8,6 +8,7 @@ use topickeeper_sandbox::digest;
 use topickeeper_sandbox::loader::oci::Artifact;
 use topickeeper_sandbox::loader::read_file;
 use topickeeper_settings::{BadSetting, ModuleSettings};
+use topickeeper_terminal::tell;
 
 use crate::build::rust_component;
 use crate::project::write_project;
@@ -71,7 +72,7 @@ pub async fn push(reference: &str, file: &Path, modules: &ModuleSettings) -> Res
     let artifact = Artifact::new(reference, &modules.registry)
         .map_err(|error| BadSetting(format!("{error:#}")))?;
     if file.join("Cargo.toml").is_file() {
-        anstream::eprintln!("{}", build(file)?);
+        tell!("{}", build(file)?);
     }
     let file = if file.is_dir() {
         file.join(COMPONENT)

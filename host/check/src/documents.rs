@@ -6,40 +6,23 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
-use topickeeper_core::object::{GROUP, Key, Metadata};
+use topickeeper_core::object::{Key, Metadata};
 use topickeeper_core::tenancy::Policy;
 use topickeeper_core::topic::Topic;
 use topickeeper_manifest::{Diagnostic, Object, Source, Span};
 
+use crate::fields;
+use crate::files::{File, Unit};
+use crate::kinds::{Kind, intended_kind};
+use crate::remarks::Remark;
 use crate::written::Written;
-use crate::{fields, spelling};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Kind {
-    Topic,
-    Policy,
-}
-
-impl Kind {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Topic => "KafkaTopic",
-            Self::Policy => "KafkaTopicPolicy",
-        }
-    }
-
-    fn versions(self) -> &'static [&'static str] {
-        match self {
-            Self::Topic => &["v1", "v1beta2"],
-            Self::Policy => &["v1"],
-        }
-    }
-}
 
 pub(crate) struct Resource<'a> {
     pub written: Written<'a>,
     pub kind: Kind,
+    /// Its namespace is empty while nothing gives it one.
     pub key: Key,
+    pub unit: Unit<'a>,
     /// False when its own text has an error, whatever the policies say.
     pub is_sound: bool,
     /// Absent when it cannot be read at all.
@@ -77,6 +60,27 @@ impl Resource<'_> {
         self.metadata()?.labels.get(key).map(String::as_str)
     }
 
+    /// True when it can be read, and has no namespace.
+    pub(crate) fn is_homeless(&self) -> bool {
+        self.stored.is_some() && self.key.namespace.is_empty()
+    }
+
+    /// Gives a homeless topic a namespace. Anything else is set aside, with the error returned.
+    pub(crate) fn settle(&mut self, namespace: Option<&str>) -> Option<Diagnostic> {
+        if let (Some(Stored::Topic(topic)), Some(namespace)) = (&mut self.stored, namespace) {
+            Arc::make_mut(topic).metadata.namespace = namespace.into();
+            self.key.namespace = namespace.into();
+            return None;
+        }
+        (self.stored, self.is_sound) = (None, false);
+        let message = format!(
+            "{} has no namespace, and the verdict depends on it",
+            self.key.name
+        );
+        let problem = self.written.error("no-namespace", "metadata", message);
+        Some(problem.with_help("set metadata.namespace, or pass -n NAMESPACE"))
+    }
+
     /// True for a policy with `spec.namespaces`.
     pub(crate) fn names_namespaces(&self) -> bool {
         self.policy()
@@ -105,6 +109,7 @@ impl<'a> Found<'a> {
         source: &'a Source,
         object: Object,
         document: Option<Span>,
+        unit: Unit<'a>,
         namespace: Option<&str>,
     ) -> Option<Self> {
         let written_namespace = object.namespace().filter(|written| !written.is_empty());
@@ -117,11 +122,28 @@ impl<'a> Found<'a> {
             Some("Kafka") if !key.namespace.is_empty() => Self::Kafka(key),
             _ => {
                 let kind = intended_kind(&object)?;
-                let (mut resource, found) = read_resource(Written::new(source, object), kind, key);
+                let mut remarks = fields::lint(&object, kind);
+                remarks.extend(other_namespace(kind, &key, namespace));
+                let stored = store(&object.value, kind, &key)
+                    .map_err(|bad| remarks.push(*bad))
+                    .ok();
+                let mut written = Written::new(source, object);
+                let found = written.locate(remarks);
                 if let Some(document) = document {
-                    resource.written.shelve(document);
+                    written.shelve(document);
                 }
-                Self::Resource(resource, found)
+                let is_sound = !found.iter().any(Diagnostic::is_error);
+                Self::Resource(
+                    Resource {
+                        written,
+                        kind,
+                        key,
+                        unit,
+                        is_sound,
+                        stored,
+                    },
+                    found,
+                )
             }
         })
     }
@@ -129,15 +151,17 @@ impl<'a> Found<'a> {
 
 impl<'a> Documents<'a> {
     pub(crate) fn read(
-        sources: &'a [Source],
+        files: &'a [File],
         namespace: Option<&str>,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Self {
         let mut documents = Self::default();
-        let read = |source: &'a Source| {
-            source.read_each(|object, document| Found::of(source, object, document, namespace))
+        let read = |file: &'a File| {
+            file.read_each(|object, document, unit| {
+                Found::of(&file.source, object, document, unit, namespace)
+            })
         };
-        let files: Vec<_> = sources.par_iter().map(read).collect();
+        let files: Vec<_> = files.par_iter().map(read).collect();
         let mut of_resources = Vec::new();
         for (objects, of_file) in files {
             diagnostics.extend(of_file);
@@ -164,107 +188,41 @@ impl<'a> Documents<'a> {
         key: &str,
     ) -> Result<Vec<u8>, String> {
         let place = format!("the ConfigMap {namespace}/{name}");
-        let config_map = (self.config_maps.iter())
+        let config_map = self
+            .config_maps
+            .iter()
             .rfind(|map| {
                 map.name() == Some(name) && map.namespace().is_none_or(|own| own == namespace)
             })
             .ok_or_else(|| format!("cannot be read, because {place} is not among the files"))?;
-        let encoded = (config_map.value["binaryData"][key].as_str()).ok_or_else(|| {
-            format!("cannot be read, because {place} has no binaryData key {key}")
-        })?;
+        let encoded = config_map.value["binaryData"][key]
+            .as_str()
+            .ok_or_else(|| {
+                format!("cannot be read, because {place} has no binaryData key {key}")
+            })?;
         let decoded = BASE64_STANDARD.decode(encoded.replace(['\r', '\n'], ""));
         decoded.map_err(|error| format!("is not base64 in {place}: {error}"))
     }
 }
 
-/// `KafkaTopic` or `KafkaTopicPolicy`, for an object that is one or was meant to be.
-pub fn intended_kind_name(object: &Object) -> Option<&'static str> {
-    intended_kind(object).map(Kind::name)
-}
-
-/// The kind that an object is meant to be. A slip in `kind` or `apiVersion` must not hide it.
-fn intended_kind(object: &Object) -> Option<Kind> {
-    let kinds = [Kind::Topic, Kind::Policy];
-    let (written, names) = (object.kind()?, kinds.map(Kind::name));
-    let exact = names.contains(&written).then_some(written);
-    let meant = exact.or_else(|| spelling::nearest(written, names))?;
-    // Other operators have a KafkaTopic too, in groups of their own.
-    let group = object
-        .api_version()
-        .and_then(|version| version.split_once('/'));
-    let is_ours = match group {
-        Some((group, _)) => {
-            group.contains("strimzi") || spelling::nearest(group, [GROUP]).is_some()
-        }
-        // A reference, such as the target of a patch, has a kind and no metadata.
-        None => object.value["metadata"].is_object(),
-    };
-    kinds
-        .into_iter()
-        .find(|kind| is_ours && kind.name() == meant)
-}
-
-fn read_resource<'a>(
-    written: Written<'a>,
-    kind: Kind,
-    key: Key,
-) -> (Resource<'a>, Vec<Diagnostic>) {
-    let mut found = Vec::from_iter(wrong_type(&written, kind));
-    found.extend(fields::lint(&written, kind));
-    let stored = store(&written, kind, &key)
-        .map_err(|problem| found.push(*problem))
-        .ok();
-    let is_sound = !found.iter().any(Diagnostic::is_error);
-    let resource = Resource {
-        written,
-        kind,
-        key,
-        is_sound,
-        stored,
-    };
-    (resource, found)
-}
-
-fn wrong_type(written: &Written, kind: Kind) -> Option<Diagnostic> {
-    if written.object().kind() != Some(kind.name()) {
-        let message = format!("there is no such kind; did you mean {}?", kind.name());
-        return Some(written.error("unknown-kind", "kind", message));
-    }
-    let (group, version) = (written
-        .object()
-        .api_version()
-        .and_then(|text| text.split_once('/')))
-    .unwrap_or_default();
-    if group == GROUP && kind.versions().contains(&version) {
-        return None;
-    }
-    let served = kind
-        .versions()
-        .iter()
-        .map(|version| format!("{GROUP}/{version}"));
-    let served = Vec::from_iter(served).join(" or ");
-    let message = format!("the apiVersion of a {} is {served}", kind.name());
-    Some(written.error("api-version", "apiVersion", message))
+/// A topic that names a namespace is judged as that namespace's, whoever wrote it.
+fn other_namespace(kind: Kind, key: &Key, given: Option<&str>) -> Option<Remark> {
+    let given = given.filter(|given| kind == Kind::Topic && *given != key.namespace)?;
+    let message = format!(
+        "{key}: it is in the namespace {}, not in {given}, and is judged by the rules there",
+        key.namespace
+    );
+    let warning = Remark::warning("other-namespace", "metadata.namespace", message);
+    Some(warning.with_help(format!(
+        "`kubectl apply -n {given}` would refuse it; correct or remove its namespace"
+    )))
 }
 
 /// The two served versions of a KafkaTopic have the same fields, so one reader takes both.
-fn store(written: &Written, kind: Kind, key: &Key) -> Result<Stored, Box<Diagnostic>> {
-    let value = &written.object().value;
-    let metadata = &value["metadata"];
-    if metadata["name"].is_null() || metadata["name"] == "" {
-        return Err(written
-            .error("invalid", "metadata", "metadata.name is missing")
-            .into());
-    }
-    if key.namespace.is_empty() && matches!(metadata["namespace"], Value::Null | Value::String(_)) {
-        let message = format!(
-            "{} has no namespace, and the verdict depends on it",
-            key.name
-        );
-        let problem = written.error("no-namespace", "metadata", message);
-        return Err(problem
-            .with_help("set metadata.namespace, or pass -n NAMESPACE")
-            .into());
+fn store(value: &Value, kind: Kind, key: &Key) -> Result<Stored, Box<Remark>> {
+    let name = &value["metadata"]["name"];
+    if name.is_null() || name == "" {
+        return Err(Remark::error("invalid", "metadata", "metadata.name is missing").into());
     }
     let object = as_created(value, &key.namespace);
     let stored = match kind {
@@ -272,10 +230,10 @@ fn store(written: &Written, kind: Kind, key: &Key) -> Result<Stored, Box<Diagnos
         Kind::Policy => Policy::from_json(&object).map(|policy| Stored::Policy(policy.into())),
     };
     stored.map_err(|problem| {
-        let diagnostic = written.error("invalid", &problem.field, problem.to_string());
+        let remark = Remark::error("invalid", &*problem.field, problem.to_string());
         Box::new(match problem.message.ends_with("expected a string") {
-            true => diagnostic.with_help("put the value in quotes"),
-            false => diagnostic,
+            true => remark.with_help("put the value in quotes"),
+            false => remark,
         })
     })
 }
@@ -298,7 +256,10 @@ fn as_created<'v>(written: &'v Value, namespace: &str) -> Cow<'v, Value> {
     {
         return Cow::Borrowed(written);
     }
-    let mut kept = Value::from_iter(KEPT.map(|field| (field, metadata[field].clone())));
+    let mut kept: Value = KEPT
+        .into_iter()
+        .map(|field| (field, metadata[field].clone()))
+        .collect();
     if matches!(kept["namespace"], Value::Null | Value::String(_)) {
         kept["namespace"] = namespace.into();
     }
@@ -324,7 +285,9 @@ mod tests {
             ("status", json!({"topicName": "b.x", "topicId": "i"})),
         ] {
             let mut written = plain.clone();
-            *(field.split('.')).fold(&mut written, |parent, key| &mut parent[key]) = value;
+            *field
+                .split('.')
+                .fold(&mut written, |parent, key| &mut parent[key]) = value;
             assert_eq!(read(&written), expected, "{written}");
         }
     }

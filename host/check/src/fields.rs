@@ -4,13 +4,14 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use topickeeper_core::crd;
+use topickeeper_core::kafka::{limits, topic_config};
+use topickeeper_core::object::{GROUP, nearest};
 use topickeeper_core::tenancy::scope::{is_namespace_name, is_subdomain};
-use topickeeper_manifest::{Diagnostic, FieldPath, Level};
+use topickeeper_manifest::{FieldPath, Level, Object};
 
-use crate::documents::Kind;
-use crate::labels;
-use crate::spelling::{KAFKA_CONFIGS, nearest};
-use crate::written::Written;
+use crate::kinds::Kind;
+use crate::remarks::Remark;
+use crate::{configs, hooks, labels};
 
 const METADATA_FIELDS: &[&str] = &[
     "annotations",
@@ -45,20 +46,56 @@ fn schema(definition: &Value) -> Value {
     schema
 }
 
-pub(crate) fn lint(written: &Written, kind: Kind) -> Vec<Diagnostic> {
-    let value = &written.object().value;
+pub(crate) fn lint(object: &Object, kind: Kind) -> Vec<Remark> {
+    let value = &object.value;
     let schema = match kind {
         Kind::Topic => &TOPIC_SCHEMA,
         Kind::Policy => &POLICY_SCHEMA,
     };
-    let mut found = Vec::new();
-    unknown_fields(written, value, schema, &FieldPath::default, &mut found);
-    found.extend(illegal_names(written));
-    found.extend(labels::illegal(written));
-    found.extend(unknown_configs(written, kind));
-    if kind == Kind::Topic && value["spec"].is_null() {
-        let is_required = written
-            .object()
+    let mut found: Vec<_> = wrong_type(object, kind).into_iter().collect();
+    unknown_fields(value, schema, &FieldPath::default, &mut found);
+    found.extend(illegal_names(object, kind));
+    found.extend(labels::illegal(value));
+    found.extend(configs::lint(value, kind));
+    if kind == Kind::Topic {
+        found.extend(no_spec(object));
+        found.extend(too_large_to_create(&value["spec"]));
+        found.extend(hooks::lint(value));
+    }
+    found
+}
+
+fn wrong_type(object: &Object, kind: Kind) -> Option<Remark> {
+    if object.kind() != Some(kind.name()) {
+        let fault = object
+            .kind()
+            .map_or("the kind is missing", |_| "there is no such kind");
+        let message = format!("{fault}; did you mean {}?", kind.name());
+        return Some(Remark::error("unknown-kind", "kind", message));
+    }
+    let (group, version) = object
+        .api_version()
+        .and_then(|text| text.split_once('/'))
+        .unwrap_or_default();
+    if group == GROUP && kind.versions().contains(&version) {
+        return None;
+    }
+    let served: Vec<_> = kind
+        .versions()
+        .iter()
+        .map(|version| format!("{GROUP}/{version}"))
+        .collect();
+    let message = format!(
+        "the apiVersion of a {} is {}",
+        kind.name(),
+        served.join(" or ")
+    );
+    Some(Remark::error("api-version", "apiVersion", message))
+}
+
+fn no_spec(topic: &Object) -> Option<Remark> {
+    topic.value["spec"].is_null().then(|| {
+        let is_required = topic
             .api_version()
             .is_some_and(|version| version.ends_with("/v1"));
         let level = if is_required {
@@ -66,29 +103,36 @@ pub(crate) fn lint(written: &Written, kind: Kind) -> Vec<Diagnostic> {
         } else {
             Level::Warning
         };
-        let missing = written.say(
+        Remark::new(
             level,
             "no-spec",
             "spec",
             "a KafkaTopic without a spec makes no topic",
-        );
-        found.push(missing.with_help("`spec: {}` asks for a topic with every default"));
-    }
-    found
+        )
+        .with_help("`spec: {}` asks for a topic with every default")
+    })
+}
+
+/// A Kafka with ZooKeeper takes these, so the operator lets them through.
+fn too_large_to_create(spec: &Value) -> Option<Remark> {
+    let count = u32::try_from(spec["partitions"].as_u64()?).ok()?;
+    (limits::new_total(count).is_err() && limits::partitions(count).is_ok()).then(|| {
+        let most = limits::MAX_RECORDS;
+        let message = format!("Kafka 4 creates no topic of more than {most} partitions");
+        Remark::warning("partitions", "spec.partitions", message)
+    })
 }
 
 /// `path` is only worked out for a field that is reported.
 fn unknown_fields(
-    written: &Written,
     value: &Value,
     schema: &Value,
     path: &dyn Fn() -> FieldPath,
-    found: &mut Vec<Diagnostic>,
+    found: &mut Vec<Remark>,
 ) {
     if let Some(items) = value.as_array().filter(|_| schema["items"].is_object()) {
         for (index, item) in items.iter().enumerate() {
-            let path = || path().child(index);
-            unknown_fields(written, item, &schema["items"], &path, found);
+            unknown_fields(item, &schema["items"], &|| path().child(index), found);
         }
     }
     let (Some(fields), Some(known)) = (value.as_object(), schema["properties"].as_object()) else {
@@ -97,13 +141,13 @@ fn unknown_fields(
     for (name, value) in fields {
         let path = || path().child(name.as_str());
         if let Some(schema) = known.get(name) {
-            unknown_fields(written, value, schema, &path, found);
+            unknown_fields(value, schema, &path, found);
             continue;
         }
         let names = || known.keys().map(String::as_str);
         let help = match nearest(name, names()) {
             Some(meant) => format!("did you mean {meant}?"),
-            None if known.contains_key("config") && KAFKA_CONFIGS.contains(&&**name) => {
+            None if known.contains_key("config") && topic_config::is_known(name) => {
                 "it belongs under spec.config".into()
             }
             None => format!(
@@ -111,73 +155,33 @@ fn unknown_fields(
                 names().collect::<Vec<_>>().join(", ")
             ),
         };
-        let path = path();
-        let unknown = Diagnostic::error("unknown-field", format!("there is no field {path}"));
-        found.push(
-            unknown
-                .at(written.source, written.object().span_of(&path))
-                .with_help(help),
-        );
+        let message = format!("there is no field {}", path());
+        found.push(Remark::error("unknown-field", path(), message).with_help(help));
     }
 }
 
-fn illegal_names(written: &Written) -> impl Iterator<Item = Diagnostic> {
-    let name = (written.object().name()).filter(|name| !name.is_empty() && !is_subdomain(name)).map(|name| {
-        let message = format!("Kubernetes refuses the name {name:?}: it takes up to 253 lower-case letters, digits, '-' and '.'");
-        let illegal = written.error("illegal-name", "metadata.name", message);
-        match written.object().kind() == Some(Kind::Topic.name()) {
-            true => illegal.with_help("a Kafka name with capitals or '_' goes in spec.topicName"),
-            false => illegal,
+fn illegal_names(object: &Object, kind: Kind) -> impl Iterator<Item = Remark> {
+    let name = object
+        .name()
+        .filter(|name| !name.is_empty() && !is_subdomain(name));
+    let name = name.map(|name| {
+        let message = format!(
+            "Kubernetes refuses the name {name:?}: it takes up to 253 lower-case letters, digits, '-' and '.'"
+        );
+        let illegal = Remark::error("illegal-name", "metadata.name", message);
+        match kind {
+            Kind::Topic => illegal.with_help("a Kafka name with capitals or '_' goes in spec.topicName"),
+            Kind::Policy => illegal,
         }
     });
-    let namespace = (written.object().namespace()).filter(|name| !name.is_empty() && !is_namespace_name(name)).map(|name| {
-        let message = format!("Kubernetes refuses the namespace {name:?}: it takes up to 63 lower-case letters, digits and '-'");
-        written.error("illegal-name", "metadata.namespace", message)
+    let namespace = object
+        .namespace()
+        .filter(|name| !name.is_empty() && !is_namespace_name(name));
+    let namespace = namespace.map(|name| {
+        let message = format!(
+            "Kubernetes refuses the namespace {name:?}: it takes up to 63 lower-case letters, digits and '-'"
+        );
+        Remark::error("illegal-name", "metadata.namespace", message)
     });
     name.into_iter().chain(namespace)
-}
-
-fn unknown_configs(written: &Written, kind: Kind) -> Vec<Diagnostic> {
-    let spec = &written.object().value["spec"];
-    let holder = if kind == Kind::Topic {
-        "config"
-    } else {
-        "defaults"
-    };
-    let keys = spec[holder]
-        .as_object()
-        .into_iter()
-        .flat_map(|config| config.keys());
-    let set = keys.map(|key| (format!("spec.{holder}.{key}"), key.as_str(), Level::Error));
-    let allowed = spec["allowedConfigs"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .enumerate();
-    let allowed = allowed.filter_map(|(index, key)| {
-        Some((
-            format!("spec.allowedConfigs[{index}]"),
-            key.as_str()?,
-            Level::Warning,
-        ))
-    });
-
-    let unknown = set
-        .chain(allowed)
-        .filter(|(_, key, _)| !KAFKA_CONFIGS.contains(key));
-    let diagnose = |(field, key, level_of_slip): (String, &str, Level)| {
-        // A key that resembles no other may come from a vendor or from a later Kafka.
-        let (level, help) = match nearest(key, KAFKA_CONFIGS.iter().copied()) {
-            Some(meant) => (level_of_slip, format!("did you mean {meant}?")),
-            None => (
-                Level::Warning,
-                "a broker refuses the keys that it does not know".into(),
-            ),
-        };
-        let message = format!("{key} is not a topic config of Apache Kafka");
-        written
-            .say(level, "unknown-config", &field, message)
-            .with_help(help)
-    };
-    unknown.map(diagnose).collect()
 }

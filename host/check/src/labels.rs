@@ -1,18 +1,20 @@
 //! The labels that Kubernetes would refuse, and the ones that an operator needs.
 
+use serde_json::Value;
+use topickeeper_core::object::nearest;
 use topickeeper_core::tenancy::scope::{
-    CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, LABEL_FORM, Scope, is_label_key, is_label_value,
+    CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, LABEL_FORM, is_label_key, is_label_value,
 };
 use topickeeper_manifest::Diagnostic;
 
-use crate::documents::{Kind, Resource};
-use crate::spelling::nearest;
-use crate::written::Written;
+use crate::documents::Resource;
+use crate::kinds::Kind;
+use crate::remarks::Remark;
 
-pub(crate) fn illegal(written: &Written) -> Vec<Diagnostic> {
-    let labels = written.object().value["metadata"]["labels"].as_object();
-    let diagnose = |(key, value): (&String, &serde_json::Value)| {
-        let refuse = |message: String| written.error("illegal-label", &field(key), message);
+pub(crate) fn illegal(object: &Value) -> Vec<Remark> {
+    let labels = object["metadata"]["labels"].as_object();
+    let diagnose = |(key, value): (&String, &Value)| {
+        let refuse = |message: String| Remark::error("illegal-label", &*field(key), message);
         let value = value.as_str().unwrap_or_default();
         if !is_label_key(key) {
             return Some(refuse(format!(
@@ -35,7 +37,7 @@ fn field(key: &str) -> String {
     format!("metadata.labels.{key}")
 }
 
-/// `cluster` is the only one that the resource can have meant, if there is such a one.
+/// `cluster` is its name, if that is known and no guess.
 pub(crate) fn no_cluster(resource: &Resource, cluster: Option<&str>) -> Diagnostic {
     let cluster = cluster.unwrap_or("NAME-OF-THE-KAFKA-CLUSTER");
     missing(
@@ -45,10 +47,13 @@ pub(crate) fn no_cluster(resource: &Resource, cluster: Option<&str>) -> Diagnost
     )
 }
 
-pub(crate) fn no_cluster_namespace(resource: &Resource, scope: &Scope) -> Diagnostic {
-    let (cluster_namespace, own) = (&scope.cluster_namespace, &resource.key.namespace);
+/// `namespace` is the cluster's, if that is known and no guess. A wrong value would make the
+/// operator ignore the resource, and the check pass.
+pub(crate) fn no_cluster_namespace(resource: &Resource, namespace: Option<&str>) -> Diagnostic {
+    let namespace = namespace.unwrap_or("NAMESPACE-OF-THE-KAFKA-CLUSTER");
+    let own = &resource.key.namespace;
     let help = format!(
-        "add the label {CLUSTER_NAMESPACE_LABEL}: {cluster_namespace}\nor, if the Kafka cluster lives in {own}, pass --cluster-namespace {own}"
+        "add the label {CLUSTER_NAMESPACE_LABEL}: {namespace}\nor, if the Kafka cluster lives in {own}, pass --cluster-namespace {own}"
     );
     missing(resource, CLUSTER_NAMESPACE_LABEL, help)
 }

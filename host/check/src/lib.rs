@@ -7,11 +7,18 @@
 #![warn(unreachable_pub)]
 
 mod clusters;
+mod configs;
 mod documents;
 mod fields;
+mod files;
+mod findings;
+mod hooks;
+mod kinds;
 mod labels;
+mod operators;
 mod quota;
-mod spelling;
+mod remarks;
+mod templates;
 mod verdicts;
 mod written;
 
@@ -23,11 +30,13 @@ use topickeeper_core::index::Object;
 use topickeeper_core::modules::{LoadedModule, ModuleSource, ModuleSpec, PolicyModule};
 use topickeeper_core::tenancy::scope::{BadScope, ScopeSettings};
 use topickeeper_core::topic::Options;
-use topickeeper_manifest::{Diagnostic, Source};
+use topickeeper_manifest::Diagnostic;
 
 use crate::clusters::Cluster;
-pub use crate::documents::intended_kind_name;
-use crate::documents::{Documents, Kind};
+use crate::documents::Documents;
+pub use crate::files::{File, Placement, Unit, unapplied_patch};
+pub use crate::kinds::intended_kind_name;
+use crate::operators::Operators;
 pub use crate::quota::QuotaUse;
 pub use crate::verdicts::{TopicVerdict, Verdict, Verdicts};
 
@@ -45,58 +54,70 @@ pub struct Settings {
 /// Files that have been read, waiting for their modules.
 pub struct Check<'a> {
     documents: Documents<'a>,
-    /// One for each Kafka cluster that the files are meant for. Each has only the policies.
-    forecasts: Vec<(Cluster, DryRun)>,
+    runs: Vec<(Cluster, DryRun)>,
+    notes: Notes,
+    allow_empty: bool,
+}
+
+/// What there is to say besides the verdicts.
+#[derive(Clone, Default)]
+struct Notes {
     diagnostics: Vec<Diagnostic>,
     assumptions: Vec<String>,
-    allow_empty: bool,
+}
+
+impl Notes {
+    fn assume(&mut self, assumption: String) {
+        self.assumptions.push(assumption);
+    }
 }
 
 impl<'a> Check<'a> {
     /// `standard` is the built-in component of that name.
     pub fn new(
-        sources: &'a [Source],
+        files: &'a [File],
         settings: &Settings,
         standard: Arc<dyn PolicyModule>,
     ) -> Result<Self, BadScope> {
-        let mut diagnostics = Vec::new();
-        let documents = Documents::read(sources, settings.namespace.as_deref(), &mut diagnostics);
-        let (clusters, assumptions) =
-            clusters::sort(&documents, &settings.scope, &mut diagnostics)?;
-        let forecast = |cluster: Cluster| {
+        let mut notes = Notes::default();
+        let mut documents =
+            Documents::read(files, settings.namespace.as_deref(), &mut notes.diagnostics);
+        let operators = Operators::infer(&mut documents, &settings.scope, &mut notes)?;
+        let resources = &documents.resources;
+        let clusters = clusters::sort(resources, &operators, &mut notes.diagnostics);
+        let run = |cluster: Cluster| {
             let options = Options {
                 offline: true,
                 ..Options::default()
             };
-            let policies = cluster.members_of(Kind::Policy);
-            let policies = policies.filter_map(|index| documents.resources[index].policy());
-            let topics = cluster.members_of(Kind::Topic);
-            let topics = topics.filter_map(|index| documents.resources[index].topic());
-            let forecast = DryRun::new(
-                cluster.scope.clone(),
-                options,
-                standard.clone(),
-                policies
-                    .cloned()
-                    .map(Object::from)
-                    .chain(topics.cloned().map(Object::Topic)),
-            );
-            (cluster, forecast)
+            let policies = cluster
+                .policies
+                .values()
+                .filter_map(|&index| resources[index].policy());
+            let topics = cluster
+                .topics
+                .values()
+                .filter_map(|&index| resources[index].topic());
+            let objects = policies
+                .cloned()
+                .map(Object::from)
+                .chain(topics.cloned().map(Object::Topic));
+            let run = DryRun::new(cluster.scope.clone(), options, standard.clone(), objects);
+            (cluster, run)
         };
         Ok(Self {
-            forecasts: clusters.into_iter().map(forecast).collect(),
+            runs: clusters.into_iter().map(run).collect(),
             documents,
-            diagnostics,
-            assumptions,
+            notes,
             allow_empty: settings.allow_empty,
         })
     }
 
     /// The modules to give to [`Self::provide`].
     pub fn wanted_modules(&self) -> BTreeSet<ModuleSpec> {
-        let forecasts = self.forecasts.iter();
-        forecasts
-            .flat_map(|(_, forecast)| forecast.wanted_modules())
+        self.runs
+            .iter()
+            .flat_map(|(_, run)| run.wanted_modules())
             .collect()
     }
 
@@ -106,9 +127,7 @@ impl<'a> Check<'a> {
         let ModuleSource::ConfigMap { name, key } = &spec.source else {
             return None;
         };
-        let mut forecasts = self.forecasts.iter();
-        let (cluster, _) =
-            forecasts.find(|(_, forecast)| forecast.wanted_modules().contains(spec))?;
+        let (cluster, _) = self.wanting(spec).next()?;
         Some(
             self.documents
                 .binary_data(&cluster.scope.operator_namespace, name, key),
@@ -117,15 +136,19 @@ impl<'a> Check<'a> {
 
     /// Takes a module, or the reason why there is none.
     pub fn provide(&self, spec: &ModuleSpec, module: &Result<LoadedModule, String>) {
-        for (_, forecast) in &self.forecasts {
-            if forecast.wanted_modules().contains(spec) {
-                forecast.provide(spec, module.clone());
-            }
+        for (_, run) in self.wanting(spec) {
+            run.provide(spec, module.clone());
         }
     }
 
     /// Call it once.
     pub fn finish(&self) -> Verdicts {
         verdicts::of(self)
+    }
+
+    fn wanting(&self, spec: &ModuleSpec) -> impl Iterator<Item = &(Cluster, DryRun)> {
+        self.runs
+            .iter()
+            .filter(|(_, run)| run.index().tenancy().wanted_modules().contains_key(spec))
     }
 }

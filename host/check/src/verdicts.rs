@@ -1,21 +1,22 @@
-//! Runs the forecasts, and points each finding at the text that caused it.
+//! Makes the dry runs, and gathers their verdicts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::Serialize;
 use topickeeper_core::dry_run::{DryRun, Snapshot};
 use topickeeper_core::modules::{EffectiveTopic, Origin};
-use topickeeper_core::object::{Finding, Key};
+use topickeeper_core::object::Finding;
 use topickeeper_core::tenancy::scope::CLUSTER_LABEL;
-use topickeeper_core::topic::{Report, State};
+use topickeeper_core::topic::State;
 use topickeeper_manifest::{Diagnostic, Level};
 
-use crate::Check;
 use crate::clusters::Cluster;
-use crate::documents::{Kind, Resource};
+use crate::documents::Resource;
+use crate::kinds::Kind;
 use crate::quota::{self, QuotaUse};
+use crate::{Check, Notes, findings};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Verdicts {
@@ -38,6 +39,8 @@ pub struct TopicVerdict {
     pub file: String,
     pub line: usize,
     pub verdict: Verdict,
+    /// False when no policy applies to it, so that accepting it says little.
+    pub governed: bool,
     /// The name that it would have, or that it was refused.
     pub kafka_name: Option<String>,
     /// Absent when it is left to the broker.
@@ -88,120 +91,93 @@ impl Verdicts {
 /// As much of a report as a verdict needs.
 struct Gist {
     state: State,
+    governed: bool,
     kafka_name: Option<String>,
     findings: Vec<Finding>,
     effective: EffectiveTopic,
     quota: Vec<QuotaUse>,
 }
 
-impl Gist {
-    fn of(report: Report) -> Box<Self> {
-        Box::new(Self {
+/// Each verdict, with the index of its resource.
+fn judge(run: &DryRun, cluster: &Cluster) -> Vec<(usize, Box<Gist>)> {
+    let reports = run.run(&Snapshot::default(), Timestamp::UNIX_EPOCH);
+    let index = run.index();
+    let metered = index.tenant_quotas();
+    let placed = reports.into_iter().filter_map(|(key, report)| {
+        let rules = index.tenancy().rules(&key.namespace);
+        let tenant = metered.get(rules.territory.prefix());
+        let tenant = tenant.filter(|tenant| tenant.territory == rules.territory);
+        let gist = Gist {
             state: report.state,
+            governed: !rules.policies.is_empty(),
             kafka_name: report.kafka_name,
             findings: report.findings,
             effective: report.review.unwrap_or_default().effective,
-            quota: Vec::new(),
-        })
-    }
-}
-
-/// Each verdict, with the index of its resource.
-fn judge(forecast: &DryRun, cluster: &Cluster) -> Vec<(usize, Box<Gist>)> {
-    let gists = forecast.run(&Snapshot::default(), Timestamp::UNIX_EPOCH);
-    let index = forecast.index();
-    let metered = index.tenant_quotas();
-    let placed = gists.into_iter().filter_map(|(key, report)| {
-        let mut gist = Gist::of(report);
-        if !metered.is_empty() {
-            let territory = index.tenancy().territories().of(&key.namespace);
-            let tenant = metered.get(territory.prefix());
-            let tenant = tenant.filter(|tenant| tenant.territory == territory);
-            gist.quota = tenant.map(quota::of).unwrap_or_default();
-        }
-        Some((*cluster.members.get(&(Kind::Topic, key))?, gist))
+            quota: tenant.map(quota::of).unwrap_or_default(),
+        };
+        Some((*cluster.topics.get(&key)?, Box::new(gist)))
     });
     placed.collect()
 }
 
 pub(crate) fn of(check: &Check) -> Verdicts {
-    let Check {
-        documents,
-        forecasts,
-        diagnostics,
-        assumptions,
-        allow_empty,
-    } = check;
-    let (mut diagnostics, mut assumptions) = (diagnostics.clone(), assumptions.clone());
-    let resources = &documents.resources;
-    let mut reports = Vec::from_iter(resources.iter().map(|_| None));
-    let mut policies = 0;
-    for (cluster, forecast) in forecasts {
-        let policy =
-            |key: &Key| Some(&resources[*cluster.members.get(&(Kind::Policy, key.clone()))?]);
-        let members = || cluster.members_of(Kind::Topic);
-        for (index, report) in judge(forecast, cluster) {
-            reports[index] = Some(report);
-        }
-        for index in members() {
-            let (topic, Some(report)) = (&resources[index], &reports[index]) else {
-                continue;
-            };
+    let Notes {
+        mut diagnostics,
+        mut assumptions,
+    } = check.notes.clone();
+    let resources = &check.documents.resources;
+    let policies = check
+        .runs
+        .iter()
+        .flat_map(|(cluster, _)| cluster.policies.values());
+    let policies = policies.collect::<BTreeSet<_>>().len();
+    let mut gists: Vec<Option<Box<Gist>>> = resources.iter().map(|_| None).collect();
+    for (cluster, run) in &check.runs {
+        let mut ungoverned = BTreeMap::new();
+        for (index, gist) in judge(run, cluster) {
+            let topic = &resources[index];
             diagnostics.extend(
-                report.findings.iter().map(|finding| {
-                    locate(finding, topic, finding.policy.as_ref().and_then(policy))
-                }),
-            );
-            diagnostics.extend(no_verdict(&report.state, topic));
-        }
-        for (key, faults) in forecast.index().tenancy().policy_faults() {
-            let Some(policy) = policy(&key) else { continue };
-            let problems = faults.iter().map(|fault| &fault.problem);
-            diagnostics.extend(problems.map(|problem| {
-                policy
-                    .written
-                    .error("invalid-policy", &problem.field, problem.to_string())
-            }));
-        }
-        for taken in forecast.index().tenancy().policies() {
-            policies += 1;
-            let Some(policy) = policy(&taken.key()) else {
-                continue;
-            };
-            // An unknown field has its own diagnostic.
-            let is_known = |field: &str| {
-                !taken
-                    .unknown_fields
+                gist.findings
                     .iter()
-                    .any(|name| field == format!("spec.{name}"))
-            };
-            let warnings = taken
-                .warnings()
-                .into_iter()
-                .filter(|problem| is_known(&problem.field));
-            diagnostics.extend(warnings.map(|problem| {
-                policy.written.say(
-                    Level::Warning,
-                    "risky-policy",
-                    &problem.field,
-                    problem.to_string(),
-                )
-            }));
+                    .map(|found| findings::of_topic(found, topic, cluster, resources)),
+            );
+            diagnostics.extend(findings::no_verdict(&gist.state, topic));
+            if !gist.governed && policies > 0 && topic.key.namespace != cluster.scope.home {
+                ungoverned.entry(&topic.key.namespace).or_insert(topic);
+            }
+            // Where it is judged under several operators, each must accept it.
+            if gists[index]
+                .as_ref()
+                .is_none_or(|other| other.state == State::Ready)
+            {
+                gists[index] = Some(gist);
+            }
         }
+        diagnostics.extend(ungoverned.into_values().map(no_policy));
+        diagnostics.extend(findings::of_policies(
+            run.index().tenancy(),
+            cluster,
+            resources,
+        ));
     }
 
-    let topics: Vec<_> = (resources.par_iter().zip(reports))
+    let topics: Vec<_> = resources
+        .par_iter()
+        .zip(gists)
         .filter(|(resource, _)| resource.kind == Kind::Topic)
-        .map(|(topic, report)| verdict(topic, report))
+        .map(|(topic, gist)| verdict(topic, gist))
         .collect();
     if topics.iter().all(|topic| topic.verdict == Verdict::Ignored)
-        && (topics.is_empty() || !diagnostics.iter().any(Diagnostic::is_error))
+        && !diagnostics.iter().any(Diagnostic::is_error)
     {
-        diagnostics.push(nothing_checked(topics.len(), *allow_empty));
-    } else if policies == 0 && !forecasts.is_empty() {
+        diagnostics.push(nothing_checked(topics.len(), check.allow_empty));
+    } else if policies == 0 && !check.runs.is_empty() {
         assumptions.push("no KafkaTopicPolicy applies, since the files hold none".into());
     }
-    diagnostics.sort_by_key(|found| {
+    // What several builds or environments share is found in each.
+    let mut said = HashSet::new();
+    diagnostics.retain(|found| said.insert(found.concise()));
+    diagnostics.sort_by_cached_key(|found| {
         (
             found.file.is_none(),
             found.file.clone(),
@@ -216,45 +192,16 @@ pub(crate) fn of(check: &Check) -> Verdicts {
     }
 }
 
-fn locate(finding: &Finding, topic: &Resource, policy: Option<&Resource>) -> Diagnostic {
-    let level = if finding.refuses() {
-        Level::Error
-    } else {
-        Level::Warning
-    };
-    // A finding about the whole topic is best shown at its name.
-    let field = if finding.field == "spec" {
-        "metadata.name"
-    } else {
-        &finding.field
-    };
-    let diagnostic = topic.written.say(
-        level,
-        &finding.rule,
-        field,
-        format!("{}: {}", topic.key, finding.message),
+fn no_policy(topic: &Resource) -> Diagnostic {
+    let message = format!(
+        "none of the policies in the files governs the namespace {}",
+        topic.key.namespace
     );
-    match policy {
-        Some(policy) => diagnostic.with_help(format!(
-            "this comes from the policy {}, at {}",
-            policy.key,
-            policy.written.place()
-        )),
-        None => diagnostic,
-    }
-}
-
-fn no_verdict(state: &State, topic: &Resource) -> Option<Diagnostic> {
-    let why = match state {
-        State::Waiting(why) => &why.to_string(),
-        State::Failed(why) => why,
-        _ => return None,
-    };
-    Some(topic.written.error(
-        "no-verdict",
-        "metadata.name",
-        format!("{} got no verdict: {why}", topic.key),
-    ))
+    let warning = topic
+        .written
+        .say(Level::Warning, "no-policy", "metadata.namespace", message);
+    warning
+        .with_help("a policy applies where its labels are the topic's, and spec.namespaces matches")
 }
 
 fn nothing_checked(ignored: usize, allow_empty: bool) -> Diagnostic {
@@ -278,6 +225,7 @@ fn verdict(topic: &Resource, report: Option<Box<Gist>>) -> TopicVerdict {
         Some(State::Unmanaged) => Verdict::Unmanaged,
         Some(_) => Verdict::Refused,
     };
+    let governed = report.as_ref().is_some_and(|gist| gist.governed);
     let (kafka_name, findings, effective, quota) = report
         .map(|gist| (gist.kafka_name, gist.findings, gist.effective, gist.quota))
         .unwrap_or_default();
@@ -288,10 +236,13 @@ fn verdict(topic: &Resource, report: Option<Box<Gist>>) -> TopicVerdict {
         file: topic.written.source.name().into(),
         line: topic.written.line,
         verdict,
+        governed,
         kafka_name,
         partitions: effective.partitions,
         replicas: effective.replicas,
-        defaulted: (effective.config.iter())
+        defaulted: effective
+            .config
+            .iter()
             .filter(|(_, config)| config.origin != Origin::Written)
             .map(|(key, _)| key.clone())
             .collect(),

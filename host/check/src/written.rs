@@ -4,6 +4,8 @@ use std::sync::OnceLock;
 
 use topickeeper_manifest::{Diagnostic, Level, Object, Source, Span};
 
+use crate::remarks::{Remark, locate};
+
 /// An object and the file that holds it.
 pub(crate) struct Written<'a> {
     pub source: &'a Source,
@@ -30,7 +32,7 @@ impl<'a> Written<'a> {
         (self.object, self.document) = (OnceLock::new(), document);
     }
 
-    pub(crate) fn object(&self) -> &Object {
+    fn object(&self) -> &Object {
         self.object.get_or_init(|| {
             let object = self.source.object_at(self.document.clone());
             object.expect("the same text was read before").into()
@@ -49,6 +51,13 @@ impl<'a> Written<'a> {
 
     pub(crate) fn error(&self, code: &str, field: &str, message: impl Into<String>) -> Diagnostic {
         self.say(Level::Error, code, field, message)
+    }
+
+    pub(crate) fn locate(&self, remarks: Vec<Remark>) -> Vec<Diagnostic> {
+        match remarks.is_empty() {
+            true => Vec::new(),
+            false => locate(remarks, self.source, self.object()),
+        }
     }
 
     /// `FILE:LINE`.

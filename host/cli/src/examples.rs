@@ -27,6 +27,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
     ("confirm", &["confirm -n team-a orders", "confirm -A --yes  # after a fail-over to a mirror"]),
     ("check", &[
         "check topics/ policies/",
+        "check . --exclude charts  # leaves out templates, which must be rendered",
         "check -n team-a -o json -  # from kustomize or helm template",
     ]),
     ("plan", &[

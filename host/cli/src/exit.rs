@@ -5,6 +5,10 @@ use std::process::ExitCode;
 
 pub use topickeeper_settings::BadSetting;
 
+use topickeeper_terminal::tell;
+
+use crate::output::indented;
+
 /// How a command ended when it could do its work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
@@ -29,7 +33,7 @@ pub fn code(result: anyhow::Result<Outcome>) -> ExitCode {
     // A reader such as `head` has all it wants, so there is nothing to report.
     let closed_pipe = error.downcast_ref::<std::io::Error>();
     if closed_pipe.is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
-        anstream::eprintln!("error: {error:#}");
+        tell!("error: {}", indented(&format!("{error:#}")));
     }
     if error.chain().any(|cause| cause.is::<BadSetting>()) {
         ExitCode::from(2)

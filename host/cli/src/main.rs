@@ -14,6 +14,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
+use topickeeper_terminal::tell;
 
 /// The argument that Strimzi's Deployments give their Topic Operator.
 const STRIMZI_SCRIPT: &str = "/opt/strimzi/bin/topic_operator_run.sh";
@@ -30,7 +31,7 @@ fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&parser().get_matches_from(arguments()));
     let code = exit::code(cli.unwrap_or_else(|error| error.exit()).command.run());
     if code != ExitCode::SUCCESS && std::env::args_os().len() == 1 {
-        anstream::eprintln!(
+        tell!(
             "note: with no command, this runs the operator; `topickeeper --help` lists the others"
         );
     }

@@ -4,7 +4,8 @@ use std::io::Write;
 
 use anyhow::Result;
 use serde::Serialize;
-use topickeeper_manifest::{Diagnostic, printable, to_yaml};
+use topickeeper_manifest::{Diagnostic, one_line, to_yaml};
+use topickeeper_terminal::tell;
 
 /// The values of `-o`.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -30,13 +31,19 @@ impl Format {
 /// Prints diagnostics, in colour on a terminal.
 pub fn diagnostics<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
     for diagnostic in diagnostics {
-        anstream::eprintln!("{}\n", diagnostic.render(true));
+        tell!("{}\n", diagnostic.render(true));
     }
 }
 
 /// Prints each line after its level, such as `note`.
 pub fn say(level: &str, lines: &[String]) {
     for line in lines {
-        anstream::eprintln!("{level}: {}", printable(line));
+        tell!("{level}: {}", indented(line));
     }
+}
+
+/// Text that may hold users' names, so that none of them starts a line or a command to a CI runner.
+pub fn indented(text: &str) -> String {
+    let lines: Vec<_> = text.lines().map(one_line).collect();
+    lines.join("\n  ")
 }

@@ -166,7 +166,9 @@ pub fn printable(text: &str) -> String {
         (c.is_control() && c != '\n' && c != '\t')
             || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
+    // CI runners take `##[` for a command wherever it stands in a line.
     text.replace(steers, "\u{fffd}")
+        .replace("##[", "##\u{fffd}")
 }
 
 /// The same for a name, which must also start no line, nor a command to a CI runner.

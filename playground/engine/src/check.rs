@@ -5,7 +5,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::json;
-use topickeeper_check::{Check, Settings, Verdicts};
+use topickeeper_check::{Check, File, Settings, Verdicts};
 use topickeeper_core::modules::{LoadedModule, ModuleSpec, STANDARD};
 use topickeeper_guest_replies::{MAX_MESSAGE, clean, verify};
 use topickeeper_manifest::Source;
@@ -26,7 +26,8 @@ impl Task {
         let sources = [
             Source::new("policies.yaml", self.policies),
             Source::new("topics.yaml", self.topics),
-        ];
+        ]
+        .map(File::from);
         let settings = Settings {
             namespace: self.namespace,
             ..Settings::default()

@@ -10,6 +10,7 @@ use topickeeper_inspect::confirm::confirm;
 use topickeeper_kube::{Client, Releaser};
 use topickeeper_settings::KubeSettings;
 use topickeeper_settings::flags::dns_label;
+use topickeeper_terminal::tell;
 
 use crate::exit::Outcome;
 use crate::prompt::agrees;
@@ -61,9 +62,7 @@ impl Args {
             .collect();
         let is_there = |name: &&String| chosen.iter().any(|topic| topic.metadata.name == **name);
         if let Some(name) = self.names.iter().find(|name| !is_there(name)) {
-            anstream::eprintln!(
-                "error: found no KafkaTopic {name:?} in {namespace}; nothing is confirmed"
-            );
+            tell!("error: found no KafkaTopic {name:?} in {namespace}; nothing is confirmed");
             return Ok(Outcome::Findings);
         }
         chosen.retain(|topic| !topic.unconfirmed().is_empty());
@@ -73,7 +72,7 @@ impl Args {
             } else {
                 namespace
             };
-            anstream::eprintln!("nothing in {place} waits to be confirmed");
+            tell!("nothing in {place} waits to be confirmed");
             return Ok(Outcome::Clean);
         }
 
@@ -97,7 +96,7 @@ impl Args {
             match result {
                 Ok(()) => writeln!(out, "{} confirmed", topic.key())?,
                 Err(error) => {
-                    anstream::eprintln!("error: {} is not confirmed: {error:#}", topic.key());
+                    tell!("error: {} is not confirmed: {error:#}", topic.key());
                     outcome = Outcome::Findings;
                 }
             }

@@ -12,6 +12,7 @@ use topickeeper_inspect::trash::find_entries;
 use topickeeper_kube::{Client, Releaser, trash};
 use topickeeper_settings::KubeSettings;
 use topickeeper_settings::flags::dns_label;
+use topickeeper_terminal::tell;
 
 use crate::exit::Outcome;
 use crate::output::say;
@@ -155,12 +156,12 @@ impl Args {
         }
         say("error", &errors);
         if released.is_empty() && cancelled.is_empty() {
-            anstream::eprintln!("no KafkaTopic in {place} has our finalizer");
+            tell!("no KafkaTopic in {place} has our finalizer");
         } else if released
             .iter()
             .any(|(t, _)| !t.is_deleting() && t.is_managed())
         {
-            anstream::eprintln!(
+            tell!(
                 "note: a running operator puts its finalizer back on a resource that is not being \
                  deleted; annotate one with strimzi.io/managed=false to keep its topic for good"
             );

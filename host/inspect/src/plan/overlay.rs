@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use topickeeper_check::intended_kind_name;
+use topickeeper_check::{File, intended_kind_name};
 use topickeeper_core::crd;
 use topickeeper_core::modules::ModuleSource;
 use topickeeper_core::object::{GROUP, Key, Metadata, Problem};
@@ -12,7 +12,7 @@ use topickeeper_core::tenancy::Policy;
 use topickeeper_core::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, Selection, is_subdomain};
 use topickeeper_kube::json::text;
 use topickeeper_kube::read_topic;
-use topickeeper_manifest::{Diagnostic, Level, Object, Source};
+use topickeeper_manifest::{Diagnostic, Level, Object};
 
 use crate::evaluator::Inputs;
 use crate::resources::{Resources, Written};
@@ -28,7 +28,7 @@ pub struct Overlay {
 }
 
 impl Overlay {
-    pub fn read(view: &View<'_>, sources: &[Source]) -> Self {
+    pub fn read(view: &View<'_>, files: &[File]) -> Self {
         let mut overlay = Self {
             diagnostics: Vec::new(),
             topics: BTreeSet::new(),
@@ -39,10 +39,11 @@ impl Overlay {
         let topic_crd = crd::kafka_topic();
         let topic_fields = &topic_crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]
             ["spec"]["properties"];
-        for source in sources {
-            let manifest = source.read();
-            overlay.diagnostics.extend(manifest.diagnostics);
-            for object in &manifest.objects {
+        for file in files {
+            let source = &file.source;
+            let (objects, diagnostics) = file.read_each(|object, _, _| object);
+            overlay.diagnostics.extend(diagnostics);
+            for object in &objects {
                 let (level, code, problem) = match overlay.lay(view, object, topic_fields) {
                     Ok(None) => continue,
                     Ok(Some(passed_over)) => (Level::Warning, "not-ours", passed_over),

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use anstream::eprintln;
 use anyhow::{Context, anyhow};
 use serde_json::{Value, json};
 use topickeeper_kube::json::text;
 use topickeeper_kube::{Client, RequestError, Write, path};
+use topickeeper_terminal::tell;
 
 const MANAGER: &str = "topickeeper-install";
 
@@ -149,7 +149,7 @@ impl Cluster {
             )
             .await
         {
-            Ok(_) => eprintln!("created  {}", title(object)),
+            Ok(_) => tell!("created  {}", title(object)),
             Err(error) if error.code == Some(409) => {}
             Err(error) => return Err(failure("create", object, &error)),
         }
@@ -158,7 +158,7 @@ impl Cluster {
 
     pub(super) async fn apply(&self, object: &Value) -> anyhow::Result<()> {
         self.patch(object, false).await?;
-        eprintln!("applied  {}", title(object));
+        tell!("applied  {}", title(object));
         Ok(())
     }
 
@@ -183,7 +183,7 @@ impl Cluster {
             "delete",
             object,
         )? {
-            Found::Present(_) => eprintln!("deleted  {}", title(object)),
+            Found::Present(_) => tell!("deleted  {}", title(object)),
             Found::Absent => {}
             Found::Forbidden(refusal) => return Err(refusal),
         }

@@ -1,7 +1,7 @@
 //! Installs the CRDs and the roles for people, as far as the caller may.
 
-use anstream::eprintln;
 use serde_json::Value;
+use topickeeper_terminal::tell;
 
 use super::cluster::{Cluster, Forbidden, Found, name, title};
 use crate::cluster_wide::{newer_release, topic_crd, upgradable};
@@ -11,7 +11,7 @@ pub(super) async fn plan(cluster: Option<&Cluster>, required: bool) -> anyhow::R
     let mut objects = upgradable();
     objects.insert(0, topic_crd());
     let Some(cluster) = cluster else {
-        eprintln!(
+        tell!(
             "warning: the output has our KafkaTopic CRD; where Strimzi's is installed, add --no-crds"
         );
         return Ok(objects);
@@ -23,7 +23,7 @@ pub(super) async fn plan(cluster: Option<&Cluster>, required: bool) -> anyhow::R
             // It may be Strimzi's.
             Found::Present(_) if is_topic_crd(&object) => {}
             Found::Present(live) => match newer_release(&live) {
-                Some(release) => eprintln!(
+                Some(release) => tell!(
                     "note: keeping {}, which is from the later release {release}",
                     title(&object)
                 ),
@@ -63,7 +63,7 @@ async fn do_without(cluster: &Cluster, object: &Value) {
     if let Some(plural) = object["spec"]["names"]["plural"].as_str()
         && !cluster.serves(plural).await
     {
-        eprintln!(
+        tell!(
             "warning: the CRD {} is missing, and you may not create it. Ask a cluster admin to run \
              `topickeeper install --crds-only`.",
             name(object)

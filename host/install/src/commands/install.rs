@@ -1,12 +1,12 @@
 //! `topickeeper install`.
 
-use anstream::eprintln;
 use anyhow::bail;
 use serde_json::{Value, json};
 use topickeeper_core::tenancy::scope::{Namespaces, Scope};
 use topickeeper_kube::Client;
 use topickeeper_settings::flags::dns_label;
 use topickeeper_settings::{BadSetting, KubeSettings};
+use topickeeper_terminal::tell;
 
 use super::cluster::{Cluster, Found, title};
 use super::cluster_wide;
@@ -119,7 +119,7 @@ impl Install {
                     && self.from_kafka.is_none()
                     && self.target.kube.context.is_none() =>
             {
-                eprintln!(
+                tell!(
                     "note: this is a first installation into an empty cluster, since none could be read: {error:#}"
                 );
                 None
@@ -139,7 +139,7 @@ impl Install {
             };
         }
         if self.target.namespace.is_none() && identity.namespace != NAME {
-            eprintln!(
+            tell!(
                 "note: using the namespace {:?} of the kubeconfig's context; the suggested one is {NAME:?} \
                  (-n {NAME} --create-namespace)",
                 identity.namespace
@@ -154,7 +154,7 @@ impl Install {
             .plan(cluster.as_ref(), identity, earlier.as_ref())
             .await?;
         if self.image.is_none() && wanted.image == IMAGE {
-            eprintln!(
+            tell!(
                 "note: the image is {IMAGE}, which no registry has. Load what `./dev dist` builds \
                  into your nodes, or push it and give --image"
             );
@@ -177,7 +177,7 @@ impl Install {
         }
         self.roll_out(&cluster, wanted, earlier.as_ref(), &own)
             .await?;
-        eprintln!("{}", summary(&scope));
+        tell!("{}", summary(&scope));
         Ok(Vec::new())
     }
 
@@ -255,7 +255,7 @@ impl Install {
                 if !self.dry_run {
                     bail!(problem);
                 }
-                eprintln!("warning: {problem}");
+                tell!("warning: {problem}");
             } else if absent {
                 missing.push(namespace);
             }

@@ -5,13 +5,13 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use anstream::eprintln;
 use anyhow::{bail, ensure};
 use serde_json::Value;
 use topickeeper_core::object::Metadata;
 use topickeeper_core::tenancy::scope::{Namespaces, Scope, Selection};
 use topickeeper_kube::Releaser;
 use topickeeper_settings::Group;
+use topickeeper_terminal::tell;
 
 use super::cluster::{Cluster, Found, name, namespace, title};
 use crate::installation::literal_variables;
@@ -66,7 +66,7 @@ impl Leaving {
                     Found::Absent => {}
                     // The caller's rights there may have gone with the namespace.
                     Found::Forbidden(refusal) => {
-                        eprintln!("warning: {refusal}; somebody who may should run this again")
+                        tell!("warning: {refusal}; somebody who may should run this again")
                     }
                 }
             }
@@ -142,9 +142,9 @@ async fn release(cluster: &Cluster, was: &Scope, now: Option<&Scope>) -> anyhow:
         };
         for (topic, result) in releaser.release(|topic| is_left(&topic.metadata)).await {
             match result {
-                Ok(()) => eprintln!("released KafkaTopic {}", topic.key()),
+                Ok(()) => tell!("released KafkaTopic {}", topic.key()),
                 Err(error) => {
-                    eprintln!(
+                    tell!(
                         "error: cannot release KafkaTopic {}: {error:#}",
                         topic.key()
                     );
@@ -188,7 +188,7 @@ async fn wait_for_old_pods(
             Found::Present(pods) => pods,
             Found::Absent => return Ok(()),
             Found::Forbidden(refusal) => {
-                eprintln!(
+                tell!(
                     "warning: the old operator may still be running, and put finalizers back: {refusal}"
                 );
                 return Ok(());
@@ -204,7 +204,7 @@ async fn wait_for_old_pods(
             );
         }
         if !std::mem::replace(&mut announced, true) {
-            eprintln!("waiting for {} to stop", title(pod));
+            tell!("waiting for {} to stop", title(pod));
         }
         tokio::time::sleep(Duration::from_millis(500)).await;
     }

@@ -1,10 +1,10 @@
 //! Works out the installation from the flags, a Kafka resource, and what is installed already.
 
-use anstream::eprintln;
 use anyhow::{anyhow, bail};
 use serde_json::{Value, json};
 use topickeeper_core::tenancy::scope::{CLUSTER_LABEL, Scope, is_namespace_name};
 use topickeeper_settings::{BadSetting, Group, RunSettings};
+use topickeeper_terminal::tell;
 
 use super::Install;
 use super::cluster::{Cluster, Found};
@@ -63,7 +63,7 @@ impl Install {
             .as_ref()
             .and_then(|kafka| from_kafka::contested_namespace(kafka, &scope))
         {
-            eprintln!(
+            tell!(
                 "warning: this cluster's own Topic Operator watches {namespace:?} too, and the two would fight over \
                  its topics. Remove spec.entityOperator.topicOperator from the Kafka resource, or leave that \
                  namespace out with --exclude-namespaces or -w."
@@ -148,7 +148,7 @@ fn fill_in_defaults(wanted: &mut Installation) -> anyhow::Result<()> {
             "{cluster}-kafka-bootstrap.{}.svc:9092",
             scope.cluster_namespace
         );
-        eprintln!(
+        tell!(
             "note: assuming the cluster {cluster} at {servers}; otherwise give --from-kafka or --bootstrap-servers"
         );
         settings.operator.kafka.bootstrap_servers = Some(servers);

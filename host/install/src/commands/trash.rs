@@ -3,10 +3,10 @@
 //! Their due times would run out with nobody watching, and an operator that came back weeks later
 //! would delete them all at its start.
 
-use anstream::eprintln;
 use anyhow::{Context, ensure};
 use topickeeper_core::object::Metadata;
 use topickeeper_kube::{Client, trash};
+use topickeeper_terminal::tell;
 
 /// Cancels the deletion of the entries in `namespace` whose resources `is_left` accepts.
 pub(super) async fn keep(
@@ -16,7 +16,7 @@ pub(super) async fn keep(
 ) -> anyhow::Result<()> {
     let mut entries = match trash::list(client, Some(namespace)).await {
         Err(refusal) if refusal.code == Some(403) => {
-            eprintln!(
+            tell!(
                 "warning: topics in the trash keep their due times, which an operator that comes \
                  back acts on; somebody who may should run `topickeeper release`: {refusal}"
             );
@@ -29,9 +29,9 @@ pub(super) async fn keep(
     for entry in entries.iter().filter(|entry| entry.is_doomed()) {
         let name = &entry.spec.topic_name;
         match trash::cancel_deletion(client, entry).await {
-            Ok(()) => eprintln!("cancelled the due time of the topic {name:?}"),
+            Ok(()) => tell!("cancelled the due time of the topic {name:?}"),
             Err(error) => {
-                eprintln!("error: cannot cancel the due time of the topic {name:?}: {error:#}");
+                tell!("error: cannot cancel the due time of the topic {name:?}: {error:#}");
                 failures += 1;
             }
         }
@@ -41,7 +41,7 @@ pub(super) async fn keep(
         "some topics in the trash keep their due times, so the roles stay too; run this again"
     );
     if !entries.is_empty() {
-        eprintln!(
+        tell!(
             "note: what is in the trash stays there, with no due time ({} in all). Once an operator \
              watches its namespace again, applying a KafkaTopic takes its topic back, and \
              `topickeeper trash empty` deletes one",

@@ -1,8 +1,8 @@
 //! `topickeeper uninstall`. It never deletes a CRD, a KafkaTopic or a topic.
 
-use anstream::eprintln;
 use topickeeper_kube::Client;
 use topickeeper_settings::BadSetting;
+use topickeeper_terminal::tell;
 
 use super::cluster::{Cluster, title};
 use super::install::{Target, installed};
@@ -38,10 +38,11 @@ impl Uninstall {
         bound.insert(identity.namespace.clone());
         let leaving = Leaving::find(&cluster, &identity, &bound, &[]).await?;
         if installation.is_none() && leaving.objects.is_empty() {
-            eprintln!(
+            tell!(
                 "There is no installation {:?} in the namespace {:?}. Choose one with -n and --name; this lists them:\n  \
                  kubectl get deployments -A -l app.kubernetes.io/managed-by=topickeeper",
-                identity.name, identity.namespace
+                identity.name,
+                identity.namespace
             );
             return Ok(Vec::new());
         }
@@ -75,7 +76,7 @@ impl Uninstall {
             for object in &leaving.objects {
                 cluster.delete(object).await?;
             }
-            eprintln!(
+            tell!(
                 "warning: the Deployment was gone, and with it the record of which resources were its own. Use `topickeeper release` for their finalizers, and for the due times in the trash."
             );
             return Ok(Vec::new());
@@ -87,7 +88,7 @@ impl Uninstall {
             .finish(&cluster, &installation, None, self.target.timeout)
             .await?;
         cluster.delete(&installation.deployment()).await?;
-        eprintln!(
+        tell!(
             "\nUninstalled. The CRDs, the KafkaTopics and the topics in Kafka are as they were, and so the trash keeps what is in it."
         );
         Ok(Vec::new())

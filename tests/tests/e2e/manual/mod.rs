@@ -49,6 +49,8 @@ fn every_code_block_is_covered_by_a_test() {
                 _ if block.is_step() => is_walked,
                 // The module `reference` tests these, on every page.
                 (_, "sh" | "yaml" | "rust") => true,
+                // The tests of `check` run the commands in these.
+                ("docs/check.md", language) if language.starts_with("yaml title=") => true,
                 // A picture claims no output.
                 (_, "mermaid") => true,
                 // The demo's test compares this one.

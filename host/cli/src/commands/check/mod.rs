@@ -1,5 +1,6 @@
 //! `check`: the operator's verdict on files, with no cluster.
 
+mod github;
 mod output;
 
 use std::mem::ManuallyDrop;
@@ -39,6 +40,9 @@ pub struct Args {
     allow_empty: bool,
 
     #[command(flatten)]
+    exclusions: inputs::Exclusions,
+
+    #[command(flatten)]
     selection: Selection,
 
     #[command(flatten)]
@@ -47,17 +51,20 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let sandbox = topickeeper_sandbox::loader::sandbox(&args.modules)?;
-    let (sources, unreadable) = std::thread::scope(|scope| {
+    let (files, unreadable) = std::thread::scope(|scope| {
         // The sandbox keeps it for the call below.
         scope.spawn(|| sandbox.builtin_policy(STANDARD));
-        inputs::topics_and_policies(&[args.files.as_slice(), &args.paths].concat())
+        inputs::topics_and_policies(
+            &[args.files.as_slice(), &args.paths].concat(),
+            &args.exclusions,
+        )
     });
     let settings = Settings {
         scope: args.selection.settings(""),
         namespace: args.namespace.clone(),
         allow_empty: args.allow_empty,
     };
-    let check = Check::new(&sources, &settings, sandbox.builtin_policy(STANDARD)?)
+    let check = Check::new(&files, &settings, sandbox.builtin_policy(STANDARD)?)
         .map_err(|bad| BadSetting(bad.to_string()))?;
 
     let loader = ModuleLoader::new(&args.modules, sandbox, None, "");
@@ -69,7 +76,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let mut verdicts = ManuallyDrop::new(check.finish());
     std::mem::forget(check);
     verdicts.diagnostics.splice(..0, unreadable);
-    output::print(&verdicts, args.output)?;
+    output::print(&verdicts, &files, args.output)?;
     Ok(Outcome::findings_if(verdicts.has_errors()))
 }
 

@@ -2,9 +2,11 @@
 
 use std::io::{self, BufWriter, Write};
 
-use topickeeper_check::{TopicVerdict, Verdict, Verdicts};
-use topickeeper_manifest::{Diagnostic, Level, printable, to_yaml};
+use topickeeper_check::{File, TopicVerdict, Verdict, Verdicts};
+use topickeeper_manifest::{Level, one_line, to_yaml};
+use topickeeper_terminal::tell;
 
+use super::github;
 use crate::output;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -20,29 +22,25 @@ pub enum Format {
     Github,
 }
 
-pub fn print(verdicts: &Verdicts, format: Format) -> io::Result<()> {
+pub fn print(verdicts: &Verdicts, files: &[File], format: Format) -> io::Result<()> {
     for assumption in &verdicts.assumptions {
-        anstream::eprintln!("Assuming that {assumption}.");
+        tell!("Assuming that {assumption}.");
     }
     let mut out = BufWriter::new(io::stdout().lock());
     match format {
         Format::Text => {
             if !verdicts.assumptions.is_empty() {
-                anstream::eprintln!();
+                tell!("");
             }
             output::diagnostics(&verdicts.diagnostics);
             table(&mut out, &verdicts.topics)?;
         }
         Format::Json => writeln!(out, "{}", serde_json::to_string_pretty(verdicts)?)?,
         Format::Yaml => write!(out, "{}", to_yaml(&serde_json::to_value(verdicts)?))?,
-        Format::Github => {
-            for diagnostic in &verdicts.diagnostics {
-                writeln!(out, "{}", annotation(diagnostic))?;
-            }
-        }
+        Format::Github => github::print(&mut out, &verdicts.diagnostics, files)?,
     }
     out.flush()?;
-    anstream::eprintln!("{}", summary(verdicts));
+    tell!("{}", summary(verdicts));
     Ok(())
 }
 
@@ -54,18 +52,16 @@ fn table(out: &mut impl Write, topics: &[TopicVerdict]) -> io::Result<()> {
         if text.is_empty() {
             "-".into()
         } else {
-            topickeeper_sandbox::clean(text, 253)
+            one_line(&topickeeper_sandbox::clean(text, 253))
         }
     };
     let row = |topic: &TopicVerdict| {
         let kafka_name = topic.kafka_name.as_deref().unwrap_or_default();
-        [
-            &topic.namespace,
-            &topic.name,
-            kafka_name,
-            topic.verdict.as_str(),
-        ]
-        .map(cell)
+        let verdict = match topic.verdict {
+            Verdict::Accepted if !topic.governed => "accepted (no policy)",
+            other => other.as_str(),
+        };
+        [&topic.namespace, &topic.name, kafka_name, verdict].map(cell)
     };
     let header = ["NAMESPACE", "NAME", "KAFKA NAME", "VERDICT"].map(String::from);
     let rows: Vec<_> = [header].into_iter().chain(topics.iter().map(row)).collect();
@@ -95,58 +91,17 @@ fn summary(verdicts: &Verdicts) -> String {
     let accepted = verdicts
         .topics
         .iter()
-        .filter(|topic| topic.verdict == Verdict::Accepted)
-        .count();
+        .filter(|topic| topic.verdict == Verdict::Accepted);
+    let ungoverned = match accepted.clone().filter(|topic| !topic.governed).count() {
+        number if number > 0 && verdicts.policies > 0 => format!(" ({number} under none)"),
+        _ => String::new(),
+    };
+    let accepted = accepted.count();
     format!(
-        "{accepted} of {} accepted under {}: {}, {}. Kafka was not asked, so its topics, defaults and limits are not known.",
+        "{accepted} of {} accepted under {}{ungoverned}: {}, {}. Kafka was not asked, so its topics, defaults and limits are not known.",
         count(verdicts.topics.len(), "topic", "topics"),
         count(verdicts.policies, "policy", "policies"),
         count(at(Level::Error), "error", "errors"),
         count(at(Level::Warning), "warning", "warnings"),
     )
-}
-
-/// A workflow command. Escaping keeps a user's text from starting one of its own.
-fn annotation(diagnostic: &Diagnostic) -> String {
-    let data = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
-    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
-    let level = match diagnostic.level {
-        Level::Note => "notice",
-        Level::Warning => "warning",
-        Level::Error => "error",
-    };
-    let mut properties = Vec::new();
-    if let Some(file) = &diagnostic.file {
-        properties.push(format!("file={}", property(file.trim_start_matches("./"))));
-    }
-    if let Some(at) = diagnostic.position {
-        properties.push(format!("line={},col={}", at.line, at.column));
-    }
-    properties.push(format!("title={}", property(&diagnostic.code)));
-    let help = diagnostic
-        .help
-        .as_ref()
-        .map(|help| format!("\n{help}"))
-        .unwrap_or_default();
-    format!(
-        "::{level} {}::{}",
-        properties.join(","),
-        data(&format!("{}{help}", diagnostic.message))
-    )
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_annotation_stays_one_command() {
-        let diagnostic = Diagnostic::error("a,b", "100%\n::warning::x")
-            .in_file("./c:d.yaml")
-            .with_help("e");
-        assert_eq!(
-            annotation(&diagnostic),
-            "::error file=c%3Ad.yaml,title=a%2Cb::100%25%0A::warning::x%0Ae"
-        );
-    }
 }

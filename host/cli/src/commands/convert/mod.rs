@@ -7,7 +7,6 @@ pub mod resource;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -17,6 +16,7 @@ use topickeeper_core::modules::ModuleSource;
 use topickeeper_manifest::{Diagnostic, Level, one_line, printable};
 use topickeeper_sandbox::loader::{ModuleLoader, read_file};
 use topickeeper_settings::{ModuleSettings, RegistrySettings};
+use topickeeper_terminal::tell;
 
 use crate::exit::BadSetting;
 
@@ -161,8 +161,7 @@ impl Shared {
 
     fn log(&self, level: LogLevel, message: impl AsRef<str>) {
         if self.shows(level) {
-            // With nowhere to say it, the exit code still tells.
-            let _ = writeln!(anstream::stderr(), "{}", one_line(message.as_ref()));
+            tell!("{}", one_line(message.as_ref()));
         }
     }
 

@@ -6,6 +6,7 @@ use serde_json::json;
 use topickeeper_inspect::import::{Import, Wanted};
 use topickeeper_inspect::{View, count};
 use topickeeper_install::to_yaml;
+use topickeeper_terminal::tell;
 
 use super::Target;
 use crate::exit::Outcome;
@@ -39,8 +40,8 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
     say("note", &import.notes);
     say("error", &import.problems);
     match import.manifests.len() {
-        0 => anstream::eprintln!("no topic to import"),
-        total => anstream::eprintln!(
+        0 => tell!("no topic to import"),
+        total => tell!(
             "wrote {}. Once one is applied, deleting it puts its topic in the trash, unless a policy says Retain",
             count(total, "KafkaTopic")
         ),

@@ -30,14 +30,17 @@ pub struct Args {
     output: Format,
 
     #[command(flatten)]
+    exclusions: inputs::Exclusions,
+
+    #[command(flatten)]
     target: Target,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Outcome> {
     let paths = [args.files.as_slice(), &args.paths].concat();
-    let (sources, unreadable) = inputs::topics_and_policies(&paths);
-    if !unreadable.is_empty() {
-        output::diagnostics(&unreadable);
+    let (sources, unreadable) = inputs::topics_and_policies(&paths, &args.exclusions);
+    output::diagnostics(&unreadable);
+    if unreadable.iter().any(Diagnostic::is_error) {
         return Ok(Outcome::Findings);
     }
     let (diagnostics, plan) = args.target.with(async |operator, namespace| {

@@ -7,6 +7,7 @@ use anyhow::Result;
 use topickeeper_core::topic::DeletedTopic;
 use topickeeper_inspect::trash::{Listing, Results, Trash};
 use topickeeper_inspect::{Operator, count, one_line};
+use topickeeper_terminal::tell;
 
 use super::Target;
 use crate::exit::Outcome;
@@ -91,7 +92,7 @@ async fn act(args: &Args, operator: &Operator, namespace: Option<&str>) -> Resul
         Some(Action::Empty { yes, choice }) => {
             let chosen = choice.of(&trash)?;
             if !chosen.is_empty() && !yes {
-                anstream::eprint!("{}", Listing::of(chosen.iter().copied()).table());
+                tell!("{}", Listing::of(chosen.iter().copied()).table().trim_end());
                 let topics = count(chosen.len(), "topic");
                 if !agrees(&format!(
                     "This cannot be taken back. Delete {topics}, with every record?"
@@ -116,7 +117,7 @@ impl Choice {
 
 fn report(results: Results<'_>, done: &str) -> Result<Outcome> {
     if results.is_empty() {
-        anstream::eprintln!("the trash is empty");
+        tell!("the trash is empty");
     }
     for (entry, result) in &results {
         let topic = format!(

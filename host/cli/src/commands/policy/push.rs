@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use topickeeper_authoring::{Module, POLICY_FILE};
 use topickeeper_sandbox::loader::oci::Artifact;
 use topickeeper_settings::{BadSetting, ModuleSettings};
+use topickeeper_terminal::tell;
 
 use super::size;
 use crate::exit::Outcome;
@@ -40,15 +41,13 @@ pub fn run(
     // What the operator could not load is not worth publishing.
     let policy = module.compile(modules)?;
 
-    anstream::eprintln!(
+    tell!(
         "Pushing {} ({}) to {destination}",
         module.name,
         size(module.bytes.len())
     );
     block_on(artifact.push(module.bytes, POLICY_FILE)).context("cannot push")?;
-    anstream::eprintln!(
-        "Add this, with the module's settings, to the spec of a platform KafkaTopicPolicy:\n"
-    );
+    tell!("Add this, with the module's settings, to the spec of a platform KafkaTopicPolicy:\n");
 
     let last_part = reference.rsplit('/').next().unwrap_or(reference);
     let name = last_part.split([':', '@']).next().unwrap_or(last_part);

@@ -9,9 +9,7 @@ use topickeeper_convert::{
 };
 use topickeeper_manifest::{Diagnostic, Source};
 
-use crate::inputs::{Input, gather};
-
-pub(super) const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+use crate::inputs::{Input, gather, is_kustomization, kustomization_in};
 
 /// The files that kustomizations use, by their real paths.
 #[derive(Default)]
@@ -29,28 +27,12 @@ struct Use {
     needed_by: Option<PathBuf>,
 }
 
-fn real(input: &Input) -> Option<PathBuf> {
-    input.path.as_ref()?.canonicalize().ok()
-}
-
-fn is_kustomization(path: &Path) -> bool {
-    path.file_name()
-        .is_some_and(|name| NAMES.iter().any(|known| name == *known))
-}
-
-fn kustomization_in(folder: &Path) -> Option<PathBuf> {
-    NAMES
-        .iter()
-        .map(|name| folder.join(name))
-        .find(|path| path.is_file())
-}
-
 impl Overlays {
     /// Starts from the kustomizations among the inputs, and from those in or above their folders.
     pub fn around(inputs: &[Input]) -> Self {
         let given: BTreeMap<_, _> = inputs
             .iter()
-            .filter_map(|input| Some((real(input)?, &input.source)))
+            .filter_map(|input| Some((input.real_path()?, &input.source)))
             .collect();
         let mut overlays = Self::default();
         for path in given.keys().filter(|path| is_kustomization(path)) {
@@ -120,7 +102,7 @@ impl Overlays {
     }
 
     pub fn file<'a>(&'a self, input: &'a Input, all_are_patches: bool) -> File<'a> {
-        let used = real(input).and_then(|path| self.0.get(&path));
+        let used = input.real_path().and_then(|path| self.0.get(&path));
         File {
             source: &input.source,
             is_patch: all_are_patches || used.is_some_and(|used| used.is_patch),
@@ -130,7 +112,8 @@ impl Overlays {
 
     /// True for a file that may point into a resource without naming its group or kind.
     pub fn may_point(&self, input: &Input, converters: &Converters) -> bool {
-        real(input)
+        input
+            .real_path()
             .and_then(|path| self.0.get(&path))
             .is_some_and(|used| used.may_point(converters))
     }
@@ -159,7 +142,7 @@ impl Overlays {
         let numbers: BTreeMap<_, _> = inputs
             .iter()
             .enumerate()
-            .filter_map(|(number, input)| Some((real(input)?, number)))
+            .filter_map(|(number, input)| Some((input.real_path()?, number)))
             .collect();
         let mut warnings = Vec::new();
         for (used, missing) in uses

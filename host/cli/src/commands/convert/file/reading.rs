@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use topickeeper_convert::{Converters, Goal, mentions_in};
 use topickeeper_manifest::{Diagnostic, Source};
 
-use super::kustomize::{self, Overlays};
+use super::kustomize::Overlays;
 use super::writing::is_report;
-use crate::inputs::{Input, Inputs, files_in, gather};
+use crate::inputs::{Input, Inputs, files_in, gather, is_kustomization};
 
 const ENDINGS: &[&str] = &[
     "yaml", "yml", "json", "tpl", "tmpl", "gotmpl", "tftpl", "j2", "jinja", "jinja2",
@@ -47,7 +47,7 @@ pub(super) fn read(paths: &[PathBuf], converters: &Converters, goal: &Goal) -> R
         .filter(|path| {
             !has_manifest_ending(path) && path.canonicalize().is_ok_and(|real| seen.insert(real))
         })
-        .partition(|path| kustomize::NAMES.iter().any(|name| path.ends_with(name)));
+        .partition(|path| is_kustomization(path));
     let Inputs {
         mut files,
         mut problems,

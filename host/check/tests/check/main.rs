@@ -1,7 +1,11 @@
 //! Files in, verdicts and located findings out, with the real built-ins.
 
-#[path = "../../../playground/tests/keep_fixture.rs"]
+#[path = "../../../../playground/tests/keep_fixture.rs"]
 mod keep_fixture;
+
+mod assumptions;
+mod files;
+mod values;
 
 use std::sync::LazyLock;
 
@@ -34,7 +38,7 @@ fn check_with(documents: &[String], change: impl FnOnce(&mut Settings)) -> Verdi
     let mut settings = Settings::default();
     change(&mut settings);
     keep_fixture::keep_fixture("check", &documents.concat());
-    let sources = [Source::new("a.yaml", documents.concat())];
+    let sources = [Source::new("a.yaml", documents.concat()).into()];
     let check = Check::new(
         &sources,
         &settings,
@@ -67,14 +71,14 @@ fn check(documents: &[String]) -> Verdicts {
 
 /// `verdict kafka-name` for each topic, then `line level code` for each diagnostic.
 fn summary(verdicts: &Verdicts) -> Vec<String> {
-    let topics = (verdicts.topics.iter()).map(|topic| {
+    let topics = verdicts.topics.iter().map(|topic| {
         format!(
             "{} {}",
             topic.verdict.as_str(),
             topic.kafka_name.as_deref().unwrap_or("-")
         )
     });
-    let diagnostics = (verdicts.diagnostics.iter()).map(|found| {
+    let diagnostics = verdicts.diagnostics.iter().map(|found| {
         format!(
             "{} {:?} {}",
             found.position.map_or(0, |at| at.line),
@@ -168,12 +172,6 @@ fn a_slip_is_found_where_it_is_and_told_its_fix() {
             "did you mean strimzi.io/cluster?",
         ),
         (
-            ", strimzi.io/cluster-namespace: kafka",
-            "",
-            "5 Error missing-label",
-            "cluster-namespace: kafka",
-        ),
-        (
             "spec: {partitions: 1, config: {retention.ms: 1}}",
             "",
             "1 Error no-spec",
@@ -241,7 +239,9 @@ fn refusals_conflicts_and_quota_point_at_their_topics() {
             "namespaces: [a], maxPartitions: 4, quota: {topics: 1}",
         ),
     ]);
-    let findings: Vec<_> = (verdicts.topics.iter())
+    let findings: Vec<_> = verdicts
+        .topics
+        .iter()
         .map(|topic| {
             topic
                 .findings
@@ -276,7 +276,12 @@ fn each_cluster_is_judged_apart() {
     ];
     assert_eq!(
         summary(&check(&documents)),
-        ["refused a.x", "accepted a.x", "6 Error max-partitions"]
+        [
+            "refused a.x",
+            "accepted a.x",
+            "6 Error max-partitions",
+            "10 Warning no-policy"
+        ]
     );
 
     let chosen = check_with(&documents, |settings| {

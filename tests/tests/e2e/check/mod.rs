@@ -1,5 +1,8 @@
 //! `topickeeper check`, and its agreement with the operator.
 
+mod configs;
+mod repositories;
+
 use std::collections::BTreeSet;
 
 use topickeeper_tests::*;
@@ -196,29 +199,6 @@ fn the_operator_and_check_give_the_same_verdicts() {
         ]
         .into()
     );
-}
-
-#[test]
-fn every_config_of_a_real_topic_is_known_to_check() {
-    let kafka = Kafka::shared();
-    let name = unique("configs");
-    kafka.create(&name, 1, &[]);
-    let live = block_on(kafka.admin().describe(&[name]))
-        .remove(0)
-        .unwrap()
-        .unwrap();
-    assert!(live.config.len() > 20);
-    let config: Value = live
-        .config
-        .into_iter()
-        .map(|(key, entry)| (key, entry.value))
-        .collect();
-    let manifest = TOPIC.replace("partitions: 99", &format!("config: {config}"));
-    let run = cli(["check", "-", "-n", "team-a"])
-        .stdin(manifest)
-        .run()
-        .ok();
-    assert!(!run.stderr.contains("unknown-config"), "{}", run.stderr);
 }
 
 #[test]
