@@ -23,7 +23,10 @@ type Result<T> = std::result::Result<T, RequestError>;
 
 /// Every request has a time limit. Clones share their connections.
 #[derive(Clone)]
-pub struct Client(kube::Client);
+pub struct Client {
+    inner: kube::Client,
+    accept: &'static str,
+}
 
 /// A way to change an object.
 #[derive(Clone, Copy)]
@@ -33,7 +36,7 @@ pub enum Write<'a> {
     Replace(&'a Value),
     /// Server-side, and by force.
     Apply(&'a Value),
-    JsonPatch(&'a json_patch::Patch),
+    JsonPatch(&'a [json_patch::PatchOperation]),
 }
 
 #[derive(Deserialize)]
@@ -45,19 +48,30 @@ struct Page<T> {
 
 impl From<kube::Client> for Client {
     fn from(client: kube::Client) -> Self {
-        Self(client)
+        Self {
+            inner: client,
+            accept: JSON,
+        }
     }
 }
 
 impl Client {
     /// For kube's typed helpers, such as its watcher and its recorder of Events.
     pub fn inner(&self) -> &kube::Client {
-        &self.0
+        &self.inner
+    }
+
+    /// A client whose requests are answered with the table that kubectl would print.
+    pub fn as_table(&self) -> Self {
+        Self {
+            accept: "application/json;as=Table;v=v1;g=meta.k8s.io",
+            ..self.clone()
+        }
     }
 
     /// The context's, or the pod's.
     pub fn default_namespace(&self) -> &str {
-        self.0.default_namespace()
+        self.inner.default_namespace()
     }
 
     pub async fn get(&self, path: &str) -> Result<Value> {
@@ -135,7 +149,7 @@ impl Client {
             Write::JsonPatch(patch) => (
                 Method::PATCH,
                 "application/json-patch+json",
-                patch.to_string(),
+                serde_json::json!(patch).to_string(),
                 "",
             ),
         };
@@ -181,9 +195,11 @@ impl Client {
         let request = http::Request::builder().method(method).uri(path);
         let request = request
             .header("content-type", content_type)
-            .header("accept", JSON)
+            .header("accept", self.accept)
             .body(body);
-        let answer = self.0.request(request.map_err(RequestError::unanswered)?);
+        let answer = self
+            .inner
+            .request(request.map_err(RequestError::unanswered)?);
         match tokio::time::timeout(TIMEOUT, answer).await {
             Ok(answer) => Ok(answer?),
             Err(_) => Err(RequestError::unanswered(format!(

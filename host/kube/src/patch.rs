@@ -1,173 +1,31 @@
-//! Requests about one object. Writes are patches, so fields that we do not know survive them.
-
-use std::time::Duration;
+//! The operations of a JSON patch. A place is a list of keys, so no key needs escaping.
 
 use json_patch::jsonptr::PointerBuf;
 use json_patch::{AddOperation, PatchOperation, RemoveOperation, TestOperation};
-use kube::api::{DeleteParams, GetParams, Patch, PatchParams, PostParams, Preconditions};
-use serde_json::{Value, json};
-use topickeeper_core::effects::{ApiError, MetadataPatch};
-use topickeeper_core::object::{Metadata, Resource};
+use serde_json::Value;
 
-use super::old_topics::to_newest;
-use super::{Collection, Stored};
-use crate::{Client, explain, status_code};
-
-const FIELD_MANAGER: &str = "topickeeper";
-const TIMEOUT: Duration = Duration::from_secs(30);
-
-pub enum Request {
-    Get,
-    /// Only an object with the uid that is known.
-    Delete,
-    Patch(Patch<Value>),
-    PatchStatus(Patch<Value>),
+fn pointer(place: &[&str]) -> PointerBuf {
+    PointerBuf::from_tokens(place.iter().copied())
 }
 
-/// The resource version makes the write fail if anything has changed, its labels included.
-pub fn metadata_patch(metadata: &Metadata, change: &MetadataPatch) -> Request {
-    let mut patch = json!({"resourceVersion": metadata.resource_version});
-    if let Some(finalizers) = &change.finalizers {
-        patch["finalizers"] = json!(finalizers);
-    }
-    for (key, value) in &change.annotations {
-        patch["annotations"][key] = json!(value);
-    }
-    Request::Patch(Patch::Merge(json!({"metadata": patch})))
+/// It replaces a field that is there.
+pub fn add(place: &[&str], value: impl Into<Value>) -> PatchOperation {
+    PatchOperation::Add(AddOperation {
+        path: pointer(place),
+        value: value.into(),
+    })
 }
 
-pub fn spec_patch(metadata: &Metadata, spec: &Value) -> Request {
-    let metadata = json!({"resourceVersion": metadata.resource_version});
-    Request::Patch(Patch::Merge(json!({"metadata": metadata, "spec": spec})))
+pub fn remove(place: &[&str]) -> PatchOperation {
+    PatchOperation::Remove(RemoveOperation {
+        path: pointer(place),
+    })
 }
 
-/// The status subresource ignores a uid in a merge patch, so this is a JSON patch that tests it.
-/// It names only the fields that change: after a CRD gains one, a watch prunes it for a while.
-pub fn status_patch<R: Resource>(known: &R, new: &R::Status) -> Request {
-    let test = |field, value: &str| {
-        let (path, value) = (PointerBuf::from_tokens(["metadata", field]), value.into());
-        PatchOperation::Test(TestOperation { path, value })
-    };
-    let (metadata, old) = (known.metadata(), known.status());
-    let mut operations = vec![
-        test("uid", &metadata.uid),
-        test("resourceVersion", &metadata.resource_version),
-    ];
-    let field = |name: &str| PointerBuf::from_tokens(["status", name]);
-    match (*old == R::Status::default(), json!(old), json!(new)) {
-        (false, Value::Object(old), Value::Object(new)) => {
-            for name in old.keys().filter(|name| !new.contains_key(*name)) {
-                operations.push(PatchOperation::Remove(RemoveOperation {
-                    path: field(name),
-                }));
-            }
-            for (name, value) in new.into_iter().filter(|(k, v)| old.get(k) != Some(v)) {
-                let path = field(&name);
-                operations.push(PatchOperation::Add(AddOperation { path, value }));
-            }
-        }
-        (_, _, value) => {
-            let path = PointerBuf::from_tokens(["status"]);
-            operations.push(PatchOperation::Add(AddOperation { path, value }));
-        }
-    }
-    Request::PatchStatus(Patch::Json(json_patch::Patch(operations)))
-}
-
-impl Request {
-    pub fn is_write(&self) -> bool {
-        !matches!(self, Self::Get)
-    }
-
-    /// Gives the resource as it is afterwards. One that has been made anew counts as changed.
-    pub async fn send<R: Resource>(
-        &self,
-        client: &Client,
-        collection: Collection,
-        known: &R,
-    ) -> Result<R, ApiError> {
-        let answer = self.answer(client, collection, known.metadata()).await?;
-        let answer: R = read(answer)?;
-        let is_same = answer.metadata().uid == known.metadata().uid;
-        is_same.then_some(answer).ok_or(ApiError::Changed)
-    }
-
-    pub async fn answer(
-        &self,
-        client: &Client,
-        collection: Collection,
-        object: &Metadata,
-    ) -> Result<Value, ApiError> {
-        let (builder, name) = (builder(collection, &object.namespace), &object.name);
-        let params = PatchParams {
-            field_manager: Some(FIELD_MANAGER.into()),
-            ..PatchParams::default()
-        };
-        let request = match self {
-            Self::Get => builder.get(name, &GetParams::default()),
-            Self::Delete => {
-                let uid = Some(object.uid.clone());
-                let only_this = Preconditions {
-                    uid,
-                    resource_version: None,
-                };
-                builder.delete(name, &DeleteParams::default().preconditions(only_this))
-            }
-            Self::Patch(patch) => builder.patch(name, &params, patch),
-            Self::PatchStatus(patch) => builder.patch_subresource("status", name, &params, patch),
-        };
-        send(client, request, means_changed).await
-    }
-}
-
-/// One of that name that exists already counts as changed.
-pub async fn create<R: Resource>(
-    client: &Client,
-    collection: Collection,
-    object: &Value,
-) -> Result<R, ApiError> {
-    let namespace = object["metadata"]["namespace"].as_str().unwrap_or_default();
-    let params = PostParams {
-        field_manager: Some(FIELD_MANAGER.into()),
-        ..PostParams::default()
-    };
-    let request = builder(collection, namespace).create(&params, object.to_string().into_bytes());
-    read(send(client, request, |error| status_code(error) == Some(409)).await?)
-}
-
-fn builder(collection: Collection, namespace: &str) -> kube::core::Request {
-    kube::core::Request::new(collection.path(Some(namespace)))
-}
-
-async fn send(
-    client: &Client,
-    request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
-    means_changed: fn(&kube::Error) -> bool,
-) -> Result<Value, ApiError> {
-    let request = request.map_err(|error| ApiError::Failed(error.to_string()))?;
-    match tokio::time::timeout(TIMEOUT, client.inner().request::<Stored>(request)).await {
-        Ok(Ok(answer)) => Ok(answer.json),
-        Ok(Err(error)) if means_changed(&error) => Err(ApiError::Changed),
-        Ok(Err(error)) => Err(ApiError::Failed(explain(&error))),
-        Err(_) => Err(ApiError::Failed(
-            "the API server did not answer in 30s".into(),
-        )),
-    }
-}
-
-fn read<R: Resource>(answer: Value) -> Result<R, ApiError> {
-    R::from_json(&to_newest(R::KIND, answer))
-        .map_err(|problem| ApiError::Failed(problem.to_string()))
-}
-
-fn means_changed(error: &kube::Error) -> bool {
-    let kube::Error::Api(status) = error else {
-        return false;
-    };
-    // A failed `test` is a 422 that, unlike a schema's refusal, blames no field.
-    let blames_a_field = status
-        .details
-        .as_ref()
-        .is_some_and(|d| !d.causes.is_empty());
-    matches!(status.code, 404 | 409) || (status.code == 422 && !blames_a_field)
+/// Fails the whole patch unless the value is there.
+pub fn test(place: &[&str], value: impl Into<Value>) -> PatchOperation {
+    PatchOperation::Test(TestOperation {
+        path: pointer(place),
+        value: value.into(),
+    })
 }

@@ -48,10 +48,10 @@ pub enum Command {
     ConvertFile(convert::file::Args),
     /// Convert the resources in a cluster to another API version
     #[command(visible_alias = "cr", alias = "convert-resources")]
-    ConvertResource(convert::resource::Args),
+    ConvertResource(convert::Args<topickeeper_migrate::ConvertResource>),
     /// Make the new API version the only stored one, once nothing would be lost
     #[command(visible_alias = "crd")]
-    CrdUpgrade(convert::crd_upgrade::Args),
+    CrdUpgrade(convert::Args<topickeeper_migrate::CrdUpgrade>),
     /// Write, build and publish a converter for your own CRDs
     #[command(subcommand)]
     Converter(converter::Command),
@@ -78,8 +78,8 @@ impl Command {
             Self::Completions(args) => completions::run(&args),
             Self::Policy(command) => command.run(),
             Self::ConvertFile(args) => convert::file::run(&args),
-            Self::ConvertResource(args) => convert::resource::run(&args),
-            Self::CrdUpgrade(args) => convert::crd_upgrade::run(&args),
+            Self::ConvertResource(args) => convert::resources(&args),
+            Self::CrdUpgrade(args) => convert::crds(&args),
             Self::Converter(command) => command.run(),
             Self::Webhook(args) => webhook::run(&args),
         }

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use topickeeper_manifest::limits::MAX_FILE_BYTES;
 use topickeeper_manifest::{Diagnostic, Source};
+use topickeeper_migrate::BACKUP_PREFIX;
 use walkdir::{DirEntry, WalkDir};
 
 pub use self::exclusions::Exclusions;
@@ -22,10 +23,6 @@ const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "K
 
 /// Folders that tools fill. So is any that starts with `..`, where a mounted volume keeps its copies.
 const FOREIGN_FOLDERS: &[&str] = &[".git", ".hg", ".svn", ".terraform", ".venv", "node_modules"];
-
-/// How the default name of a backup starts. It lands in the current folder, which may be the
-/// repository, and must be neither converted nor judged with it.
-pub const BACKUP_PREFIX: &str = "topickeeper-backup-";
 
 #[derive(Default)]
 pub struct Inputs {

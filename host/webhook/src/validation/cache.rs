@@ -106,3 +106,38 @@ impl Cache {
             .collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use topickeeper_core::modules::STANDARD;
+    use topickeeper_core::store::Watch;
+    use topickeeper_settings::OperatorSettings;
+
+    use super::*;
+
+    #[test]
+    fn rivals_are_those_that_hold_a_name_and_then_those_that_wrote_it() {
+        let mut settings = OperatorSettings::default();
+        settings.selection.watch = Some("*".into());
+        let scope = settings.selection.scope("ops").unwrap();
+        let sandbox = topickeeper_sandbox::Sandbox::new(None).unwrap();
+        let standard = sandbox.builtin_policy(STANDARD).unwrap();
+        let mut index = Index::new(scope.clone(), settings.options(), standard);
+        let pin = json!({"topicName": "t.1", "topicId": "id"});
+        let topics = [
+            ("asks", "t_1", json!({})),
+            ("holds", "t.1", pin),
+            ("other", "t.2", json!({})),
+            ("own", "t.1", json!({})),
+        ];
+        let topics = topics.map(|(name, written, status)| {
+            let object = json!({"metadata": {"namespace": "a", "name": name}, "spec": {"topicName": written}, "status": status});
+            Object::from_json(Kind::Topic, &object).unwrap()
+        });
+        index.listed(&Watch::of(&scope, Kind::Topic, "a"), topics.into());
+        let rivals = Cache(Sender::new(Mutex::new(index))).rivals("t.1", &Key::new("a", "own"));
+        let names: Vec<_> = rivals.iter().map(|topic| &topic.metadata.name).collect();
+        assert_eq!(names, ["holds", "asks"]);
+    }
+}

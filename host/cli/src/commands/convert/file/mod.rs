@@ -13,10 +13,10 @@ use anyhow::ensure;
 use serde_json::json;
 use topickeeper_convert::convert_files;
 use topickeeper_manifest::{Diagnostic, one_line};
+use topickeeper_migrate::{Conversion, unified_diff};
 
 use self::reading::Reading;
 use self::summary::Tally;
-use super::{Shared, unified_diff};
 use crate::exit::{BadSetting, Outcome};
 use crate::runtime::block_on;
 
@@ -59,7 +59,7 @@ pub struct Args {
     patch: bool,
 
     #[command(flatten)]
-    shared: Shared,
+    conversion: Conversion,
 }
 
 impl Args {
@@ -99,7 +99,7 @@ impl Args {
 pub fn run(args: &Args) -> anyhow::Result<Outcome> {
     let paths = [args.file.as_slice(), &args.paths].concat();
     args.check_usage(&paths)?;
-    let (converters, mut goal) = block_on(args.shared.load())?;
+    let (converters, mut goal) = block_on(args.conversion.load())?;
     goal.apply_suggestions = args.apply_suggestions;
     let Reading {
         inputs,
@@ -125,7 +125,7 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
         )?;
     }
     let of_files = reports.iter().flat_map(|report| &report.diagnostics);
-    args.shared
+    args.conversion
         .print(problems.iter().chain(of_files).chain(&others));
 
     let tally = Tally::of(&reports, problems.len(), others.len());
@@ -151,7 +151,7 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
             .filter(|(input, _)| !input.source.encoding().is_utf8())
         {
             let note = Diagnostic::note("encoding", "this was UTF-16, and is saved as UTF-8");
-            args.shared.print([&note.in_file(input.source.name())]);
+            args.conversion.print([&note.in_file(input.source.name())]);
         }
         true
     } else if tally.refused > 0 || args.check {
@@ -176,7 +176,7 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
             None => writeln!(stdout, "{report:#}")?,
         }
     }
-    tally.print(&args.shared, &reports, written);
+    tally.print(&args.conversion, &reports, written);
     Ok(Outcome::findings_if(
         tally.refused + tally.incomplete > 0 || (args.check && tally.changed > 0),
     ))

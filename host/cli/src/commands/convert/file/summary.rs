@@ -2,8 +2,7 @@
 
 use topickeeper_convert::{FileReport, Status};
 use topickeeper_inspect::count;
-
-use crate::commands::convert::{LogLevel, Shared};
+use topickeeper_migrate::{Conversion, LogLevel};
 
 /// How many files came to each end.
 pub(super) struct Tally {
@@ -33,7 +32,7 @@ impl Tally {
         }
     }
 
-    pub fn print(&self, shared: &Shared, reports: &[FileReport], written: bool) {
+    pub fn print(&self, conversion: &Conversion, reports: &[FileReport], written: bool) {
         let mut resources = 0;
         for report in reports {
             for object in report.objects.iter().filter(|object| object.converted) {
@@ -43,7 +42,7 @@ impl Tally {
                     format!("{}:{}", report.file, object.line),
                     object.changes.join(", "),
                 );
-                shared.log(
+                conversion.log(
                     LogLevel::Debug,
                     format!("{place}: {} {name}: {changes}", object.kind),
                 );
@@ -86,6 +85,6 @@ impl Tally {
         } else {
             parts.join("; ")
         };
-        shared.log(LogLevel::Info, line);
+        conversion.log(LogLevel::Info, line);
     }
 }

@@ -1,14 +1,15 @@
 //! A kind that a converter handles, as it is installed.
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use serde_json::Value;
 use topickeeper_convert::{Converters, Goal, HandledKind};
+use topickeeper_kube::json::{items, text};
+use topickeeper_kube::{Client, path};
+use topickeeper_settings::BadSetting;
 
 use super::Stranded;
-use super::api::{Api, collection, crd_path, escaped, items};
-use crate::exit::BadSetting;
 
-pub struct Crd {
+pub(crate) struct Crd {
     pub kind: HandledKind,
     pub definition: Value,
     /// The version to read through. A newer one would hide the old fields.
@@ -17,8 +18,8 @@ pub struct Crd {
 }
 
 /// The CRDs of the named kinds or, with none named, of all that are installed.
-pub async fn find_crds(
-    api: &Api,
+pub(crate) async fn find_crds(
+    client: &Client,
     converters: &Converters,
     goal: &Goal,
     named: &[String],
@@ -45,7 +46,7 @@ pub async fn find_crds(
         {
             continue;
         }
-        match definition(api, kind).await? {
+        match definition(client, kind).await? {
             Some(definition) => crds.push(Crd::new(kind, definition, goal)?),
             None => ensure!(
                 named.is_empty(),
@@ -62,16 +63,14 @@ pub async fn find_crds(
 }
 
 /// Goes by name, because Strimzi's documented role may read only its own CRDs.
-async fn definition(api: &Api, kind: &HandledKind) -> anyhow::Result<Option<Value>> {
+async fn definition(client: &Client, kind: &HandledKind) -> anyhow::Result<Option<Value>> {
     for version in kind.versions.iter().rev() {
-        if let Some(resource) = api.discover(&kind.api_version(version), &kind.kind).await? {
-            return api
-                .get(&crd_path(&format!(
-                    "{}.{}",
-                    resource["name"].as_str().unwrap_or_default(),
-                    kind.group
-                )))
-                .await;
+        if let Some(resource) =
+            super::discover(client, &kind.api_version(version), &kind.kind).await?
+        {
+            let name = format!("{}.{}", text(&resource["name"]), kind.group);
+            let found = client.find(&path::crd(&name)).await;
+            return found.with_context(|| format!("cannot read the CRD {name}"));
         }
     }
     Ok(None)
@@ -105,62 +104,68 @@ impl Crd {
         Ok(crd)
     }
 
-    pub fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         self.definition["metadata"]["name"]
             .as_str()
             .unwrap_or_default()
     }
 
-    pub fn stored_versions(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn stored_versions(&self) -> impl Iterator<Item = &str> {
         items(&self.definition["status"]["storedVersions"])
             .iter()
             .filter_map(Value::as_str)
     }
 
-    pub fn stores_only_target(&self) -> bool {
+    pub(crate) fn stores_only_target(&self) -> bool {
         self.version(&self.target)
             .is_some_and(|entry| entry["storage"] == true)
             && self.stored_versions().eq([self.target.as_str()])
     }
 
-    pub fn has_other_versions(&self) -> bool {
+    pub(crate) fn has_other_versions(&self) -> bool {
         items(&self.definition["spec"]["versions"]).len() > 1
     }
 
-    pub fn serves(&self, version: &str) -> bool {
+    pub(crate) fn serves(&self, version: &str) -> bool {
         self.version(version)
             .is_some_and(|entry| entry["served"] == true)
     }
 
     /// Its objects, with all of their fields. The error may be [`Stranded`].
-    pub async fn list(&self, api: &Api, namespace: Option<&str>) -> anyhow::Result<Vec<Value>> {
-        let listed = api
-            .list(&self.collection_path(&self.source, namespace))
-            .await;
+    pub(crate) async fn list(
+        &self,
+        client: &Client,
+        namespace: Option<&str>,
+    ) -> anyhow::Result<Vec<Value>> {
+        let path = self.collection_path(&self.source, namespace);
+        let listed = client
+            .list_whole(&path)
+            .await
+            .with_context(|| format!("cannot list {path}"));
         listed.map_err(|error| Stranded::behind(&error, self).map_or(error, Into::into))
     }
 
-    pub fn target_schema(&self) -> &Value {
+    pub(crate) fn target_schema(&self) -> &Value {
         self.version(&self.target)
             .map_or(&Value::Null, |entry| &entry["schema"]["openAPIV3Schema"])
     }
 
-    pub fn collection_path(&self, version: &str, namespace: Option<&str>) -> String {
+    pub(crate) fn collection_path(&self, version: &str, namespace: Option<&str>) -> String {
         let spec = &self.definition["spec"];
         let namespace = namespace.filter(|_| spec["scope"] == "Namespaced");
-        collection(
+        path::collection(
             &self.kind.api_version(version),
             namespace,
             spec["names"]["plural"].as_str().unwrap_or_default(),
         )
     }
 
-    pub fn object_path(&self, version: &str, object: &Value) -> String {
+    pub(crate) fn object_path(&self, version: &str, object: &Value) -> String {
         let metadata = &object["metadata"];
         format!(
             "{}/{}",
             self.collection_path(version, metadata["namespace"].as_str()),
-            escaped(metadata["name"].as_str().unwrap_or_default())
+            path::escaped(metadata["name"].as_str().unwrap_or_default())
         )
     }
 

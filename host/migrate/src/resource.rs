@@ -3,24 +3,22 @@
 use anyhow::{Context, bail, ensure};
 use clap::builder::NonEmptyStringValueParser;
 use futures::StreamExt;
-use http::Method;
 use serde_json::{Value, json};
 use topickeeper_convert::{Converters, Goal};
 use topickeeper_inspect::count;
+use topickeeper_kube::{Client, Write, path};
 use topickeeper_manifest::{Diagnostic, printable, to_yaml};
+use topickeeper_settings::BadSetting;
 use topickeeper_settings::flags::dns_label;
 
-use super::cluster::api::{collection, escaped};
-use super::cluster::{
-    Api, Backup, ClusterFlags, Crd, Owners, Verdict, content, find_crds, in_parallel, label,
+use crate::cluster::{
+    Backup, ClusterFlags, Crd, Owners, Verdict, content, find_crds, in_parallel, label,
     with_retries,
 };
-use super::{LogLevel, Shared, unified_diff};
-use crate::exit::{BadSetting, Outcome};
-use crate::runtime::block_on;
+use crate::{Conversion, LogLevel, MANAGER, Report, unified_diff};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ConvertResource {
     /// Only this namespace [default: the kubeconfig context's]
     #[arg(short, long, value_parser = dns_label)]
     namespace: Option<String>,
@@ -41,46 +39,46 @@ pub struct Args {
     cluster: ClusterFlags,
 
     #[command(flatten)]
-    shared: Shared,
+    conversion: Conversion,
 }
 
 struct Job<'a> {
-    args: &'a Args,
-    api: Api,
+    args: &'a ConvertResource,
+    client: Client,
     converters: Converters,
     goal: Goal,
     backup: Backup,
 }
 
-pub fn run(args: &Args) -> anyhow::Result<Outcome> {
-    if args.name.is_some() && args.cluster.kinds.len() != 1 {
-        bail!(BadSetting("--name needs exactly one --kind".into()));
-    }
-    block_on(async {
-        let (converters, goal) = args.shared.load_for_cluster().await?;
-        let api = Api::connect(&args.cluster.kube).await?;
+impl ConvertResource {
+    pub async fn run(&self) -> anyhow::Result<Report> {
+        if self.name.is_some() && self.cluster.kinds.len() != 1 {
+            bail!(BadSetting("--name needs exactly one --kind".into()));
+        }
+        let (converters, goal) = self.conversion.load_for_cluster().await?;
+        let client = Client::connect(&self.cluster.kube).await?;
+        let backup = Backup::new(&self.cluster.backup, self.dry_run);
         Job {
-            args,
-            api,
+            args: self,
+            client,
             converters,
             goal,
-            backup: Backup::new(&args.cluster.backup, args.dry_run),
+            backup,
         }
         .run()
         .await
-    })
+    }
 }
 
 impl Job<'_> {
-    async fn run(&self) -> anyhow::Result<Outcome> {
-        let Args {
+    async fn run(&self) -> anyhow::Result<Report> {
+        let ConvertResource {
             dry_run,
-            cluster,
-            shared,
+            conversion,
             ..
         } = self.args;
         let crds = find_crds(
-            &self.api,
+            &self.client,
             &self.converters,
             &self.goal,
             &self.args.cluster.kinds,
@@ -121,10 +119,10 @@ impl Job<'_> {
             }
         }
         diagnostics.extend(owners.warnings());
-        shared.print(&diagnostics);
+        conversion.print(&diagnostics);
         self.backup.save(pending.iter().map(|(_, object)| object))?;
         if let Some(path) = self.backup.path() {
-            shared.log(
+            conversion.log(
                 LogLevel::Info,
                 format!("saved the originals in {}", path.display()),
             );
@@ -133,7 +131,7 @@ impl Job<'_> {
         let writes = pending.into_iter().map(async |(crd, object)| {
             (
                 label(&object),
-                with_retries(&self.api, crd, object, async |object| {
+                with_retries(&self.client, crd, object, async |object| {
                     self.write(crd, object).await
                 })
                 .await,
@@ -145,7 +143,7 @@ impl Job<'_> {
             match result {
                 Ok(None) => {}
                 Ok(Some(diff)) => {
-                    text += &if *dry_run || shared.debug {
+                    text += &if *dry_run || conversion.debug {
                         diff
                     } else {
                         format!("{label} converted\n")
@@ -155,7 +153,7 @@ impl Job<'_> {
                 Err(error) => {
                     diagnostics
                         .push(Diagnostic::error("write", format!("{error:#}")).in_file(&label));
-                    shared.print(diagnostics.last());
+                    conversion.print(diagnostics.last());
                     refused.push(label);
                 }
             }
@@ -168,27 +166,30 @@ impl Job<'_> {
             "backup": self.backup.path(),
             "diagnostics": diagnostics,
         });
-        cluster.output.print(&report, || printable(&text))?;
+
         let verb = if *dry_run {
             "would convert"
         } else {
             "converted"
         };
-        shared.log(
-            LogLevel::Info,
-            format!(
-                "{verb} {}; {current} needed no change; {} left for you",
-                count(converted.len(), "resource"),
-                refused.len()
-            ),
-        );
+        let mut summary = vec![format!(
+            "{verb} {}; {current} needed no change; {} left for you",
+            count(converted.len(), "resource"),
+            refused.len()
+        )];
         if let (0, Some(namespace)) = (converted.len() + current + refused.len(), self.namespace())
         {
             let note =
                 format!("note: the namespace {namespace} holds none; give -n, or -A for all");
-            shared.log(LogLevel::Info, note);
+            summary.push(note);
         }
-        Ok(Outcome::findings_if(!refused.is_empty()))
+        summary.retain(|_| conversion.shows(LogLevel::Info));
+        Ok(Report {
+            data: report,
+            text: printable(&text),
+            summary,
+            has_findings: !refused.is_empty(),
+        })
     }
 
     fn namespace(&self) -> Option<&str> {
@@ -196,16 +197,19 @@ impl Job<'_> {
             self.args
                 .namespace
                 .as_deref()
-                .unwrap_or(self.api.default_namespace())
+                .unwrap_or(self.client.default_namespace())
         })
     }
 
     async fn read(&self, crd: &Crd) -> anyhow::Result<Vec<Value>> {
         let path = crd.collection_path(&crd.source, self.namespace());
         let Some(name) = &self.args.name else {
-            return crd.list(&self.api, self.namespace()).await;
+            return crd.list(&self.client, self.namespace()).await;
         };
-        let object = self.api.get(&format!("{path}/{}", escaped(name))).await?;
+        let object = self
+            .client
+            .find(&format!("{path}/{}", path::escaped(name)))
+            .await?;
         Ok(vec![object.with_context(|| {
             format!(
                 "there is no {} {name:?} in the namespace {}",
@@ -219,13 +223,18 @@ impl Job<'_> {
     async fn neighbours(&self, crd: &Crd) -> Option<Vec<Value>> {
         let mut all = Vec::new();
         if !crd.kind.related.is_empty() {
-            for other in find_crds(&self.api, &self.converters, &self.goal, &crd.kind.related)
-                .await
-                .ok()?
+            for other in find_crds(
+                &self.client,
+                &self.converters,
+                &self.goal,
+                &crd.kind.related,
+            )
+            .await
+            .ok()?
             {
                 all.extend(
-                    self.api
-                        .list(&other.collection_path(&other.source, self.namespace()))
+                    self.client
+                        .list_whole(&other.collection_path(&other.source, self.namespace()))
                         .await
                         .ok()?,
                 );
@@ -260,11 +269,11 @@ impl Job<'_> {
                 .with_context(|| format!("cannot create {}", label(needed)))?;
             new += &format!("---\n{}", to_yaml(needed));
         }
-        self.api
+        self.client
             .write(
-                Method::PUT,
                 &crd.object_path(&crd.target, object),
-                &converted.value,
+                Write::Replace(&converted.value),
+                MANAGER,
                 self.args.dry_run,
             )
             .await?;
@@ -283,28 +292,30 @@ impl Job<'_> {
             &needed["metadata"]["name"],
         ]
         .map(|field| field.as_str().unwrap_or_default());
-        let resource = self
-            .api
-            .discover(api_version, kind)
+        let resource = crate::cluster::discover(&self.client, api_version, kind)
             .await?
             .context("the cluster does not serve that kind")?;
         ensure!(
             resource["namespaced"] == true && namespace.is_some(),
             "a converter may add objects only to the namespace of the one it converts"
         );
-        let path = collection(
+        let path = path::collection(
             api_version,
             namespace,
             resource["name"].as_str().unwrap_or_default(),
         );
-        match self.api.get(&format!("{path}/{}", escaped(name))).await? {
+        match self
+            .client
+            .find(&format!("{path}/{}", path::escaped(name)))
+            .await?
+        {
             Some(present) => ensure!(
                 has_fields_of(&present, needed),
                 "another one has that name; rename or delete it"
             ),
             None => drop(
-                self.api
-                    .write(Method::POST, &path, needed, self.args.dry_run)
+                self.client
+                    .write(&path, Write::Create(needed), MANAGER, self.args.dry_run)
                     .await?,
             ),
         }

@@ -6,16 +6,16 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use futures::StreamExt;
-use http::Method;
 use serde_json::Value;
 use tokio::time::Instant;
 use topickeeper_inspect::count;
+use topickeeper_kube::Write;
 
+use super::scan::Scan;
 use super::storage::{self, OTHER_SERVERS, PATIENCE, Switch};
-use super::survey::Survey;
 use super::{Job, managed_fields};
-use crate::commands::convert::cluster::api::STRICT;
-use crate::commands::convert::cluster::{Crd, in_parallel, label, with_retries};
+use crate::MANAGER;
+use crate::cluster::{Crd, in_parallel, label, with_retries};
 
 /// Others may write an object all the time. After this many passes with every answer from a server
 /// that is up to date, their writes are taken to go through such servers too.
@@ -36,8 +36,8 @@ fn revision(object: &Value) -> String {
 }
 
 impl Job {
-    /// Returns how many objects changed in storage, for each survey.
-    pub(super) async fn upgrade(&self, surveys: &[&Survey]) -> anyhow::Result<Vec<usize>> {
+    /// Returns how many objects changed in storage, for each scan.
+    pub(super) async fn upgrade(&self, scans: &[&Scan]) -> anyhow::Result<Vec<usize>> {
         let mut switches = Vec::new();
         let unfinished = |crd: &Crd| {
             format!(
@@ -45,29 +45,24 @@ impl Job {
                 crd.name()
             )
         };
-        for survey in surveys
-            .iter()
-            .filter(|survey| survey.crd.has_other_versions())
-        {
+        for scan in scans.iter().filter(|scan| scan.crd.has_other_versions()) {
             switches.push(
-                Switch::begin(&self.api, &survey.crd)
+                Switch::begin(&self.client, &scan.crd)
                     .await
-                    .with_context(|| unfinished(&survey.crd))?,
+                    .with_context(|| unfinished(&scan.crd))?,
             );
         }
-        let is_new = surveys
-            .iter()
-            .any(|survey| !survey.crd.stores_only_target());
+        let is_new = scans.iter().any(|scan| !scan.crd.stores_only_target());
         let calm = if is_new {
             OTHER_SERVERS
         } else {
             Duration::ZERO
         };
-        storage::settle(&self.api, &switches, calm)
+        storage::settle(&self.client, &switches, calm)
             .await
             .context("nothing is upgraded yet; it is safe to run this again")?;
         let mut counts = Vec::new();
-        for Survey { crd, .. } in surveys {
+        for Scan { crd, .. } in scans {
             let rewritten = match switches
                 .iter()
                 .find(|switch| switch.crd.name() == crd.name())
@@ -85,7 +80,7 @@ impl Job {
         let (mut proven, mut changed) = (HashSet::new(), HashSet::new());
         let (mut calm_passes, mut first_behind) = (0, None);
         while calm_passes < CALM_PASSES {
-            let mut objects = crd.list(&self.api, None).await?;
+            let mut objects = crd.list(&self.client, None).await?;
             objects.retain(|object| !proven.contains(&revision(object)));
             if objects.is_empty() {
                 break;
@@ -107,17 +102,17 @@ impl Job {
                     since.elapsed() < PATIENCE,
                     "an API server still stores at the old version after 60 s"
                 );
-                storage::settle(&self.api, slice::from_ref(switch), OTHER_SERVERS).await?;
+                storage::settle(&self.client, slice::from_ref(switch), OTHER_SERVERS).await?;
             }
         }
-        let generation = switch.end(&self.api).await?;
-        storage::forget_other_versions(&self.api, crd, &generation).await?;
+        let generation = switch.end(&self.client).await?;
+        storage::forget_other_versions(&self.client, crd, &generation).await?;
         Ok(changed.len())
     }
 
     /// With one version in the CRD, whatever can be listed is stored at it.
     async fn mend_managed_fields(&self, crd: &Crd) -> anyhow::Result<usize> {
-        let mut objects = crd.list(&self.api, None).await?;
+        let mut objects = crd.list(&self.client, None).await?;
         objects
             .retain(|object| managed_fields::is_stale(object, &crd.kind.api_version(&crd.target)));
         Ok(self.rewrite_all(crd, None, objects).await?.len())
@@ -131,7 +126,7 @@ impl Job {
     ) -> anyhow::Result<Vec<Written>> {
         let writes = objects.into_iter().map(async |object| {
             let label = label(&object);
-            with_retries(&self.api, crd, object, async |object| {
+            with_retries(&self.client, crd, object, async |object| {
                 self.rewrite(crd, switch, object).await
             })
             .await
@@ -166,8 +161,12 @@ impl Job {
             .context("it has changed since it was checked, and needs convert-resource")?;
         self.backup.save([object])?;
         managed_fields::relabel(&mut stored, &crd.kind.api_version(&crd.target));
-        let path = format!("{}?{STRICT}", crd.object_path(&crd.target, object));
-        let table = self.api.table(Method::PUT, &path, Some(&stored)).await?;
+        let path = crd.object_path(&crd.target, object);
+        let table = self
+            .client
+            .as_table()
+            .write(&path, Write::Replace(&stored), MANAGER, false)
+            .await?;
         let now = revision(&table["rows"][0]["object"]);
         Ok(Written {
             uid: object["metadata"]["uid"].to_string(),

@@ -5,9 +5,9 @@ use topickeeper_inspect::count;
 use topickeeper_manifest::{Diagnostic, FieldPath, Step};
 
 use super::{Job, managed_fields, storage};
-use crate::commands::convert::cluster::{Crd, Stranded, Verdict, label};
+use crate::cluster::{Crd, Stranded, Verdict, label};
 
-pub(super) struct Survey {
+pub(super) struct Scan {
     pub crd: Crd,
     pub objects: Vec<Value>,
     /// How many objects cannot be stored at the new version as they are.
@@ -18,8 +18,8 @@ pub(super) struct Survey {
     pub stranded_at: Option<String>,
 }
 
-impl Survey {
-    pub fn is_done(&self) -> bool {
+impl Scan {
+    pub(crate) fn is_done(&self) -> bool {
         self.crd.stores_only_target()
             && self.blocking + self.stale == 0
             && self.stranded_at.is_none()
@@ -27,16 +27,16 @@ impl Survey {
     }
 
     /// While the CRD has another version, only a write shows that nothing is stored at it.
-    pub fn needs_writing(&self) -> bool {
+    pub(crate) fn needs_writing(&self) -> bool {
         !self.is_done() || (self.crd.has_other_versions() && !self.objects.is_empty())
     }
 
-    pub fn has_webhook(&self) -> bool {
+    pub(crate) fn has_webhook(&self) -> bool {
         self.crd.definition["spec"]["conversion"]["strategy"] == "Webhook"
     }
 
     /// What stands between this CRD and one without the other versions.
-    pub fn remaining(&self, upgraded: bool) -> Vec<String> {
+    pub(crate) fn remaining(&self, upgraded: bool) -> Vec<String> {
         let stored = self.crd.stored_versions().collect::<Vec<_>>().join(" and ");
         let stranded_at = self.stranded_at.as_deref();
         let all = [
@@ -72,12 +72,12 @@ impl Survey {
 }
 
 impl Job {
-    pub(super) async fn survey(
+    pub(super) async fn scan(
         &self,
         crd: Crd,
         diagnostics: &mut Vec<Diagnostic>,
-    ) -> anyhow::Result<Survey> {
-        let (objects, stranded_at) = match crd.list(&self.api, None).await {
+    ) -> anyhow::Result<Scan> {
+        let (objects, stranded_at) = match crd.list(&self.client, None).await {
             Ok(objects) => (objects, None),
             Err(error) => {
                 let stranded: Stranded = error.downcast()?;
@@ -97,7 +97,7 @@ impl Job {
             .count();
         let blocking = obstacles.len();
         diagnostics.extend(obstacles.into_iter().flatten());
-        Ok(Survey {
+        Ok(Scan {
             crd,
             objects,
             blocking,

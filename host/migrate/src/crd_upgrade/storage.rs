@@ -8,12 +8,14 @@
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use http::Method;
+use json_patch::PatchOperation;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
+use topickeeper_kube::json::items;
+use topickeeper_kube::{Client, Write, patch, path};
 
-use crate::commands::convert::cluster::api::{code, crd_path, items};
-use crate::commands::convert::cluster::{Api, Crd};
+use crate::MANAGER;
+use crate::cluster::Crd;
 
 const COLUMN: &str = "Topickeeper-Rewriting";
 const POLL: Duration = Duration::from_millis(100);
@@ -42,7 +44,7 @@ fn versions(crd: &Crd) -> &[Value] {
 }
 
 /// A patch that stores at the target, and leaves no column of ours but the one that is given.
-fn storing_patch(crd: &Crd, generation: &Value, column: Option<&Value>) -> Vec<Value> {
+fn storing_patch(crd: &Crd, generation: &Value, column: Option<&Value>) -> Vec<PatchOperation> {
     let mut patch = vec![is_generation(generation)];
     for (index, version) in versions(crd).iter().enumerate() {
         let is_target = version["name"] == crd.target;
@@ -50,21 +52,27 @@ fn storing_patch(crd: &Crd, generation: &Value, column: Option<&Value>) -> Vec<V
             .iter()
             .filter(|own| own["name"] != COLUMN);
         let columns: Vec<_> = own.chain(column.filter(|_| is_target)).collect();
-        let path = format!("/spec/versions/{index}");
-        patch.push(json!({"op": "replace", "path": format!("{path}/storage"), "value": is_target}));
-        patch.push(json!({"op": "add", "path": format!("{path}/additionalPrinterColumns"), "value": columns}));
+        let (index, field) = (index.to_string(), "additionalPrinterColumns");
+        patch.push(patch::add(
+            &["spec", "versions", &index, "storage"],
+            is_target,
+        ));
+        patch.push(patch::add(
+            &["spec", "versions", &index, field],
+            json!(columns),
+        ));
     }
     patch
 }
 
 impl<'a> Switch<'a> {
-    pub async fn begin(api: &Api, crd: &'a Crd) -> anyhow::Result<Self> {
+    pub(crate) async fn begin(client: &Client, crd: &'a Crd) -> anyhow::Result<Self> {
         let before = &crd.definition["metadata"]["generation"];
         let mark =
             format!("Here while crd-upgrade rewrites the objects (after generation {before})");
         let column = json!({"name": COLUMN, "description": mark, "type": "string", "jsonPath": ".apiVersion", "priority": 1});
         let patch = storing_patch(crd, before, Some(&column));
-        let mut switched = patch_unchanged(api, &crd_path(crd.name()), patch).await?;
+        let mut switched = patch_unchanged(client, &path::crd(crd.name()), patch).await?;
         Ok(Self {
             crd,
             generation: switched["metadata"]["generation"].take(),
@@ -73,31 +81,31 @@ impl<'a> Switch<'a> {
     }
 
     /// True when the handler that gave this table may store at another version.
-    pub fn is_behind(&self, table: &Value) -> bool {
+    pub(crate) fn is_behind(&self, table: &Value) -> bool {
         !items(&table["columnDefinitions"])
             .iter()
             .any(|column| column["description"] == self.mark)
     }
 
-    async fn has_arrived(&self, api: &Api) -> anyhow::Result<bool> {
+    async fn has_arrived(&self, client: &Client) -> anyhow::Result<bool> {
         let path = format!(
             "{}?limit=1",
             self.crd.collection_path(&self.crd.target, None)
         );
-        Ok(!self.is_behind(&api.table(Method::GET, &path, None).await?))
+        Ok(!self.is_behind(&client.as_table().get(&path).await?))
     }
 
     /// Takes the column away, unless the CRD was changed meanwhile. Returns its generation then.
-    pub async fn end(&self, api: &Api) -> anyhow::Result<Value> {
+    pub(crate) async fn end(&self, client: &Client) -> anyhow::Result<Value> {
         let patch = storing_patch(self.crd, &self.generation, None);
-        let mut ended = patch_unchanged(api, &crd_path(self.crd.name()), patch).await?;
+        let mut ended = patch_unchanged(client, &path::crd(self.crd.name()), patch).await?;
         Ok(ended["metadata"]["generation"].take())
     }
 }
 
 /// Waits until no answer has been behind for `calm`.
 pub(super) async fn settle(
-    api: &Api,
+    client: &Client,
     switches: &[Switch<'_>],
     calm: Duration,
 ) -> anyhow::Result<()> {
@@ -106,7 +114,7 @@ pub(super) async fn settle(
     loop {
         let mut all_arrived = true;
         for switch in switches {
-            if !switch.has_arrived(api).await? {
+            if !switch.has_arrived(client).await? {
                 (all_arrived, last_behind) = (false, Instant::now());
                 ensure!(
                     start.elapsed() < PATIENCE,
@@ -124,26 +132,33 @@ pub(super) async fn settle(
 
 /// Says that nothing is stored at another version, unless the CRD was changed meanwhile.
 pub(super) async fn forget_other_versions(
-    api: &Api,
+    client: &Client,
     crd: &Crd,
     generation: &Value,
 ) -> anyhow::Result<()> {
     let patch = vec![
         is_generation(generation),
-        json!({"op": "replace", "path": "/status/storedVersions", "value": [crd.target]}),
+        patch::add(&["status", "storedVersions"], json!([crd.target])),
     ];
-    patch_unchanged(api, &format!("{}/status", crd_path(crd.name())), patch)
+    patch_unchanged(client, &format!("{}/status", path::crd(crd.name())), patch)
         .await
         .map(drop)
 }
 
-fn is_generation(generation: &Value) -> Value {
-    json!({"op": "test", "path": "/metadata/generation", "value": generation})
+fn is_generation(generation: &Value) -> PatchOperation {
+    patch::test(&["metadata", "generation"], generation.clone())
 }
 
-async fn patch_unchanged(api: &Api, path: &str, patch: Vec<Value>) -> anyhow::Result<Value> {
-    match api.write(Method::PATCH, path, &patch.into(), false).await {
-        Err(error) if code(&error) == Some(422) => bail!(
+async fn patch_unchanged(
+    client: &Client,
+    path: &str,
+    patch: Vec<PatchOperation>,
+) -> anyhow::Result<Value> {
+    match client
+        .write(path, Write::JsonPatch(&patch), MANAGER, false)
+        .await
+    {
+        Err(error) if error.code == Some(422) => bail!(
             "somebody else, perhaps a GitOps sync, may have changed the CRD meanwhile: {error}"
         ),
         other => other.context("cannot change the CRD"),

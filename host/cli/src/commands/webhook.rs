@@ -1,14 +1,12 @@
 //! `webhook`: answers the API server over TLS, and turns that on and off for a CRD.
 
-mod switch;
-
 use anyhow::Context;
 use tokio::signal::unix::{SignalKind, signal};
 use topickeeper_inspect::OperatorArgs;
+use topickeeper_migrate::{load_converters, switch};
 use topickeeper_settings::LogSettings;
 use topickeeper_webhook::{Server, ServerSettings, conversion, validation};
 
-use super::convert::load_converters;
 use crate::exit::Outcome;
 use crate::runtime::{block_on, block_on_threads};
 
@@ -47,8 +45,10 @@ enum Switch {
 
 pub fn run(args: &Args) -> anyhow::Result<Outcome> {
     match &args.switch {
-        Some(Switch::Enable(enable)) => block_on(enable.run())?,
-        Some(Switch::Disable(disable)) => block_on(disable.run())?,
+        Some(Switch::Enable(enable)) => block_on(enable.run(&mut std::io::stdout()))?,
+        Some(Switch::Disable(disable)) => {
+            crate::output::diagnostics(&block_on(disable.run(&mut std::io::stdout()))?)
+        }
         None => block_on_threads(serve(args))?,
     }
     Ok(Outcome::Clean)

@@ -2,8 +2,7 @@
 //! on the object fails.
 
 use serde_json::Value;
-
-use crate::commands::convert::cluster::api::items;
+use topickeeper_kube::json::items;
 
 pub(super) fn is_stale(object: &Value, api_version: &str) -> bool {
     items(&object["metadata"]["managedFields"])

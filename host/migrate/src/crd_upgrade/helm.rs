@@ -4,34 +4,35 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
+use anyhow::Context;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::read::GzDecoder;
 use serde::Deserialize;
 use serde_json::Value;
 use topickeeper_convert::split_api_version;
+use topickeeper_kube::{Client, path};
 use topickeeper_manifest::limits::MAX_FILE_BYTES;
 use topickeeper_manifest::{Diagnostic, Object, Source};
 
-use crate::commands::convert::cluster::api::{code, collection};
-use crate::commands::convert::cluster::{Api, Crd};
+use crate::cluster::Crd;
 
 const RECORDS: &str = "owner=helm,status!=superseded";
 
 /// An error for each release that is in the way, or that may be and cannot be read.
 pub(super) async fn releases_in_the_way<'a>(
-    api: &Api,
+    client: &Client,
     crds: &[&Crd],
     objects: impl Iterator<Item = &'a Value>,
 ) -> anyhow::Result<Vec<Diagnostic>> {
     let namespaces: BTreeSet<_> = objects.filter_map(release_namespace).collect();
     let (mut records, mut problems) = (Vec::new(), Vec::new());
     for plural in ["secrets", "configmaps"] {
-        if let Some(all) = list(api, None, plural).await? {
+        if let Some(all) = list(client, None, plural).await? {
             records.extend(all);
             continue;
         }
         for &namespace in &namespaces {
-            match list(api, Some(namespace), plural).await? {
+            match list(client, Some(namespace), plural).await? {
                 Some(own) => records.extend(own),
                 None if plural == "secrets" => problems.push(unseen(namespace)),
                 None => {}
@@ -51,16 +52,19 @@ fn release_namespace(object: &Value) -> Option<&str> {
 
 /// `None` when that is forbidden.
 async fn list(
-    api: &Api,
+    client: &Client,
     namespace: Option<&str>,
     plural: &str,
 ) -> anyhow::Result<Option<Vec<Value>>> {
-    match api
-        .select(&collection("v1", namespace, plural), RECORDS)
+    let path = path::collection("v1", namespace, plural);
+    match client
+        .list_whole(&format!("{path}?labelSelector={}", path::escaped(RECORDS)))
         .await
     {
-        Err(error) if code(&error) == Some(403) => Ok(None),
-        other => other.map(Some),
+        Err(error) if error.code == Some(403) => Ok(None),
+        other => other
+            .map(Some)
+            .with_context(|| format!("cannot list {path}")),
     }
 }
 

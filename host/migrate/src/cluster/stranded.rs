@@ -8,7 +8,7 @@ const SYMPTOM: &str = "request to convert CR from an invalid group/version: ";
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}; {}", self.problem(), self.way_out())]
-pub struct Stranded {
+pub(crate) struct Stranded {
     crd: String,
     pub version: String,
 }
@@ -26,7 +26,7 @@ impl Stranded {
         })
     }
 
-    pub fn problem(&self) -> String {
+    pub(crate) fn problem(&self) -> String {
         let Self { crd, version } = self;
         format!(
             "an object of {crd} is still stored as {version}, which the CRD has no more, so none can be listed"
@@ -34,7 +34,7 @@ impl Stranded {
     }
 
     /// The old CRD would do too, but it would prune the fields that came since.
-    pub fn way_out(&self) -> String {
+    pub(crate) fn way_out(&self) -> String {
         let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
         let version = json!({"name": self.version, "served": true, "storage": false, "schema": {"openAPIV3Schema": schema}});
         let patch = json!([{"op": "add", "path": "/spec/versions/-", "value": version}]);

@@ -1,22 +1,22 @@
 //! `webhook enable` and `webhook disable`.
 
-use std::io::Write;
+use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use base64::Engine;
-use http::Method;
+use json_patch::PatchOperation;
 use serde_json::{Value, json};
 use topickeeper_convert::KEPT_PREFIX;
 use topickeeper_inspect::count;
+use topickeeper_kube::json::items;
+use topickeeper_kube::{Client, Write, patch, path};
 use topickeeper_manifest::Diagnostic;
-use topickeeper_settings::KubeSettings;
+use topickeeper_settings::{BadSetting, KubeSettings};
 use topickeeper_webhook::conversion::PATH;
 
-use crate::commands::convert::cluster::api::{Api, collection, crd_path, items};
-use crate::output;
-use topickeeper_settings::BadSetting;
+use crate::MANAGER;
 
 /// Annotations that make another controller write a CA bundle into the CRD.
 const CA_INJECTORS: [&str; 3] = [
@@ -69,22 +69,23 @@ fn service(text: &str) -> Result<Value, &'static str> {
 }
 
 impl Enable {
-    pub async fn run(&self) -> anyhow::Result<()> {
+    /// Each CRD gets a line in `out` once it is changed.
+    pub async fn run(&self, out: &mut impl io::Write) -> anyhow::Result<()> {
         let webhook =
             json!({"conversionReviewVersions": ["v1"], "clientConfig": self.client_config()?});
         let conversion = json!({"strategy": "Webhook", "webhook": webhook});
-        let api = Api::connect(&self.kube).await?;
-        for (name, crd) in definitions(&api, &self.crds).await? {
-            set_conversion(&api, name, &conversion, Vec::new()).await?;
+        let client = Client::connect(&self.kube).await?;
+        for (name, crd) in definitions(&client, &self.crds).await? {
+            set_conversion(&client, name, &conversion, Vec::new()).await?;
             tokio::time::sleep(SETTLING).await;
-            if let Err(error) = try_each_version(&api, &crd).await {
-                set_conversion(&api, name, &crd["spec"]["conversion"], Vec::new()).await?;
+            if let Err(error) = try_each_version(&client, &crd).await {
+                set_conversion(&client, name, &crd["spec"]["conversion"], Vec::new()).await?;
                 return Err(error.context(format!(
                     "the API server cannot convert through this webhook, so {name} is as it was; \
                      check that the webhook runs, and that --ca-file signed its certificate"
                 )));
             }
-            writeln!(std::io::stdout(), "{name}: conversion webhook on")?;
+            writeln!(out, "{name}: conversion webhook on")?;
         }
         Ok(())
     }
@@ -129,22 +130,30 @@ impl Enable {
 }
 
 impl Disable {
-    pub async fn run(&self) -> anyhow::Result<()> {
-        let api = Api::connect(&self.kube).await?;
-        for (name, crd) in definitions(&api, &self.crds).await? {
+    /// Each CRD gets a line in `out` once it is changed. Gives the warnings.
+    pub async fn run(&self, out: &mut impl io::Write) -> anyhow::Result<Vec<Diagnostic>> {
+        let mut warnings = Vec::new();
+        let client = Client::connect(&self.kube).await?;
+        for (name, crd) in definitions(&client, &self.crds).await? {
             let injectors = CA_INJECTORS
                 .iter()
                 .filter(|key| crd["metadata"]["annotations"][key].is_string());
-            let removals = injectors.map(|key| json!({"op": "remove", "path": format!("/metadata/annotations/{}", key.replace('/', "~1"))}));
-            set_conversion(&api, name, &json!({"strategy": "None"}), removals.collect()).await?;
-            writeln!(std::io::stdout(), "{name}: conversion webhook off")?;
+            let removals = injectors.map(|key| patch::remove(&["metadata", "annotations", key]));
+            set_conversion(
+                &client,
+                name,
+                &json!({"strategy": "None"}),
+                removals.collect(),
+            )
+            .await?;
+            writeln!(out, "{name}: conversion webhook off")?;
 
             // The webhook may be down, which is a reason to turn it off, so this must not fail.
             let storage = items(&crd["spec"]["versions"])
                 .iter()
                 .find(|version| version["storage"] == true);
-            let objects = api
-                .list(&path_of(&crd, storage.unwrap_or(&Value::Null)))
+            let objects = client
+                .list_whole(&path_of(&crd, storage.unwrap_or(&Value::Null)))
                 .await
                 .unwrap_or_default();
             let annotations = objects
@@ -158,24 +167,26 @@ impl Disable {
                     "in {}, fields of another version are kept only in the annotations {KEPT_PREFIX}*",
                     count(holding, "object")
                 );
-                output::diagnostics([&Diagnostic::warning("kept-fields", message)
-                    .in_file(name)
-                    .with_help("they come back if the webhook is turned on again")]);
+                warnings.push(
+                    Diagnostic::warning("kept-fields", message)
+                        .in_file(name)
+                        .with_help("they come back if the webhook is turned on again"),
+                );
             }
         }
-        Ok(())
+        Ok(warnings)
     }
 }
 
 /// All of them are read first, so that a misspelt name changes nothing.
 async fn definitions<'a>(
-    api: &Api,
+    client: &Client,
     names: &'a [String],
 ) -> anyhow::Result<Vec<(&'a String, Value)>> {
     let mut found = Vec::new();
     for name in names {
-        let crd = api
-            .get(&crd_path(name))
+        let crd = client
+            .find(&path::crd(name))
             .await?
             .filter(|crd| crd["spec"].is_object());
         found.push((
@@ -192,24 +203,26 @@ async fn definitions<'a>(
 
 /// Replaces the whole field. A merge would leave behind a `caBundle` that somebody else owns.
 async fn set_conversion(
-    api: &Api,
+    client: &Client,
     name: &str,
     conversion: &Value,
-    mut patch: Vec<Value>,
+    mut patch: Vec<PatchOperation>,
 ) -> anyhow::Result<()> {
-    patch.push(json!({"op": "add", "path": "/spec/conversion", "value": conversion}));
-    api.write(Method::PATCH, &crd_path(name), &patch.into(), false)
+    patch.push(patch::add(&["spec", "conversion"], conversion.clone()));
+    client
+        .write(&path::crd(name), Write::JsonPatch(&patch), MANAGER, false)
         .await
         .map(drop)
         .with_context(|| format!("cannot change {name}"))
 }
 
-async fn try_each_version(api: &Api, crd: &Value) -> anyhow::Result<()> {
+async fn try_each_version(client: &Client, crd: &Value) -> anyhow::Result<()> {
     for version in items(&crd["spec"]["versions"])
         .iter()
         .filter(|version| version["served"] == true)
     {
-        api.get(&format!("{}?limit=1", path_of(crd, version)))
+        client
+            .find(&format!("{}?limit=1", path_of(crd, version)))
             .await?;
     }
     Ok(())
@@ -222,5 +235,5 @@ fn path_of(crd: &Value, version: &Value) -> String {
         &crd["spec"]["names"]["plural"],
     ]
     .map(|field| field.as_str().unwrap_or_default());
-    collection(&format!("{group}/{version}"), None, plural)
+    path::collection(&format!("{group}/{version}"), None, plural)
 }

@@ -11,10 +11,12 @@ use anyhow::Context;
 use serde_json::Value;
 use topickeeper_manifest::to_yaml;
 
-use crate::inputs::BACKUP_PREFIX;
+/// How the default name of a backup starts. It lands in the current folder, which may be the
+/// repository, and must be neither converted nor judged with it.
+pub const BACKUP_PREFIX: &str = "topickeeper-backup-";
 
 #[derive(clap::Args)]
-pub struct BackupFlags {
+pub(crate) struct BackupFlags {
     /// Where the originals go; a file that exists is added to [default: topickeeper-backup-TIME.yaml]
     #[arg(long, value_name = "FILE")]
     backup: Option<PathBuf>,
@@ -24,7 +26,7 @@ pub struct BackupFlags {
     no_backup: bool,
 }
 
-pub struct Backup {
+pub(crate) struct Backup {
     path: Option<PathBuf>,
     file: RefCell<Option<File>>,
     /// The uid and resource version of each object that is in it.
@@ -32,7 +34,7 @@ pub struct Backup {
 }
 
 impl Backup {
-    pub fn new(flags: &BackupFlags, dry_run: bool) -> Self {
+    pub(crate) fn new(flags: &BackupFlags, dry_run: bool) -> Self {
         let default = || {
             format!(
                 "{BACKUP_PREFIX}{}.yaml",
@@ -49,12 +51,15 @@ impl Backup {
     }
 
     /// The file, once something is in it.
-    pub fn path(&self) -> Option<&PathBuf> {
+    pub(crate) fn path(&self) -> Option<&PathBuf> {
         self.path.as_ref().filter(|_| self.file.borrow().is_some())
     }
 
     /// Adds the objects that it does not hold yet, in a form that `kubectl replace` takes.
-    pub fn save<'a>(&self, objects: impl IntoIterator<Item = &'a Value>) -> anyhow::Result<()> {
+    pub(crate) fn save<'a>(
+        &self,
+        objects: impl IntoIterator<Item = &'a Value>,
+    ) -> anyhow::Result<()> {
         let Some(path) = &self.path else {
             return Ok(());
         };

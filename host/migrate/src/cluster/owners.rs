@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use topickeeper_inspect::count;
+use topickeeper_kube::json::items;
 use topickeeper_manifest::Diagnostic;
 
-use super::api::items;
 use super::label;
 
 /// A tool, the labels or annotations that it leaves, and its field managers.
@@ -20,10 +20,10 @@ const TOOLS: &[(&str, &[&str], &[&str])] = &[
 
 /// For each tool, and for CRDs apart from resources: how many it keeps, and the first of them.
 #[derive(Default)]
-pub struct Owners(BTreeMap<(&'static str, bool), (usize, String)>);
+pub(crate) struct Owners(BTreeMap<(&'static str, bool), (usize, String)>);
 
 impl Owners {
-    pub fn note(&mut self, object: &Value) {
+    pub(crate) fn note(&mut self, object: &Value) {
         let metadata = &object["metadata"];
         for (tool, marks, managers) in TOOLS {
             let is_marked = marks.iter().any(|mark| {
@@ -42,7 +42,7 @@ impl Owners {
         }
     }
 
-    pub fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
         self.0.iter().map(|(&(tool, is_crd), (number, first))| {
             let (noun, advice) = match (is_crd, tool) {
                 (true, _) => ("CRD", "applying the old CRDs again undoes the upgrade; pause that until the new CRDs replace them"),

@@ -1,6 +1,5 @@
 //! What the commands that work on a cluster share.
 
-pub mod api;
 mod backup;
 mod crd;
 mod owners;
@@ -14,30 +13,26 @@ use futures::{Stream, StreamExt};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
 use topickeeper_convert::{Converted, Converters, Goal, Purpose};
+use topickeeper_kube::{Client, RequestError};
 use topickeeper_manifest::Diagnostic;
 use topickeeper_settings::KubeSettings;
 
-pub use self::api::Api;
-pub use self::backup::Backup;
+pub use self::backup::BACKUP_PREFIX;
+pub(crate) use self::backup::Backup;
 use self::backup::BackupFlags;
-pub use self::crd::{Crd, find_crds};
-pub use self::owners::Owners;
-pub use self::stranded::Stranded;
-use crate::output::Format;
+pub(crate) use self::crd::{Crd, find_crds};
+pub(crate) use self::owners::Owners;
+pub(crate) use self::stranded::Stranded;
 
 /// More writes at once make an API server no faster.
 const WRITES_IN_FLIGHT: usize = 8;
 const CONFLICT_RETRIES: u32 = 8;
 
 #[derive(clap::Args)]
-pub struct ClusterFlags {
+pub(crate) struct ClusterFlags {
     /// The kinds to work on [default: all that are installed]
     #[arg(short, long = "kind", value_name = "KIND", num_args = 0.., value_delimiter = ',')]
     pub kinds: Vec<String>,
-
-    /// The format of the result
-    #[arg(short, long, value_enum, default_value = "text")]
-    pub output: Format,
 
     #[command(flatten)]
     pub backup: BackupFlags,
@@ -47,7 +42,7 @@ pub struct ClusterFlags {
 }
 
 /// What converting one stored object comes to.
-pub struct Verdict {
+pub(crate) struct Verdict {
     /// Absent when it is refused.
     pub converted: Option<Converted>,
     /// True when the stored object has to change. Its status does not count, since its operator
@@ -57,7 +52,7 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn of(
+    pub(crate) fn of(
         crd: &Crd,
         object: &Value,
         converters: &Converters,
@@ -98,8 +93,20 @@ impl Verdict {
     }
 }
 
+/// What discovery says of a kind, if it is served at `api_version`.
+pub(crate) async fn discover(
+    client: &Client,
+    api_version: &str,
+    kind: &str,
+) -> Result<Option<Value>, RequestError> {
+    let resources = client.resources(api_version).await?;
+    Ok(resources
+        .into_iter()
+        .find(|resource| resource["kind"] == kind))
+}
+
 /// An object without what the API server and its operator maintain.
-pub fn content(object: &Value) -> Value {
+pub(crate) fn content(object: &Value) -> Value {
     let mut content = object.clone();
     if let Some(fields) = content.as_object_mut() {
         fields.retain(|key, _| key != "apiVersion" && key != "status");
@@ -113,7 +120,7 @@ pub fn content(object: &Value) -> Value {
 }
 
 /// Such as `KafkaUser team-a/orders`.
-pub fn label(object: &Value) -> String {
+pub(crate) fn label(object: &Value) -> String {
     let [kind, name] = [&object["kind"], &object["metadata"]["name"]]
         .map(|field| field.as_str().unwrap_or_default());
     match object["metadata"]["namespace"].as_str() {
@@ -124,8 +131,8 @@ pub fn label(object: &Value) -> String {
 
 /// Runs `write`, and again on a fresh copy of the object whenever somebody else wrote first.
 /// Returns `None` when the object has been deleted.
-pub async fn with_retries<T>(
-    api: &Api,
+pub(crate) async fn with_retries<T>(
+    client: &Client,
     crd: &Crd,
     mut object: Value,
     write: impl AsyncFn(&Value) -> anyhow::Result<T>,
@@ -133,9 +140,9 @@ pub async fn with_retries<T>(
     let path = crd.object_path(&crd.source, &object);
     for attempt in 0..CONFLICT_RETRIES {
         match write(&object).await {
-            Err(error) if matches!(api::code(&error), Some(404 | 409)) => {
+            Err(error) if matches!(RequestError::code_of(&error), Some(404 | 409)) => {
                 tokio::time::sleep(Duration::from_millis(10 << attempt)).await;
-                match api.get(&path).await? {
+                match client.find(&path).await? {
                     Some(fresh) => object = fresh,
                     None => return Ok(None),
                 }
@@ -150,7 +157,7 @@ pub async fn with_retries<T>(
 }
 
 /// Runs writes side by side, with a progress bar on a terminal. Results keep their order.
-pub fn in_parallel<W: Future>(
+pub(crate) fn in_parallel<W: Future>(
     title: &str,
     writes: impl ExactSizeIterator<Item = W>,
 ) -> impl Stream<Item = W::Output> {
