@@ -12,7 +12,7 @@ coverage=(
 )
 case ${CARGO_CRATE_NAME:-} in
   # The YAML parser is generic, so it is compiled here too.
-  topickeeper_manifest) exec "$@" "${coverage[@]}" -Copt-level=1 -Cdebug-assertions=on ;;
+  topickeeper_yaml) exec "$@" "${coverage[@]}" -Copt-level=1 -Cdebug-assertions=on ;;
   topickeeper_convert | topickeeper_core | topickeeper_inspect | topickeeper_webhook) exec "$@" "${coverage[@]}" ;;
   *) exec "$@" ;;
 esac

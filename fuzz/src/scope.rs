@@ -27,7 +27,7 @@ pub(crate) fn check(input: &[u8]) -> Option<()> {
         cluster: flag(),
         cluster_namespace: flag(),
         home_namespace: flag(),
-        exclude_namespaces: Vec::from_iter(flag()),
+        exclude_namespaces: flag().into_iter().collect::<Vec<_>>(),
         operator_namespace: flag().unwrap_or("own".into()),
         trust_namespace_policies: false,
     };
@@ -71,7 +71,7 @@ pub(crate) fn check(input: &[u8]) -> Option<()> {
         .iter()
         .map(|(key, value)| format!("{key}={value}"));
     let printed = ScopeSettings {
-        selector: Some(Vec::from_iter(pairs).join(",")),
+        selector: Some(pairs.into_iter().collect::<Vec<_>>().join(",")),
         watch: Some(scope.watch.to_string()),
         home_namespace: Some(scope.home.clone()),
         strimzi_namespace: None,

@@ -8,7 +8,7 @@ use topickeeper_convert::{
     Conversion, Converter, Converters, File, FileReport, Goal, HandledKind, Purpose, Request,
     Status, convert_files,
 };
-use topickeeper_manifest::{Edit, FieldPath, Source};
+use topickeeper_yaml::{Edit, FieldPath, Source};
 
 /// How the markers that stand for actions start.
 const MARKER: &str = "tkhole";
@@ -58,7 +58,7 @@ pub(crate) fn check(input: &[u8]) -> Option<()> {
         };
         let after = render(converted, conditions).and_then(|text| objects(&text));
         assert_eq!(
-            after.map(|objects| Vec::from_iter(objects.into_iter().map(substance))),
+            after.map(|objects| objects.into_iter().map(substance).collect::<Vec<_>>()),
             Some(before.into_iter().map(as_data).collect()),
             "under the conditions {conditions:02b}, of\n{converted}"
         );

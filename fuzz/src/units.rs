@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 use topickeeper_core::crd;
 use topickeeper_core::tenancy::{Bytes, Delay};
-use topickeeper_manifest::Document;
+use topickeeper_yaml::Document;
 
 /// What the CRD lets the API server store in a field.
 struct Schema {

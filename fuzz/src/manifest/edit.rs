@@ -5,7 +5,7 @@
 //! `3/key` is that key of the third value or, if that is a list, its end.
 
 use serde_json::Value;
-use topickeeper_manifest::{Document, Edit, FieldPath, Step, edit_text, to_yaml};
+use topickeeper_yaml::{Document, Edit, FieldPath, Step, edit_text, to_yaml};
 
 use super::{fits_yaml, paths};
 

@@ -4,8 +4,8 @@ pub(crate) mod edit;
 pub(crate) mod read;
 
 use serde_json::Value;
-use topickeeper_manifest::limits::MAX_DEPTH;
-use topickeeper_manifest::{FieldPath, Step};
+use topickeeper_yaml::limits::MAX_DEPTH;
+use topickeeper_yaml::{FieldPath, Step};
 
 /// False past our limit on nesting, or near YAML's on a key: 1,024 characters with its escapes.
 fn fits_yaml(root: &Value) -> bool {

@@ -1,7 +1,7 @@
 //! The input is a file.
 
 use serde_json::Value;
-use topickeeper_manifest::{Diagnostic, Document, Source, printable, split_documents, to_yaml};
+use topickeeper_yaml::{Diagnostic, Document, Source, printable, split_documents, to_yaml};
 
 use super::{fits_yaml, paths};
 

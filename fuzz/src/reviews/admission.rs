@@ -11,8 +11,8 @@ use clap::{Args, Command, FromArgMatches};
 use regex::Regex;
 use serde_json::{Value, json};
 use topickeeper_inspect::OperatorArgs;
-use topickeeper_manifest::Source;
 use topickeeper_webhook::validation;
+use topickeeper_yaml::Source;
 
 use super::{RUNTIME, body, post};
 

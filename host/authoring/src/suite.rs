@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use serde::Serialize;
-use topickeeper_manifest::{Diagnostic, Object, Source};
 use topickeeper_sandbox::CompiledPolicy;
 use topickeeper_settings::BadSetting;
+use topickeeper_yaml::{Diagnostic, Object, Source};
 
 use crate::cases::{Case, Cases};
 use crate::{Module, diff, shown};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use topickeeper_core::object::Key;
 use topickeeper_core::tenancy::scope::{CLUSTER_LABEL, Scope, Selection, is_label_value};
-use topickeeper_manifest::{Diagnostic, Level};
+use topickeeper_yaml::{Diagnostic, Level};
 
 use crate::documents::Resource;
 use crate::files::Unit;

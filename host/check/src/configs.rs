@@ -4,7 +4,7 @@
 use serde_json::{Map, Value};
 use topickeeper_core::kafka::{config_value, limits, topic_config};
 use topickeeper_core::object::nearest;
-use topickeeper_manifest::Level;
+use topickeeper_yaml::Level;
 
 use crate::kinds::Kind;
 use crate::remarks::Remark;

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use topickeeper_core::object::{Key, Metadata};
 use topickeeper_core::tenancy::Policy;
 use topickeeper_core::topic::Topic;
-use topickeeper_manifest::{Diagnostic, Object, Source, Span};
+use topickeeper_yaml::{Diagnostic, Object, Source, Span};
 
 use crate::fields;
 use crate::files::{File, Unit};

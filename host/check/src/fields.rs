@@ -7,7 +7,7 @@ use topickeeper_core::crd;
 use topickeeper_core::kafka::{limits, topic_config};
 use topickeeper_core::object::{GROUP, nearest};
 use topickeeper_core::tenancy::scope::{is_namespace_name, is_subdomain};
-use topickeeper_manifest::{FieldPath, Level, Object};
+use topickeeper_yaml::{FieldPath, Level, Object};
 
 use crate::kinds::Kind;
 use crate::remarks::Remark;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
 use topickeeper_core::object::GROUP;
-use topickeeper_manifest::{Diagnostic, FieldPath, Object, Source, Span, split_documents};
+use topickeeper_yaml::{Diagnostic, FieldPath, Object, Source, Span, split_documents};
 
 use crate::kinds::{Kind, intended_kind};
 use crate::remarks::locate;

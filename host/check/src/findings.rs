@@ -6,7 +6,7 @@ use topickeeper_core::kafka::EXCEPTIONS;
 use topickeeper_core::object::{Finding, Problem};
 use topickeeper_core::tenancy::Tenancy;
 use topickeeper_core::topic::State;
-use topickeeper_manifest::{Diagnostic, Level};
+use topickeeper_yaml::{Diagnostic, Level};
 
 use crate::clusters::Cluster;
 use crate::documents::Resource;

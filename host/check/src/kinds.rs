@@ -1,7 +1,7 @@
 //! The kinds that are checked, and which of them an object is meant to be.
 
 use topickeeper_core::object::{GROUP, nearest};
-use topickeeper_manifest::Object;
+use topickeeper_yaml::Object;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Kind {

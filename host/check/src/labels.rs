@@ -5,7 +5,7 @@ use topickeeper_core::object::nearest;
 use topickeeper_core::tenancy::scope::{
     CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, LABEL_FORM, is_label_key, is_label_value,
 };
-use topickeeper_manifest::Diagnostic;
+use topickeeper_yaml::Diagnostic;
 
 use crate::documents::Resource;
 use crate::kinds::Kind;

@@ -30,7 +30,7 @@ use topickeeper_core::index::Object;
 use topickeeper_core::modules::{LoadedModule, ModuleSource, ModuleSpec, PolicyModule};
 use topickeeper_core::tenancy::scope::{BadScope, ScopeSettings};
 use topickeeper_core::topic::Options;
-use topickeeper_manifest::Diagnostic;
+use topickeeper_yaml::Diagnostic;
 
 use crate::clusters::Cluster;
 use crate::documents::Documents;

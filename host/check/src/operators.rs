@@ -6,7 +6,7 @@ use topickeeper_core::tenancy::scope::{
     BadScope, CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, Scope, ScopeSettings, is_label_value,
     is_namespace_name,
 };
-use topickeeper_manifest::Diagnostic;
+use topickeeper_yaml::Diagnostic;
 
 use crate::Notes;
 use crate::documents::{Documents, Resource};

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use topickeeper_manifest::{Diagnostic, FieldPath, Level, Object, Source};
+use topickeeper_yaml::{Diagnostic, FieldPath, Level, Object, Source};
 
 /// Finding a field's place takes a search of its mapping, so all of them would take quadratic time.
 const MOST_SHOWN: usize = 50;

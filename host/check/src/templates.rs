@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use topickeeper_core::object::GROUP;
-use topickeeper_manifest::{Diagnostic, Object, Source, Span, split_documents};
+use topickeeper_yaml::{Diagnostic, Object, Source, Span, split_documents};
 
 use crate::kinds::Kind;
 
@@ -39,16 +39,16 @@ pub(crate) fn placeholder(source: &Source, object: &Object, kind: Kind) -> Optio
         let (name, _) = fields.find(|(name, value)| wanted(name) && holds_opener(value))?;
         Some(format!("{parent}.{name}"))
     };
-    let field = (object
+    let field = object
         .api_version()
         .is_some_and(has_opener)
-        .then(|| "apiVersion".to_owned()))
-    .or_else(|| {
-        field_of("metadata", &|name| {
-            matches!(name, "name" | "namespace" | "labels")
+        .then(|| "apiVersion".to_owned())
+        .or_else(|| {
+            field_of("metadata", &|name| {
+                matches!(name, "name" | "namespace" | "labels")
+            })
         })
-    })
-    .or_else(|| field_of("spec", &|name| name != "modules"))?;
+        .or_else(|| field_of("spec", &|name| name != "modules"))?;
     Some(render_it(&format!("a {}", kind.name())).at(source, object.span(&field)))
 }
 

@@ -10,7 +10,7 @@ use topickeeper_core::modules::{EffectiveTopic, Origin};
 use topickeeper_core::object::Finding;
 use topickeeper_core::tenancy::scope::CLUSTER_LABEL;
 use topickeeper_core::topic::State;
-use topickeeper_manifest::{Diagnostic, Level};
+use topickeeper_yaml::{Diagnostic, Level};
 
 use crate::clusters::Cluster;
 use crate::documents::Resource;

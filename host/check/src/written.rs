@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use topickeeper_manifest::{Diagnostic, Level, Object, Source, Span};
+use topickeeper_yaml::{Diagnostic, Level, Object, Source, Span};
 
 use crate::remarks::{Remark, locate};
 

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
-pub use topickeeper_settings::BadSetting;
+use topickeeper_settings::BadSetting;
 
 use topickeeper_terminal::tell;
 

@@ -4,8 +4,8 @@ use std::io::Write;
 
 use anyhow::Result;
 use serde::Serialize;
-use topickeeper_manifest::{Diagnostic, one_line, to_yaml};
 use topickeeper_terminal::tell;
+use topickeeper_yaml::{Diagnostic, one_line, to_yaml};
 
 /// The values of `-o`.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

@@ -1,8 +1,8 @@
 //! How far a converter's edits may grow an object. A few copies could double it again and again.
 
 use serde_json::Value;
-use topickeeper_manifest::Edit;
-use topickeeper_manifest::limits::{MAX_DEPTH, NODE_WEIGHT};
+use topickeeper_yaml::Edit;
+use topickeeper_yaml::limits::{MAX_DEPTH, NODE_WEIGHT};
 
 const MAX_EDITS: usize = 20_000;
 const MAX_WRITTEN_BYTES: usize = 16 << 20;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use topickeeper_manifest::{Diagnostic, Edit, FieldPath, Level, to_yaml};
+use topickeeper_yaml::{Diagnostic, Edit, FieldPath, Level, to_yaml};
 
 /// A loaded `topickeeper:convert` component. Calls block until it returns or meets a limit.
 pub trait Converter: Send + Sync {

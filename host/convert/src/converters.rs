@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
-use topickeeper_manifest::{Edit, FieldPath};
+use topickeeper_yaml::{Edit, FieldPath};
 
 use crate::allowance::Allowance;
 use crate::{Converter, Finding, HandledKind, Purpose, Request, Severity};

@@ -43,7 +43,10 @@ fn main() -> Result<()> {
 
     for name in guests {
         let flags = small_memory(&name).into_iter();
-        let flags = Vec::from_iter(flags.chain(path_remapping(&root, &metadata))).join("\x1f");
+        let flags = flags
+            .chain(path_remapping(&root, &metadata))
+            .collect::<Vec<_>>()
+            .join("\x1f");
         // One at a time, so that no guest gets the features that another one asks for.
         let status = cargo(&root)
             .args([

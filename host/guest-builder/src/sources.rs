@@ -37,7 +37,8 @@ pub(crate) fn record(root: &Path, guest: &str, dep_info: &str) -> Result<String>
 /// The files that are no longer as `record` has them.
 #[cfg(test)]
 pub(crate) fn changed<'a>(root: &Path, record: &'a str) -> Vec<&'a str> {
-    (record.lines())
+    record
+        .lines()
         .map(|line| line.split_once("  ").unwrap_or(("", line)))
         .filter(|(recorded, path)| digest(&root.join(path)).ok().as_deref() != Some(recorded))
         .map(|(_, path)| path)

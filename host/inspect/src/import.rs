@@ -10,10 +10,11 @@ use topickeeper_core::object::{GROUP, Key, join};
 use topickeeper_core::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, is_namespace_name};
 use topickeeper_core::topic::{Change, Report, Topic};
 use topickeeper_sandbox::digest;
+use topickeeper_terminal::count;
 use wildmatch::WildMatch;
 
 use crate::inventory::Holdings;
-use crate::text::{count, some};
+use crate::text::some;
 use crate::view::View;
 
 #[derive(Debug, Clone, Default, clap::Args)]

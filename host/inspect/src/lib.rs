@@ -20,5 +20,5 @@ pub mod trash;
 mod view;
 
 pub use operator::{Operator, OperatorArgs};
-pub use text::{count, one_line};
+pub use text::one_line;
 pub use view::View;

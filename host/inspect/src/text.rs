@@ -1,7 +1,7 @@
-//! Text for people: tables in kubectl's style, counts, and words that are safe in a shell.
+//! Text for people: tables in kubectl's style, and words that are safe in a shell.
 
 use comfy_table::Table;
-use topickeeper_manifest::printable;
+use topickeeper_yaml::printable;
 
 /// Aligned columns. One that is empty in every row is left out.
 pub(crate) fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String {
@@ -25,11 +25,6 @@ pub(crate) fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> 
 /// Users' text, unable to steer a terminal or to pass for another line.
 pub fn one_line(text: &str) -> String {
     printable(text).replace(['\n', '\t'], " ")
-}
-
-/// "1 topic", "2 topics".
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// The first few names, and how many more there are.

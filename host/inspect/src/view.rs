@@ -4,12 +4,13 @@ use topickeeper_core::tenancy::scope::Selection;
 use topickeeper_core::topic::Topic;
 use topickeeper_kafka::KafkaAccess;
 use topickeeper_settings::BadSetting;
+use topickeeper_terminal::count;
 
 use crate::evaluator::{Evaluator, Verdicts};
 use crate::kafka::{self, KafkaView, WrongCluster};
 use crate::operator::Operator;
 use crate::resources::Resources;
-use crate::text::{count, some};
+use crate::text::some;
 
 pub struct View<'a> {
     pub(crate) operator: &'a Operator,

@@ -23,7 +23,7 @@ pub const IMAGE: &str = concat!("localhost/topickeeper:", env!("CARGO_PKG_VERSIO
 pub fn to_yaml(objects: &[serde_json::Value]) -> String {
     objects
         .iter()
-        .map(topickeeper_manifest::to_yaml)
+        .map(topickeeper_yaml::to_yaml)
         .collect::<Vec<_>>()
         .join("---\n")
 }

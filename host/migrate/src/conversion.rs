@@ -7,10 +7,10 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow};
 use topickeeper_convert::{Converter, Converters, Goal};
 use topickeeper_core::modules::ModuleSource;
-use topickeeper_manifest::{Diagnostic, Level, one_line, printable};
 use topickeeper_sandbox::loader::{ModuleLoader, read_file};
 use topickeeper_settings::{BadSetting, ModuleSettings, RegistrySettings};
 use topickeeper_terminal::tell;
+use topickeeper_yaml::{Diagnostic, Level, one_line, printable};
 
 #[derive(clap::Args)]
 pub struct Conversion {

@@ -5,11 +5,11 @@ use clap::builder::NonEmptyStringValueParser;
 use futures::StreamExt;
 use serde_json::{Value, json};
 use topickeeper_convert::{Converters, Goal};
-use topickeeper_inspect::count;
 use topickeeper_kube::{Client, Write, path};
-use topickeeper_manifest::{Diagnostic, printable, to_yaml};
 use topickeeper_settings::BadSetting;
 use topickeeper_settings::flags::dns_label;
+use topickeeper_terminal::count;
+use topickeeper_yaml::{Diagnostic, printable, to_yaml};
 
 use crate::cluster::{
     Backup, ClusterFlags, Crd, Owners, Verdict, content, find_crds, in_parallel, label,

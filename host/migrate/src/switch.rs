@@ -9,12 +9,12 @@ use base64::Engine;
 use json_patch::PatchOperation;
 use serde_json::{Value, json};
 use topickeeper_convert::KEPT_PREFIX;
-use topickeeper_inspect::count;
 use topickeeper_kube::json::items;
 use topickeeper_kube::{Client, Write, patch, path};
-use topickeeper_manifest::Diagnostic;
 use topickeeper_settings::{BadSetting, KubeSettings};
+use topickeeper_terminal::count;
 use topickeeper_webhook::conversion::PATH;
+use topickeeper_yaml::Diagnostic;
 
 use crate::MANAGER;
 

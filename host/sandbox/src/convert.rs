@@ -7,7 +7,7 @@ use topickeeper_convert::{
     Conversion, Converter, Finding, HandledKind, Purpose, Request, Severity, Suggestion,
 };
 use topickeeper_guest_replies::converter::{self as replies, json};
-use topickeeper_manifest::{Edit, FieldPath, Step};
+use topickeeper_yaml::{Edit, FieldPath, Step};
 use wasmtime::Store;
 
 use self::generated::ConverterModulePre;

@@ -16,3 +16,8 @@ macro_rules! tell {
 pub fn write(text: Arguments<'_>) {
     _ = anstream::stderr().write_all(text.to_string().as_bytes());
 }
+
+/// "1 topic", "2 topics".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -8,7 +8,7 @@ use serde_json::json;
 use topickeeper_check::{Check, File, Settings, Verdicts};
 use topickeeper_core::modules::{LoadedModule, ModuleSpec, STANDARD};
 use topickeeper_guest_replies::{MAX_MESSAGE, clean, verify};
-use topickeeper_manifest::Source;
+use topickeeper_yaml::Source;
 
 use crate::guests::{Guest, Policy};
 use crate::worker;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use topickeeper_convert::{
     Conversion, Converter, Converters, File, FileReport, Goal, HandledKind, Request, convert_files,
 };
-use topickeeper_manifest::{Source, printable, to_yaml};
+use topickeeper_yaml::{Source, printable, to_yaml};
 
 use crate::guests::{Guest, GuestConverter};
 

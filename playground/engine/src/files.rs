@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
-use topickeeper_manifest::Source;
+use topickeeper_yaml::Source;
 
 #[derive(Deserialize)]
 pub(crate) struct Decode {

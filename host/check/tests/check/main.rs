@@ -11,8 +11,8 @@ use std::sync::LazyLock;
 
 use topickeeper_check::{Check, Settings, Verdicts};
 use topickeeper_core::modules::{LoadedModule, ModuleSource};
-use topickeeper_manifest::Source;
 use topickeeper_sandbox::Sandbox;
+use topickeeper_yaml::Source;
 
 static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| Sandbox::new(None).unwrap());
 

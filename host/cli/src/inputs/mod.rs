@@ -8,9 +8,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use topickeeper_manifest::limits::MAX_FILE_BYTES;
-use topickeeper_manifest::{Diagnostic, Source};
 use topickeeper_migrate::BACKUP_PREFIX;
+use topickeeper_yaml::limits::MAX_FILE_BYTES;
+use topickeeper_yaml::{Diagnostic, Source};
 use walkdir::{DirEntry, WalkDir};
 
 pub use self::exclusions::Exclusions;

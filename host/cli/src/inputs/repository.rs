@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use topickeeper_check::{File, Placement, unapplied_patch};
 use topickeeper_convert::{Role, references};
-use topickeeper_manifest::Diagnostic;
+use topickeeper_yaml::Diagnostic;
 
 use super::{Exclusions, Input, Inputs, Search, gather, is_kustomization, kustomization_in};
 

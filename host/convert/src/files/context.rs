@@ -1,7 +1,7 @@
 //! What every step of a run needs to know.
 
 use serde_json::Value;
-use topickeeper_manifest::Level;
+use topickeeper_yaml::Level;
 
 use super::overlay::Bases;
 use crate::{ConvertError, Converted, Converters, Goal, HandledKind, Purpose};

@@ -1,7 +1,7 @@
 //! Converting one document.
 
 use serde_json::Value;
-use topickeeper_manifest::{
+use topickeeper_yaml::{
     Diagnostic, Document, Edit, EditError, Edited, FieldPath, Reader, Step, edit_text,
     repeated_key, to_yaml,
 };

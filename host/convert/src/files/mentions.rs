@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use topickeeper_manifest::{Diagnostic, Level, Source, Span};
+use topickeeper_yaml::{Diagnostic, Level, Source, Span};
 
 use super::Context;
 use crate::{Converters, Goal, split_api_version};

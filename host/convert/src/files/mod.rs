@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
-use topickeeper_manifest::{Diagnostic, Source, Span, map_documents};
+use topickeeper_yaml::{Diagnostic, Source, Span, map_documents};
 
 pub(crate) use self::context::Context;
 pub use self::mentions::mentions_in;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use topickeeper_manifest::{Reader, split_documents};
+use topickeeper_yaml::{Reader, split_documents};
 
 use super::{File, FileReport, Status, kind_lines, mentions, template};
 use crate::{Converters, HandledKind};

@@ -1,7 +1,7 @@
 //! What is to be done in one document, and what is to be said about it.
 
 use serde_json::Value;
-use topickeeper_manifest::{Diagnostic, Document, Edit, FieldPath, Span};
+use topickeeper_yaml::{Diagnostic, Document, Edit, FieldPath, Span};
 
 use super::site::Site;
 use super::{Context, ObjectReport, mentions, old_versions, overlay, retired};

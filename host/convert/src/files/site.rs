@@ -1,7 +1,7 @@
 //! A place inside an object.
 
 use serde_json::Value;
-use topickeeper_manifest::{FieldPath, Object, Span, Step};
+use topickeeper_yaml::{FieldPath, Object, Span, Step};
 
 #[derive(Clone)]
 pub(crate) struct Site<'a> {

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
-use topickeeper_manifest::limits::MAX_DEPTH;
-use topickeeper_manifest::{Edit, FieldPath, Step};
+use topickeeper_yaml::limits::MAX_DEPTH;
+use topickeeper_yaml::{Edit, FieldPath, Step};
 
 /// The keys by which Kubernetes objects usually tell the items of a list apart.
 const NAMING_KEYS: [&str; 3] = ["name", "alias", "id"];

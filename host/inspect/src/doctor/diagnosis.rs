@@ -3,8 +3,9 @@
 use std::fmt;
 
 use serde::Serialize;
+use topickeeper_terminal::count;
 
-use crate::text::{count, one_line};
+use crate::text::one_line;
 
 #[derive(Serialize)]
 pub struct Diagnosis {

@@ -6,10 +6,11 @@ use topickeeper_core::object::Key;
 use topickeeper_core::tenancy::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, Namespaces};
 use topickeeper_core::topic::Topic;
 use topickeeper_kube::json::{items, text};
+use topickeeper_terminal::count;
 
 use super::{Check, Examination, Level};
 use crate::operator::Deployed;
-use crate::text::{count, some};
+use crate::text::some;
 use crate::view::View;
 
 fn by_namespace(keys: impl IntoIterator<Item = Key>) -> BTreeMap<String, Vec<String>> {

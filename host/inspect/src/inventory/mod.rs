@@ -12,10 +12,11 @@ use topickeeper_core::kafka::LiveTopic;
 use topickeeper_core::object::Key;
 use topickeeper_core::tenancy::{Bytes, Dimension, Limit, Mode};
 use topickeeper_core::topic::{Binding, DeletedTopic, Report, State, Usage};
+use topickeeper_terminal::count;
 
 pub use self::explain::Explanation;
 pub(crate) use self::holdings::Holdings;
-use crate::text::{count, one_line, some, table};
+use crate::text::{one_line, some, table};
 use crate::trash::due_text;
 use crate::view::View;
 

@@ -12,7 +12,7 @@ use topickeeper_core::tenancy::Policy;
 use topickeeper_core::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, Selection, is_subdomain};
 use topickeeper_kube::json::text;
 use topickeeper_kube::read_topic;
-use topickeeper_manifest::{Diagnostic, Level, Object};
+use topickeeper_yaml::{Diagnostic, Level, Object};
 
 use crate::evaluator::Inputs;
 use crate::resources::{Resources, Written};

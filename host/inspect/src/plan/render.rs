@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use topickeeper_terminal::count;
+
 use super::steps::{Action, Risk, Step};
 use super::{Plan, Summary};
-use crate::text::{count, one_line, table};
+use crate::text::{one_line, table};
 
 impl Step {
     /// Action, field, from, to and risk.

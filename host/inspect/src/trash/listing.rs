@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 use topickeeper_core::object::Key;
 use topickeeper_core::topic::DeletedTopic;
+use topickeeper_terminal::count;
 
-use crate::text::{count, table};
+use crate::text::table;
 
 #[derive(Serialize)]
 pub struct Listing {

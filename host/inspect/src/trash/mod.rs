@@ -12,13 +12,14 @@ use anyhow::{Context, bail};
 use topickeeper_core::tenancy::scope::Selection;
 use topickeeper_core::topic::DeletedTopic;
 use topickeeper_kube::trash;
+use topickeeper_terminal::count;
 
 pub use self::listing::Listing;
 pub(crate) use self::listing::due_text;
 pub use self::release::find_entries;
 pub(crate) use self::sight::Sight;
 use crate::operator::Operator;
-use crate::text::{count, some};
+use crate::text::some;
 
 const POLL: Duration = Duration::from_millis(200);
 

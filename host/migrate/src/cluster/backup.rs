@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use serde_json::Value;
-use topickeeper_manifest::to_yaml;
+use topickeeper_yaml::to_yaml;
 
 /// How the default name of a backup starts. It lands in the current folder, which may be the
 /// repository, and must be neither converted nor judged with it.

@@ -14,8 +14,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
 use topickeeper_convert::{Converted, Converters, Goal, Purpose};
 use topickeeper_kube::{Client, RequestError};
-use topickeeper_manifest::Diagnostic;
 use topickeeper_settings::KubeSettings;
+use topickeeper_yaml::Diagnostic;
 
 pub use self::backup::BACKUP_PREFIX;
 pub(crate) use self::backup::Backup;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use topickeeper_inspect::count;
 use topickeeper_kube::json::items;
-use topickeeper_manifest::Diagnostic;
+use topickeeper_terminal::count;
+use topickeeper_yaml::Diagnostic;
 
 use super::label;
 

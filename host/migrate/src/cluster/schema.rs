@@ -1,7 +1,7 @@
 //! What an API server would silently drop.
 
 use serde_json::Value;
-use topickeeper_manifest::FieldPath;
+use topickeeper_yaml::FieldPath;
 
 /// The fields of `object`, outside its metadata and status, that `schema` does not have.
 pub(super) fn pruned(object: &Value, schema: &Value) -> Vec<FieldPath> {

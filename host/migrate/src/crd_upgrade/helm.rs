@@ -11,8 +11,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use topickeeper_convert::split_api_version;
 use topickeeper_kube::{Client, path};
-use topickeeper_manifest::limits::MAX_FILE_BYTES;
-use topickeeper_manifest::{Diagnostic, Object, Source};
+use topickeeper_yaml::limits::MAX_FILE_BYTES;
+use topickeeper_yaml::{Diagnostic, Object, Source};
 
 use crate::cluster::Crd;
 

@@ -11,8 +11,8 @@ mod storage;
 
 use serde_json::json;
 use topickeeper_convert::{Converters, Goal};
-use topickeeper_inspect::count;
 use topickeeper_kube::Client;
+use topickeeper_terminal::count;
 
 use self::scan::Scan;
 use crate::cluster::{Backup, ClusterFlags, Owners, find_crds};

@@ -8,8 +8,8 @@ use anyhow::{Context, ensure};
 use futures::StreamExt;
 use serde_json::Value;
 use tokio::time::Instant;
-use topickeeper_inspect::count;
 use topickeeper_kube::Write;
+use topickeeper_terminal::count;
 
 use super::scan::Scan;
 use super::storage::{self, OTHER_SERVERS, PATIENCE, Switch};

@@ -1,8 +1,8 @@
 //! How things stand with one CRD, before anything is written.
 
 use serde_json::Value;
-use topickeeper_inspect::count;
-use topickeeper_manifest::{Diagnostic, FieldPath, Step};
+use topickeeper_terminal::count;
+use topickeeper_yaml::{Diagnostic, FieldPath, Step};
 
 use super::{Job, managed_fields, storage};
 use crate::cluster::{Crd, Stranded, Verdict, label};

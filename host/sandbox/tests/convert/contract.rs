@@ -6,8 +6,8 @@ use serde_json::json;
 use topickeeper_convert::{
     Conversion, Converter, Converters, Goal, HandledKind, Purpose, Request, serve,
 };
-use topickeeper_manifest::{Edit, FieldPath};
 use topickeeper_sandbox::{Sandbox, builtin_policy_bytes};
+use topickeeper_yaml::{Edit, FieldPath};
 
 struct Scripted(Vec<HandledKind>, Vec<Edit>);
 

@@ -1,7 +1,7 @@
 //! Files that have been damaged at random: each is converted rightly or refused, with no panic.
 
 use topickeeper_convert::{Goal, Purpose, Status};
-use topickeeper_manifest::Source;
+use topickeeper_yaml::Source;
 
 use crate::{CONVERTERS, convert_text};
 

@@ -16,8 +16,8 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use topickeeper_convert::{Converted, Converters, File, FileReport, Goal, Purpose, convert_files};
-use topickeeper_manifest::{Document, Source};
 use topickeeper_sandbox::Sandbox;
+use topickeeper_yaml::{Document, Source};
 
 static CONVERTERS: LazyLock<Converters> = LazyLock::new(|| {
     let sandbox = Sandbox::new(None).unwrap();
@@ -37,7 +37,7 @@ fn yaml(text: &str) -> Value {
 
 fn resource(version: &str, kind: &str, spec: &str) -> Value {
     let object = json!({"apiVersion": format!("kafka.strimzi.io/{version}"), "kind": kind, "metadata": {"name": "main"}, "spec": yaml(spec)});
-    keep_fixture::keep_fixture("convert", &topickeeper_manifest::to_yaml(&object));
+    keep_fixture::keep_fixture("convert", &topickeeper_yaml::to_yaml(&object));
     object
 }
 
@@ -76,7 +76,7 @@ fn convert_text(text: &str) -> FileReport {
 
 /// Each diagnostic as `line level code`.
 fn places(report: &FileReport) -> Vec<String> {
-    let place = |found: &topickeeper_manifest::Diagnostic| {
+    let place = |found: &topickeeper_yaml::Diagnostic| {
         format!(
             "{} {:?} {}",
             found.position.map_or(0, |at| at.line),

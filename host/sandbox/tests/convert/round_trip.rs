@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use topickeeper_convert::{KEPT_PREFIX, serve};
-use topickeeper_manifest::{Edit, FieldPath};
+use topickeeper_yaml::{Edit, FieldPath};
 
 use crate::{CONVERTERS, resource, yaml};
 

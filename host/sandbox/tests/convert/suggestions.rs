@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use topickeeper_convert::{Goal, Status};
-use topickeeper_manifest::to_yaml;
+use topickeeper_yaml::to_yaml;
 
 use crate::{convert, convert_texts, resource, yaml};
 

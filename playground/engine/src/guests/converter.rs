@@ -7,7 +7,7 @@ use topickeeper_convert::{
     Conversion, Converter, Finding, HandledKind, Request, Severity, Suggestion,
 };
 use topickeeper_guest_replies::converter as replies;
-use topickeeper_manifest::{Edit, FieldPath, Step};
+use topickeeper_yaml::{Edit, FieldPath, Step};
 
 use super::{Guest, pairs};
 

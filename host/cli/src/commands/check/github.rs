@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use topickeeper_check::File;
-use topickeeper_manifest::{Diagnostic, Level, Source, printable, split_documents};
+use topickeeper_yaml::{Diagnostic, Level, Source, printable, split_documents};
 
 use crate::inputs::{STDIN, files_in, gather};
 

@@ -11,9 +11,9 @@ use futures::future::join_all;
 use topickeeper_check::{Check, Settings};
 use topickeeper_core::modules::{LoadedModule, ModuleSpec, STANDARD};
 use topickeeper_sandbox::loader::ModuleLoader;
-use topickeeper_settings::{ModuleSettings, Selection};
+use topickeeper_settings::{BadSetting, ModuleSettings, Selection};
 
-use crate::exit::{BadSetting, Outcome};
+use crate::exit::Outcome;
 use crate::inputs;
 use crate::runtime::block_on;
 

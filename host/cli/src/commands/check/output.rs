@@ -3,8 +3,8 @@
 use std::io::{self, BufWriter, Write};
 
 use topickeeper_check::{File, TopicVerdict, Verdict, Verdicts};
-use topickeeper_manifest::{Level, one_line, to_yaml};
 use topickeeper_terminal::tell;
+use topickeeper_yaml::{Level, one_line, to_yaml};
 
 use super::github;
 use crate::output;

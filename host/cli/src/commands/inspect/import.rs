@@ -3,10 +3,10 @@
 use std::io::Write;
 
 use serde_json::json;
+use topickeeper_inspect::View;
 use topickeeper_inspect::import::{Import, Wanted};
-use topickeeper_inspect::{View, count};
 use topickeeper_install::to_yaml;
-use topickeeper_terminal::tell;
+use topickeeper_terminal::{count, tell};
 
 use super::Target;
 use crate::exit::Outcome;

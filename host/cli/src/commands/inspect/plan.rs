@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use topickeeper_inspect::View;
 use topickeeper_inspect::plan::{Overlay, Plan};
-use topickeeper_manifest::Diagnostic;
+use topickeeper_yaml::Diagnostic;
 
 use super::Target;
 use crate::exit::Outcome;

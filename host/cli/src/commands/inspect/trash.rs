@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use topickeeper_core::topic::DeletedTopic;
 use topickeeper_inspect::trash::{Listing, Results, Trash};
-use topickeeper_inspect::{Operator, count, one_line};
-use topickeeper_terminal::tell;
+use topickeeper_inspect::{Operator, one_line};
+use topickeeper_terminal::{count, tell};
 
 use super::Target;
 use crate::exit::Outcome;

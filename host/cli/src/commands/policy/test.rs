@@ -8,8 +8,8 @@ use anyhow::{Result, bail};
 use indicatif::HumanCount;
 use serde_json::json;
 use topickeeper_authoring::{CaseResult, Module, Suite, cases_file};
-use topickeeper_manifest::{Diagnostic, printable};
 use topickeeper_settings::{BadSetting, ModuleSettings};
+use topickeeper_yaml::{Diagnostic, printable};
 
 use super::size;
 use crate::exit::Outcome;

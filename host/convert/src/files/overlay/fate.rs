@@ -1,7 +1,7 @@
 //! What a conversion does to one field, found out on an object that has nothing else.
 
 use serde_json::{Value, json};
-use topickeeper_manifest::{Diagnostic, Edit, FieldPath, Step};
+use topickeeper_yaml::{Diagnostic, Edit, FieldPath, Step};
 
 use super::pointer::Pointer;
 use crate::files::Context;

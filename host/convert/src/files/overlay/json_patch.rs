@@ -1,8 +1,8 @@
 //! JSON patches: lists of operations.
 
 use serde_json::Value;
-use topickeeper_manifest::limits::MAX_DEPTH;
-use topickeeper_manifest::{Diagnostic, Edit, FieldPath, Step};
+use topickeeper_yaml::limits::MAX_DEPTH;
+use topickeeper_yaml::{Diagnostic, Edit, FieldPath, Step};
 
 use super::fate::Fate;
 use super::pointer::{Pointer, Syntax};

@@ -1,7 +1,7 @@
 //! Patches that look like a part of their resource.
 
 use serde_json::{Value, json};
-use topickeeper_manifest::{Diagnostic, Edit};
+use topickeeper_yaml::{Diagnostic, Edit};
 
 use super::{selector, trial};
 use crate::HandledKind;

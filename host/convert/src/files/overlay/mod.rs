@@ -15,7 +15,7 @@ mod trial;
 use std::slice;
 
 use serde_json::Value;
-use topickeeper_manifest::{Diagnostic, Source};
+use topickeeper_yaml::{Diagnostic, Source};
 
 use self::fate::Fate;
 pub(super) use self::json_patch::plan as plan_operations;

@@ -1,7 +1,7 @@
 //! The ways in which other tools write the path to a field.
 
 use serde_json::Value;
-use topickeeper_manifest::{FieldPath, Step};
+use topickeeper_yaml::{FieldPath, Step};
 
 /// No resource is this deep where a rule looks.
 const MAX_STEPS: usize = 24;

@@ -1,7 +1,7 @@
 //! Mappings that pick resources by group, version, kind and name.
 
 use serde_json::Value;
-use topickeeper_manifest::Diagnostic;
+use topickeeper_yaml::Diagnostic;
 
 use crate::files::Context;
 use crate::files::plan::Plan;

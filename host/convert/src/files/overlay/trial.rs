@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::OnceLock;
 
 use serde_json::{Value, json};
-use topickeeper_manifest::{Diagnostic, FieldPath, Span, Step};
+use topickeeper_yaml::{Diagnostic, FieldPath, Span, Step};
 
 use super::selector;
 use crate::Purpose;

@@ -1,7 +1,7 @@
 //! Finds the actions of a template: Go's and Jinja's `{{ }}`, Jinja's `{% %}` and `{# #}`,
 //! Terraform's `%{ }` and ytt's `#@`.
 
-use topickeeper_manifest::Span;
+use topickeeper_yaml::Span;
 
 pub(super) struct Action {
     pub span: Span,

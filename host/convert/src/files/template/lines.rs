@@ -1,6 +1,6 @@
 //! The lines of a template, and the actions that make them render as other lines than they seem.
 
-use topickeeper_manifest::Span;
+use topickeeper_yaml::Span;
 
 use super::Doubt;
 use super::actions::{self, Action, Role};

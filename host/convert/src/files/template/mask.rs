@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use topickeeper_manifest::Span;
+use topickeeper_yaml::Span;
 
 use super::actions::{self, Action, Role};
 use super::branches::{self, Branch};

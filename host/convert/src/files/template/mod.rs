@@ -7,7 +7,7 @@ mod lines;
 mod mask;
 mod variants;
 
-use topickeeper_manifest::{Diagnostic, Document, Edit, Reader, Span};
+use topickeeper_yaml::{Diagnostic, Document, Edit, Reader, Span};
 
 use self::branches::{Branch, omissions};
 use self::mask::{MARKER, Masked};

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 
 use serde_json::json;
-use topickeeper_manifest::{Diagnostic, Document, Edit, Span, repeated_key};
+use topickeeper_yaml::{Diagnostic, Document, Edit, Span, repeated_key};
 
 use super::branches::{Branch, omissions};
 use super::mask::{MARKER, Masked};

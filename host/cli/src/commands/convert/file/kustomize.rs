@@ -7,7 +7,7 @@ use serde_json::Value;
 use topickeeper_convert::{
     Converters, File, FileReport, Goal, Role, Status, convert_files, references,
 };
-use topickeeper_manifest::{Diagnostic, Source};
+use topickeeper_yaml::{Diagnostic, Source};
 
 use crate::inputs::{Input, gather, is_kustomization, kustomization_in};
 

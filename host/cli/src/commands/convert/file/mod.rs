@@ -12,12 +12,13 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 use serde_json::json;
 use topickeeper_convert::convert_files;
-use topickeeper_manifest::{Diagnostic, one_line};
 use topickeeper_migrate::{Conversion, unified_diff};
+use topickeeper_settings::BadSetting;
+use topickeeper_yaml::{Diagnostic, one_line};
 
 use self::reading::Reading;
 use self::summary::Tally;
-use crate::exit::{BadSetting, Outcome};
+use crate::exit::Outcome;
 use crate::runtime::block_on;
 
 #[derive(clap::Args)]

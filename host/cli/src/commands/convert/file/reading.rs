@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use topickeeper_convert::{Converters, Goal, mentions_in};
-use topickeeper_manifest::{Diagnostic, Source};
+use topickeeper_yaml::{Diagnostic, Source};
 
 use super::kustomize::Overlays;
 use super::writing::is_report;

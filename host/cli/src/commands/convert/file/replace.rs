@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use tempfile::TempPath;
-use topickeeper_manifest::one_line;
+use topickeeper_yaml::one_line;
 
 /// New content that waits beside its file. Dropping it removes it.
 pub(super) struct Replacement {

@@ -1,8 +1,8 @@
 //! The last lines that `convert-file` prints.
 
 use topickeeper_convert::{FileReport, Status};
-use topickeeper_inspect::count;
 use topickeeper_migrate::{Conversion, LogLevel};
+use topickeeper_terminal::count;
 
 /// How many files came to each end.
 pub(super) struct Tally {

@@ -7,11 +7,11 @@ use anyhow::{Context, bail, ensure};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use topickeeper_convert::FileReport;
-use topickeeper_manifest::{Source, one_line};
+use topickeeper_settings::BadSetting;
+use topickeeper_yaml::{Source, one_line};
 
 use super::reading::has_manifest_ending;
 use super::replace::{Replacement, is_replaceable};
-use crate::exit::BadSetting;
 use crate::inputs::Input;
 
 /// True for what `--report` wrote.

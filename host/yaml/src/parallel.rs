@@ -12,7 +12,9 @@ pub fn map_documents<T: Send>(text: &str, work: impl Fn(Span, &mut Reader) -> T 
         (!text[span.clone()].contains('&')).then(|| work(span.clone(), &mut Reader::default()))
     });
     let mut reader = Reader::default();
-    (free.collect::<Vec<_>>().into_iter().zip(spans))
+    free.collect::<Vec<_>>()
+        .into_iter()
+        .zip(spans)
         .map(|(done, span)| done.unwrap_or_else(|| work(span, &mut reader)))
         .collect()
 }

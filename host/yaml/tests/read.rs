@@ -1,8 +1,8 @@
 //! Reading files as people save them.
 
 use serde_json::{Value, json};
-use topickeeper_manifest::limits::{MAX_DEPTH, MAX_FILE_BYTES};
-use topickeeper_manifest::{Diagnostic, Source};
+use topickeeper_yaml::limits::{MAX_DEPTH, MAX_FILE_BYTES};
+use topickeeper_yaml::{Diagnostic, Source};
 
 const TOPIC: &str = "# Café\nkind: KafkaTopic\nspec:\n  config:\n    retention.ms: 5 # short\n  note: |\n    a\n    b\n  list:\n  - x: 1\n";
 

@@ -4,7 +4,7 @@
 //! This crate performs no I/O, so it also builds for the browser.
 //!
 //! ```
-//! use topickeeper_manifest::{Diagnostic, Source};
+//! use topickeeper_yaml::{Diagnostic, Source};
 //!
 //! let source = Source::new("topic.yaml", "kind: KafkaTopic\nspec:\n  partitions: 010\n");
 //! let manifest = source.read();

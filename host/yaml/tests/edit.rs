@@ -1,10 +1,10 @@
 //! Edits in text: what changes, and above all what does not.
 
 use serde_json::{Value, json};
-use topickeeper_manifest::{Document, Edit, EditError, Edited, FieldPath, Step, to_yaml};
+use topickeeper_yaml::{Document, Edit, EditError, Edited, FieldPath, Step, to_yaml};
 
 fn edit_text(text: &str, edits: &[Edit]) -> Result<Edited, EditError> {
-    topickeeper_manifest::edit_text(text, &Document::parse(text).unwrap(), edits)
+    topickeeper_yaml::edit_text(text, &Document::parse(text).unwrap(), edits)
 }
 
 fn path(text: &str) -> FieldPath {
