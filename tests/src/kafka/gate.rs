@@ -1,4 +1,4 @@
-//! A loopback proxy through which one client sees Kafka go down, lag or lose answers.
+//! A loopback proxy through which one client sees Kafka go down, lag, lose answers or give old ones.
 //!
 //! A client leaves its bootstrap address for the ones that the brokers advertise. So the gate
 //! rewrites those in every answer. A host and its port lie side by side in each message that names
@@ -22,6 +22,10 @@ use crate::port::Port;
 /// IncrementalAlterConfigs and AlterPartitionReassignments.
 const WRITES: [i16; 6] = [19, 20, 33, 37, 44, 45];
 const CREATE_TOPICS: i16 = 19;
+const METADATA: i16 = 3;
+const DESCRIBE_CONFIGS: i16 = 32;
+/// The bytes of a request's key, version and correlation id.
+const HEADER: usize = 8;
 
 pub struct Gate {
     ports: Vec<Port>,
@@ -41,6 +45,9 @@ pub struct GateCounts {
     pub requests: usize,
     pub writes: usize,
     pub delayed: usize,
+    pub held: usize,
+    /// Answers that were replaced with an earlier, different one.
+    pub stale: usize,
     pub lost: usize,
     /// Creations that Kafka answered with a time to wait.
     pub throttled: usize,
@@ -64,6 +71,12 @@ struct State {
     counts: GateCounts,
     /// The key of each request that was passed on.
     requests: Vec<i16>,
+    /// The topic of [`Gate::hold_answers_except_about`].
+    spared: Vec<u8>,
+    /// The topics of [`Gate::hide_topic_id`].
+    without_id: Vec<String>,
+    /// What the lagging broker first answered, by the request's key and body.
+    past: BTreeMap<(i16, Vec<u8>), Vec<u8>>,
 }
 
 #[derive(Default, Clone, Copy, PartialEq)]
@@ -72,6 +85,8 @@ enum Mode {
     Open,
     HoldingAnswers,
     HoldingAnswersTo(i16),
+    HoldingOtherAnswers,
+    Lagging,
     Delaying(Duration),
     LosingAnswers {
         spare_next: bool,
@@ -138,6 +153,23 @@ impl Gate {
     /// The same, from the first answer to a request with this protocol key.
     pub fn hold_answers_to(&self, key: i16) {
         self.set(Mode::HoldingAnswersTo(key));
+    }
+
+    /// The same, from the first answer to a request that does not name this topic.
+    pub fn hold_answers_except_about(&self, topic: &str) {
+        self.shared.state.lock().spared = topic.into();
+        self.set(Mode::HoldingOtherAnswers);
+    }
+
+    /// Until [`Gate::open`], writes take effect, but each question about topics or configs gets the
+    /// first answer that it ever got in this mode.
+    pub fn lag(&self) {
+        self.set(Mode::Lagging);
+    }
+
+    /// From now on, any topic of this name has the id of all zeros, as on a broker without ids.
+    pub fn hide_topic_id(&self, topic: &str) {
+        self.shared.state.lock().without_id.push(topic.to_owned());
     }
 
     /// Keeps each answer for this long, until [`Gate::open`].
@@ -207,12 +239,12 @@ fn accept(shared: &Arc<Shared>, listener: &TcpListener, broker: u16) {
 /// One client's connection.
 struct Passage {
     shared: Arc<Shared>,
-    /// The key of each request that awaits its answer, by correlation id.
-    waiting: Mutex<BTreeMap<i32, i16>>,
+    /// The key and body of each request that awaits its answer, by correlation id.
+    waiting: Mutex<BTreeMap<i32, (i16, Vec<u8>)>>,
     is_throttled: AtomicBool,
 }
 
-type Inspector = fn(&Passage, &mut [u8]) -> std::io::Result<()>;
+type Inspector = fn(&Passage, &mut Vec<u8>) -> std::io::Result<()>;
 
 fn connect(
     shared: &Arc<Shared>,
@@ -227,7 +259,7 @@ fn connect(
         is_throttled: AtomicBool::new(false),
     });
     let directions: [(_, _, Inspector); 2] = [
-        (client, &broker, Passage::request),
+        (client, &broker, |passage, request| passage.request(request)),
         (&broker, client, Passage::answer),
     ];
     for (from, to, inspect) in directions {
@@ -246,15 +278,30 @@ fn connect(
 fn pass_message(
     mut from: &TcpStream,
     mut to: &TcpStream,
-    inspect: impl Fn(&mut [u8]) -> std::io::Result<()>,
+    inspect: impl Fn(&mut Vec<u8>) -> std::io::Result<()>,
 ) -> std::io::Result<()> {
     let mut length = [0; 4];
     from.read_exact(&mut length)?;
-    let mut frame = length.to_vec();
-    frame.resize(4 + u32::from_be_bytes(length) as usize, 0);
-    from.read_exact(&mut frame[4..])?;
-    inspect(&mut frame[4..])?;
-    to.write_all(&frame)
+    let mut message = vec![0; u32::from_be_bytes(length) as usize];
+    from.read_exact(&mut message)?;
+    inspect(&mut message)?;
+    to.write_all(&[&(message.len() as u32).to_be_bytes(), message.as_slice()].concat())
+}
+
+/// Where the first `part` ends.
+fn end_of(part: &[u8], message: &[u8]) -> Option<usize> {
+    let start = message
+        .windows(part.len())
+        .position(|bytes| bytes == part)?;
+    Some(start + part.len())
+}
+
+/// In a Metadata answer, a topic's id follows its name, which follows its length plus one.
+fn erase_id(topic: &str, answer: &mut [u8]) {
+    let name = [&[topic.len() as u8 + 1], topic.as_bytes()].concat();
+    if let Some(id) = end_of(&name, answer) {
+        answer[id..id + 16].fill(0);
+    }
 }
 
 fn field<const N: usize>(message: &[u8], at: usize) -> std::io::Result<[u8; N]> {
@@ -269,10 +316,12 @@ fn hang_up(stream: &TcpStream) {
 
 impl Passage {
     /// A request starts with its key, its version and its correlation id.
-    fn request(&self, request: &mut [u8]) -> std::io::Result<()> {
+    fn request(&self, request: &[u8]) -> std::io::Result<()> {
         let key = i16::from_be_bytes(field(request, 0)?);
         let id = i32::from_be_bytes(field(request, 4)?);
-        self.waiting.lock().insert(id, key);
+        self.waiting
+            .lock()
+            .insert(id, (key, request[HEADER..].to_vec()));
         let mut state = self.shared.state.lock();
         state.requests.push(key);
         if WRITES.contains(&key) {
@@ -285,13 +334,15 @@ impl Passage {
 
     /// An answer starts with the correlation id. For CreateTopics up to version 4, which is
     /// librdkafka's last, the time to wait comes next.
-    fn answer(&self, answer: &mut [u8]) -> std::io::Result<()> {
+    fn answer(&self, answer: &mut Vec<u8>) -> std::io::Result<()> {
         let id = i32::from_be_bytes(field(answer, 0)?);
-        let key = self.waiting.lock().remove(&id).unwrap_or(-1);
+        let (key, request) = self.waiting.lock().remove(&id).unwrap_or((-1, Vec::new()));
         let mut state = self.shared.state.lock();
-        let holding = |state: &mut State| {
-            [Mode::HoldingAnswers, Mode::HoldingAnswersTo(key)].contains(&state.mode)
+        let holding = |state: &mut State| match state.mode {
+            Mode::HoldingOtherAnswers => end_of(&state.spared, &request).is_none(),
+            mode => [Mode::HoldingAnswers, Mode::HoldingAnswersTo(key)].contains(&mode),
         };
+        state.counts.held += usize::from(holding(&mut state));
         self.shared.changed.wait_while(&mut state, holding);
         let is_throttled = key == CREATE_TOPICS && field(answer, 4)? != [0; 4];
         self.is_throttled.store(is_throttled, Ordering::Relaxed);
@@ -310,7 +361,21 @@ impl Passage {
                 state.counts.delayed += 1;
                 MutexGuard::unlocked(&mut state, || sleep(delay));
             }
+            Mode::Lagging if [METADATA, DESCRIBE_CONFIGS].contains(&key) => {
+                let present = answer.split_off(size_of_val(&id));
+                let past = state
+                    .past
+                    .entry((key, request))
+                    .or_insert_with(|| present.clone());
+                answer.extend_from_slice(past);
+                state.counts.stale += usize::from(!answer.ends_with(&present));
+            }
             _ => {}
+        }
+        if key == METADATA {
+            for topic in &state.without_id {
+                erase_id(topic, answer);
+            }
         }
         drop(state);
         self.shared.readdress(answer);

@@ -6,7 +6,6 @@ use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
 use base64::Engine;
-use nix::sys::signal::Signal;
 use parking_lot::Mutex;
 
 use super::topics::Clients;
@@ -127,14 +126,6 @@ impl Kafka {
     pub fn stop(&self) {
         for broker in &self.cluster.brokers {
             broker.process.lock().take();
-        }
-    }
-
-    /// Shuts one broker down in an orderly way, so that the others learn of it at once.
-    pub fn stop_broker(&self, id: usize) {
-        if let Some(process) = self.cluster.brokers[id].process.lock().take() {
-            process.signal(Signal::SIGTERM);
-            process.wait_exit();
         }
     }
 

@@ -162,6 +162,31 @@ impl Object {
         self.wait_message("Warning", "True", reason)
     }
 
+    /// Waits for an Event with this reason about any object of this name, and returns its note.
+    #[track_caller]
+    pub fn wait_event(&self, reason: &str) -> String {
+        let event = self.wait_event_where(reason, |event| event["reason"] == reason);
+        event["note"].as_str().unwrap_or_default().to_owned()
+    }
+
+    #[track_caller]
+    pub fn wait_event_where(&self, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
+        let show = |event: &Value| format!("\n{}: {}", event["reason"], event["note"]);
+        wait_for(&format!("an Event of {}: {what}", self.path()), || {
+            let events = self.events();
+            let found = events.iter().find(|event| holds(event)).cloned();
+            found.ok_or_else(|| events.iter().map(show).collect())
+        })
+    }
+
+    /// The Events about any object of this name.
+    #[track_caller]
+    pub fn events(&self) -> Vec<Value> {
+        let mut events = self.api.list("events.k8s.io/v1", "Event", &self.namespace);
+        events.retain(|event| event["regarding"]["name"] == self.name);
+        events
+    }
+
     #[track_caller]
     fn wait_message(&self, kind: &str, status: &str, reason: &str) -> String {
         let wanted = |found: &&Value| {

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use topickeeper_tests::{
-    Cli, Namespace, Object, Operator, OperatorBuilder, Rig, Seeded, Value, binary, json, tool,
-    wait_until,
+    Cli, Namespace, Object, Operator, OperatorBuilder, Rig, Seeded, Value, binary, condition, json,
+    tool, wait_until,
 };
 
 pub const FINALIZER: &str = "strimzi.io/topic-operator";
 pub const MANAGED: &str = "strimzi.io/managed";
+pub const CONFIRM: &str = "topickeeper/confirm";
 pub const NAME_ANNOTATION: &str = "topickeeper/topic-name";
 
 /// For tests that need [`settle`]. The others keep the default, so that no resync can stand in
@@ -53,6 +54,50 @@ pub fn holding_data(rig: &Rig, namespace: &Namespace, name: &str, spec: Value) -
     let topic = namespace.topic(name, spec);
     let data = rig.kafka.seed(&kafka_name(&topic));
     (topic, data)
+}
+
+/// A topic that no resource has made, with a record in it.
+#[track_caller]
+pub fn existing_data(rig: &Rig, name: &str, partitions: u32, config: &[(&str, &str)]) -> Seeded {
+    rig.kafka.create(name, partitions, config);
+    rig.kafka.seed(name)
+}
+
+/// Deletes a resource, and sees its topic kept for good: a topic whose deletion is only put off
+/// has its id and its record too.
+#[track_caller]
+pub fn delete_keeping(topic: &Object, data: &Seeded) {
+    let before = topic.get()["metadata"].take();
+    topic.delete().wait_gone();
+    data.assert_intact();
+    // With no finalizer, the operator has no say in it.
+    if !before["finalizers"].is_null() {
+        topic.wait_event_where("TopicKept", |event| {
+            event["reason"] == "TopicKept" && event["regarding"]["uid"] == before["uid"]
+        });
+    }
+}
+
+/// Waits for `Ready=False` with a message that has all these parts.
+#[track_caller]
+pub fn wait_refusals(topic: &Object, parts: &[&str]) {
+    topic.wait_for(&format!("be refused with {parts:?}"), |topic| {
+        let ready = condition(topic, "Ready");
+        let message = ready["message"].as_str().unwrap_or_default();
+        ready["status"] == "False" && parts.iter().all(|part| message.contains(part))
+    });
+}
+
+/// Waits for `ConfirmationNeeded`, with the annotation to paste.
+#[track_caller]
+pub fn wait_unconfirmed(topic: &Object, item: &str) {
+    topic.wait_refused("ConfirmationNeeded");
+    wait_refusals(topic, &[CONFIRM, item]);
+}
+
+/// The namespace of a user who forgets `strimzi.io/cluster-namespace`.
+pub fn with_one_label(rig: &Rig, namespace: &Namespace) -> Namespace {
+    namespace.with_labels(json!({"strimzi.io/cluster": rig.cluster}))
 }
 
 /// Waits for `Ready`, and gives the pinned name.

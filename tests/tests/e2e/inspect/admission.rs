@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use topickeeper_tests::*;
 
 use super::{command, shell, stream};
+use crate::common::{CONFIRM, delete_keeping, holding_data, in_force, with_one_label};
 
 struct Webhook {
     registration: Object,
@@ -242,4 +243,40 @@ fn without_kafka_a_settled_spec_tells_what_is_live() {
         "Decreasing partitions is not supported",
     );
     mistaken.patch_spec(json!({"replicas": 1})).wait_ready();
+}
+
+/// Waits for `kubectl apply` to accept a manifest, as a dry run, with all these words of warning.
+#[track_caller]
+fn wait_warned(rig: &Rig, manifest: &Value, words: &[&str]) {
+    let apply =
+        "kubectl apply --server-side --force-conflicts --dry-run=server --validate=false -f -";
+    let apply = shell(rig, apply).stdin(manifest.to_string());
+    wait_for(&format!("a warning with {words:?}"), || {
+        let said = apply.run().ok().stderr;
+        let warned = said.contains("Warning:") && words.iter().all(|word| said.contains(word));
+        warned.then_some(()).ok_or(said)
+    });
+}
+
+#[test]
+fn it_warns_of_what_needs_confirming_and_admits_whoever_would_save_a_topic() {
+    let rig = Rig::new();
+    let team = rig.tenant("team");
+    let _operator = rig.operator().watch(&[&team]).start();
+    let spec = |ms: u64| json!({"partitions": 3, "config": {"retention.ms": ms}});
+    let (owner, data) = holding_data(&rig, &team, "orders", spec(604_800_000));
+    in_force(team.policy("limits", json!({"maxPartitions": 2})));
+    let _webhook = Webhook::start(&rig, &team, &[]);
+
+    let slip = team.topic_manifest("orders", spec(604_800));
+    wait_warned(&rig, &slip, &[CONFIRM, "retention.ms=604800"]);
+    let unlabelled = with_one_label(&rig, &team).topic_manifest("moved", json!({}));
+    wait_warned(&rig, &unlabelled, &["strimzi.io/cluster-namespace"]);
+
+    let stranger = team.topic_manifest("stranger", json!({"partitions": 3}));
+    refused(dry_run(&rig, &stranger), "max-partitions");
+    let heir = team.topic_manifest("heir", json!({"topicName": data.topic, "partitions": 3}));
+    wait_warned(&rig, &heir, &["Managed by", "max-partitions"]);
+    team.apply(heir).wait_condition("Ready", "False");
+    delete_keeping(&owner, &data);
 }

@@ -4,6 +4,7 @@ use topickeeper_tests::{Kafka, Kube, Object, Rig, Value, json, unique, wait_eq};
 
 use super::support::cruise_control::{CruiseControl, Mood};
 use super::support::*;
+use crate::common::{CONFIRM, wait_unconfirmed};
 
 /// One test, so that the three brokers end with it.
 #[test]
@@ -105,7 +106,14 @@ fn cruise_control_raises_and_lowers_the_factor(rig: &Rig) {
     };
     finish(task, &[0, 1, 2]);
 
-    topic.patch_spec(json!({"replicas": 2}));
+    let data = rig.kafka.seed(&topic.name);
+    let asked = stand_in.tasks().len();
+    wait_unconfirmed(topic.patch_spec(json!({"replicas": 2})), "replicas=2");
+    topic.annotate(CONFIRM, "replicas=1");
+    install.resync();
+    wait_unconfirmed(&topic, "replicas=2");
+    assert_eq!(stand_in.tasks().len(), asked);
+    topic.annotate(CONFIRM, "replicas=2").wait_ready();
     let task = stand_in.wait_task();
     assert_eq!(task.factors, json!({"2": r"team\.orders"}));
     install.operator.wait_log("min.insync.replicas");
@@ -114,6 +122,7 @@ fn cruise_control_raises_and_lowers_the_factor(rig: &Rig) {
         json!({"state": "ongoing", "targetReplicas": 2, "sessionId": task.id}),
     );
     finish(task, &[0, 1]);
+    data.assert_intact();
     install.assert_settled();
 }
 
