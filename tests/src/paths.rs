@@ -1,6 +1,7 @@
 //! Where things are: the repository, the binary, tools and scratch space.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
@@ -52,7 +53,15 @@ pub fn tool(name: &str) -> PathBuf {
 pub fn strimzi_crds(version: &str) -> Option<PathBuf> {
     let dir = repository().join("../shared/strimzi/crds").join(version);
     if !dir.is_dir() {
-        eprintln!("skipped: {} is missing", dir.display());
+        // The test runner swallows what `eprintln!` prints, but not this.
+        let test = std::thread::current().name().unwrap_or("a test").to_owned();
+        let notice = format!(
+            "\nSKIPPED, wholly or in part: {test} needs {}\n",
+            dir.display()
+        );
+        std::io::stderr()
+            .write_all(notice.as_bytes())
+            .expect("stderr is open");
         return None;
     }
     Some(dir)

@@ -79,7 +79,9 @@ fn no_field_is_left_that_the_other_version_lacks() {
         (("1.2.0", "v1"), ("0.48.0", "v1beta2"), old_layout),
     ] {
         let (Some(sources), Some(targets)) = (schemas(from.0, from.1), schemas(to.0, to.1)) else {
-            return eprintln!("skipped: Strimzi's CRDs are not in ../shared");
+            // The test runner swallows what `eprintln!` prints, but not this.
+            let notice = b"\nSKIPPED: the test of the schemas needs Strimzi's CRDs in ../shared\n";
+            return std::io::Write::write_all(&mut std::io::stderr(), notice).unwrap();
         };
         assert_eq!(sources.len(), 10);
         for ((header, source), (_, target)) in sources.iter().zip(&targets) {
