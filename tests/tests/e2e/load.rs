@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use topickeeper_tests::{
-    ApiRequest, ApiTrouble, Crds, DEADLINE, Rig, cli, json, scratch_dir, wait_eq, wait_until,
+    ApiRequest, ApiTrouble, Crds, DEADLINE, Rig, cli, json, wait_eq, wait_until,
 };
 
 use crate::common::{MANAGED, kafka_name};
@@ -40,31 +40,17 @@ fn a_backlog_across_namespaces_shares_its_lists_of_policies() {
 
 #[test]
 fn the_benchmark_gives_every_figure() {
-    let chart = scratch_dir("bench").join("chart.svg");
-    let bench = cli(["--topics=20", "--rounds=1", "--chart"]).args([&chart]);
-    let bench = bench.program(env!("CARGO_BIN_EXE_bench"));
+    let bench = cli(["--topics=4,20"]).program(env!("CARGO_BIN_EXE_bench"));
     let table = bench.limit(10 * DEADLINE).run().ok().stdout;
     for row in [
-        "| Delete 2 topics |",
+        "| Delete 4 topics |",
         "| Create 20 topics |",
-        "| Create 20 topics under a quota",
-        "| Change 2, careful |",
-        "| Restart, 20 Ready topics | 0 writes, 0 gets,",
-        "| Wait for a resync, 20 Ready topics | 0 writes, 0 gets,",
-        "| Three tries without Kafka, 20 Ready topics | 0 writes, 0 gets,",
-        "| One topic on an idle operator",
+        "| Change 20 topics |",
+        "| Peak memory, working on 20 topics |",
         "| One tenant's topic while another has 10 waiting",
-        "| Delete 10 topics: SIGTERM to exit",
-        "| 2 namespaces under `*`, against one, at rest | 2 watches,",
-        "| ConversionReview, 20 topics |",
     ] {
         assert!(table.contains(row), "no {row:?} in:\n{table}");
     }
-    assert!(
-        std::fs::read_to_string(chart)
-            .unwrap()
-            .contains("Change 20 topics")
-    );
 }
 
 #[test]

@@ -6,7 +6,6 @@ use futures::{Stream, StreamExt, stream};
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use topickeeper_tests::{Api, DEADLINE, Value};
 
-#[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
     root: String,
@@ -20,7 +19,7 @@ pub fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
 }
 
 /// An HTTP client that trusts one certificate.
-pub fn trusting(pem: &[u8]) -> reqwest::Client {
+fn trusting(pem: &[u8]) -> reqwest::Client {
     let root = reqwest::Certificate::from_pem(pem).expect("PEM");
     let builder = reqwest::Client::builder().no_proxy().tls_certs_only([root]);
     builder.build().expect("an HTTP client")
@@ -52,23 +51,6 @@ impl Client {
         json(self.request(Method::PUT, &path).json(topic)).await
     }
 
-    /// An array is a JSON patch, and an object is a merge patch.
-    pub async fn patch(&self, topic: &Value, subresource: &str, patch: &Value) -> Value {
-        let kind = if patch.is_array() { "json" } else { "merge" };
-        let request = self.request(Method::PATCH, &(path(topic) + subresource));
-        let request = request.header("content-type", format!("application/{kind}-patch+json"));
-        json(request.body(patch.to_string())).await
-    }
-
-    /// Watches every namespace from now on, and throws the events away unread.
-    pub async fn watch_blindly(&self) -> impl Future<Output = ()> + use<> {
-        let list = self.page("/kafkatopics?limit=1").await;
-        let version = text(&list, "/metadata/resourceVersion");
-        let path = format!("/kafkatopics?watch=true&resourceVersion={version}");
-        let chunks = send(self.request(Method::GET, &path)).await.bytes_stream();
-        chunks.for_each(async |chunk| drop(chunk.expect("a watch that lasts")))
-    }
-
     pub async fn delete_all(&self, namespace: &str) {
         send(self.request(Method::DELETE, &collection(namespace)))
             .await
@@ -96,10 +78,6 @@ impl Client {
         items(&mut self.page("/kafkatopics?resourceVersion=0").await)
     }
 
-    pub async fn list_policies(&self) {
-        self.page("/kafkatopicpolicies?limit=500").await;
-    }
-
     /// Each new state of a namespace's topics.
     pub async fn watch(&self, namespace: &str) -> impl Stream<Item = Value> + use<> {
         let path = format!("{}?watch=true&resourceVersion=0", collection(namespace));
@@ -116,7 +94,7 @@ impl Client {
         })
     }
 
-    /// A restarted API server answers a list with 429 while it fills its cache of the kind.
+    /// A new API server answers a list with 429 while it fills its cache of the kind.
     async fn page(&self, path: &str) -> Value {
         let started = Instant::now();
         loop {

@@ -27,48 +27,19 @@ pub fn peak_megabytes(pid: u32) -> f64 {
     process_status(pid, "VmHWM") as f64 * 1024.0 / 1e6
 }
 
-pub fn threads(pid: u32) -> f64 {
-    process_status(pid, "Threads") as f64
-}
-
-struct Usage {
-    pid: u32,
-    program: String,
-    cpu_seconds: f64,
-}
-
-/// This process and each of its living children.
-fn family() -> impl Iterator<Item = Usage> {
+/// Of this process and its living children.
+fn cpu_seconds() -> f64 {
     let own = std::process::id().to_string();
     let processes = std::fs::read_dir("/proc").expect("/proc").flatten();
-    processes.filter_map(move |entry| {
+    let seconds = processes.filter_map(|entry| {
         let stat = std::fs::read_to_string(entry.path().join("stat")).ok()?;
         let (pid, rest) = stat.split_once(" (")?;
-        let (program, rest) = rest.rsplit_once(") ")?;
-        let fields = Vec::from_iter(rest.split(' '));
+        let fields: Vec<_> = rest.rsplit_once(") ")?.1.split(' ').collect();
         let ticks = |index: usize| fields.get(index)?.parse::<f64>().ok();
-        let usage = Usage {
-            pid: pid.parse().ok()?,
-            program: program.into(),
-            cpu_seconds: (ticks(11)? + ticks(12)?) / TICKS_PER_SECOND,
-        };
-        (pid == own || fields[1] == own).then_some(usage)
-    })
-}
-
-pub fn cpu_seconds(pid: u32) -> f64 {
-    let usage = family().find(|usage| usage.pid == pid);
-    usage.expect("the process runs").cpu_seconds
-}
-
-/// Of the API server, etcd and Kafka.
-pub fn server_cpu_seconds() -> [f64; 3] {
-    let family = Vec::from_iter(family());
-    ["kube-apiserver", "etcd", "java"].map(|program| {
-        let usage = family.iter().find(|usage| usage.program == program);
-        let usage = usage.unwrap_or_else(|| panic!("no {program} runs"));
-        usage.cpu_seconds
-    })
+        let seconds = (ticks(11)? + ticks(12)?) / TICKS_PER_SECOND;
+        (pid == own || fields[1] == own).then_some(seconds)
+    });
+    seconds.sum()
 }
 
 /// Servers go on working after they have answered, and the next measurement must not pay for it.
@@ -76,11 +47,10 @@ pub fn wait_until_quiet() {
     const LOOK: Duration = Duration::from_millis(300);
     const MOST_CORES: f64 = 0.25;
     let started = Instant::now();
-    let total = || family().map(|usage| usage.cpu_seconds).sum::<f64>();
     while started.elapsed() < Duration::from_secs(60) {
-        let before = total();
+        let before = cpu_seconds();
         std::thread::sleep(LOOK);
-        if total() - before < MOST_CORES * LOOK.as_secs_f64() {
+        if cpu_seconds() - before < MOST_CORES * LOOK.as_secs_f64() {
             return;
         }
     }

@@ -2,115 +2,64 @@
 //! any operator must. The result is Markdown on stdout. `docs/performance.md` explains the method.
 
 mod backlog;
-mod chart;
 mod client;
+mod flood;
 mod floor;
-mod footprint;
-mod gauge;
-mod latency;
 mod machine;
-mod offline;
-mod report;
-mod resting;
-mod run;
 mod stage;
-mod stop;
-mod turns;
-
-use std::path::PathBuf;
 
 use clap::Parser;
 
-use crate::backlog::Extras;
-use crate::offline::Offline;
-use crate::report::Report;
-use crate::stage::Stage;
+use crate::stage::{Stage, Work};
+
+/// The most that our time may be, over the floor's.
+const MOST_RATIO: f64 = 1.5;
+/// The most that a quiet tenant may wait, as a share of the flood's time.
+const MOST_PERCENT: f64 = 10.0;
+const MOST_MEGABYTES: f64 = 150.0;
 
 #[derive(Parser)]
 #[command(name = "./dev bench", bin_name = "./dev bench")]
 struct Args {
-    /// The large backlog. The small one is a tenth of it, and the flood is half
-    #[arg(long, default_value = "10000", value_parser = clap::value_parser!(u16).range(20..=15_000))]
-    topics: u16,
-
-    /// How often each figure is measured. The small backlog gets three times as many
-    #[arg(long, default_value = "3", value_parser = clap::value_parser!(u16).range(1..))]
-    rounds: u16,
-
-    /// Measure only these
-    #[arg(long, value_enum, value_delimiter = ',')]
-    only: Vec<Part>,
-
-    /// Draw the ratios to the floor into this SVG file
-    #[arg(long, value_name = "FILE")]
-    chart: Option<PathBuf>,
+    /// The size of each backlog. The flood is half of the largest
+    #[arg(long, default_value = "1000,10000", value_delimiter = ',', value_parser = clap::value_parser!(u16).range(2..=15_000))]
+    topics: Vec<u16>,
 }
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Part {
-    SmallBacklog,
-    LargeBacklog,
-    Quota,
-    OneTopic,
-    Flood,
-    Stop,
-    Footprint,
-    Offline,
-}
-
-/// A short run feels more of the machine's noise.
-const SMALL_ROUNDS: usize = 3;
 
 fn main() {
-    let args = Args::parse();
-    let wants = |part| args.only.is_empty() || args.only.contains(&part);
-    let (large, rounds) = (usize::from(args.topics), usize::from(args.rounds));
-    let small = large / 10;
-    let mut report = Report::default();
-    let mut offline = wants(Part::Offline).then(|| Offline::new(large));
-    let stage = (args.only != [Part::Offline]).then(|| {
-        let mut stage = Stage::new(small.min(100));
-        backlog::warm_up(&stage, small);
-        floor::calibrate(&mut stage, small);
-        report.note(format!("The floor did best with {}.", stage.pace));
-        stage
-    });
+    let mut sizes: Vec<_> = Args::parse().topics.into_iter().map(usize::from).collect();
+    sizes.sort_unstable();
+    let (smallest, largest) = (sizes[0], sizes[sizes.len() - 1]);
+    let stage = Stage::new(smallest.min(100));
+    backlog::warm_up(&stage, smallest.min(1000));
 
-    let one_topic = (stage.as_ref().filter(|_| wants(Part::OneTopic)))
-        .map(|stage| latency::one_topic(stage, small.min(30), rounds, &mut report));
-    if let Some(offline) = &offline {
-        offline.measure_small(one_topic, &mut report);
-    }
-    if let Some(stage) = &stage {
-        let few = wants(Part::SmallBacklog)
-            .then(|| backlog::measure(stage, small, SMALL_ROUNDS * rounds, None, &mut report));
-        let many = wants(Part::LargeBacklog).then(|| {
-            let extras = Some(Extras::new(offline.as_mut()));
-            backlog::measure(stage, large, rounds, extras, &mut report)
-        });
-        if let Some((few, many)) = few.as_ref().zip(many.as_ref()) {
-            backlog::compare_cpu(few, many, &mut report);
+    println!("| Work | Measured | Against | Result | Target | Met |\n|---|---|---|---|---|---|");
+    for count in sizes {
+        let floor = backlog::by_floor(&stage, count);
+        let (ours, peak) = backlog::by_operator(&stage, count);
+        for ((work, ours), floor) in Work::ALL.into_iter().zip(ours).zip(floor) {
+            let ratio = ours / floor;
+            println!(
+                "| {work:?} {count} topics | {ours:.1} s | {floor:.1} s | {ratio:.2}× | {MOST_RATIO}× | {} |",
+                met(ratio <= MOST_RATIO)
+            );
         }
-        if wants(Part::Quota) {
-            backlog::measure_quota(stage, large, many.as_ref(), &mut report);
-        }
-        if wants(Part::Flood) {
-            latency::flood(stage, large / 2, rounds, &mut report);
-        }
-        if wants(Part::Stop) {
-            stop::measure(stage, large / 2, &mut report);
-        }
-        if wants(Part::Footprint) {
-            footprint::measure(stage, small, rounds, &mut report);
-        }
-    }
-    if let Some(offline) = offline {
-        offline.report_large(&mut report);
+        println!(
+            "| Peak memory, working on {count} topics | {peak:.0} MB | | | {MOST_MEGABYTES} MB | {} |",
+            met(peak < MOST_MEGABYTES)
+        );
     }
 
-    print!("{report}");
-    if let Some(path) = &args.chart {
-        std::fs::write(path, chart::svg(&report.ratios))
-            .unwrap_or_else(|error| panic!("cannot write {}: {error}", path.display()));
-    }
+    let count = largest / 2;
+    let (p99, flood) = flood::measure(&stage, count);
+    let percent = 100.0 * p99 / flood;
+    println!(
+        "| One tenant's topic while another has {count} waiting, p99 | {p99:.2} s | {flood:.1} s | {percent:.1}% | {MOST_PERCENT}% | {} |",
+        met(percent < MOST_PERCENT)
+    );
+    println!("\nMeasured on {}.", machine::describe());
+}
+
+fn met(is_met: bool) -> &'static str {
+    if is_met { "yes" } else { "**no**" }
 }

@@ -1,22 +1,20 @@
 //! The servers, the work that is left waiting on them, and the proof that it was done.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::{StreamExt, stream};
-use topickeeper_core::topic::FINALIZER;
 use topickeeper_tests::{
-    Account, Crds, DEADLINE, Kafka, Kube, Metrics, Namespace, Operator, OperatorBuilder, Rig,
-    Value, block_on, condition, json, scratch_dir, wait_within,
+    Account, Crds, DEADLINE, Kafka, Kube, Namespace, OperatorBuilder, Rig, Value, block_on,
+    condition, json, scratch_dir, wait_within,
 };
 
 use crate::client::{Client, text};
-use crate::floor::Pace;
 use crate::machine;
 
 pub const RETENTION: &str = "retention.ms";
-pub const POLICY: &str = "tenants";
+pub const FINALIZER: &str = "strimzi.io/topic-operator";
 /// Every tenant's namespace starts with this, and so does every topic.
-const TENANTS: &str = "team-";
+pub const TENANTS: &str = "team-";
 /// For work that has stopped getting anywhere.
 pub const PATIENCE: Duration = DEADLINE.saturating_mul(5);
 
@@ -30,7 +28,7 @@ pub enum Work {
 impl Work {
     pub const ALL: [Self; 3] = [Self::Create, Self::Change, Self::Delete];
 
-    fn retention(self) -> &'static str {
+    pub fn retention(self) -> &'static str {
         match self {
             Self::Create => "86400000",
             Self::Change | Self::Delete => "172800000",
@@ -44,20 +42,15 @@ pub struct Stage {
     pub admin: Client,
     /// The floor and the operator both run under it, so authorising them costs the same.
     pub account: Account,
-    pub pace: Pace,
 }
 
 pub fn topic_spec() -> Value {
     json!({"partitions": 1, "replicas": 1, "config": {RETENTION: Work::Create.retention()}})
 }
 
-/// So that every topic is reviewed by a module.
-pub fn policy_spec() -> Value {
+/// It admits the tenants, and has every topic reviewed by a module.
+fn policy_spec() -> Value {
     json!({"namespaces": [format!("{TENANTS}*")], "maxPartitions": 24, "allowedConfigs": [RETENTION]})
-}
-
-pub fn tenant_name(number: usize) -> String {
-    format!("{TENANTS}{number:04}")
 }
 
 pub fn is_ready(topic: &Value) -> bool {
@@ -79,15 +72,14 @@ impl Stage {
                     .start()
             },
         );
-        rig.home.policy(POLICY, policy_spec());
+        rig.home.policy("tenants", policy_spec());
         let account = rig.operator().watch_all().start().account.clone();
         Self {
             tenants: (0..namespaces)
-                .map(|number| rig.namespace(&tenant_name(number)))
+                .map(|number| rig.namespace(&format!("{TENANTS}{number:04}")))
                 .collect(),
             admin: Client::new(&rig.kube, "tenant"),
             account,
-            pace: Pace::default(),
             rig,
         }
     }
@@ -130,7 +122,10 @@ impl Stage {
         });
         self.wait_for_cache(work, count);
         // Otherwise a run may or may not pay for collecting the garbage of those before it.
-        (self.rig.kube.request("GET", "/debug/pprof/heap?gc=1", None)).ok();
+        self.rig
+            .kube
+            .request("GET", "/debug/pprof/heap?gc=1", None)
+            .ok();
         machine::wait_until_quiet();
     }
 
@@ -176,41 +171,5 @@ impl Stage {
             });
             wrong.map_or(Ok(()), |live| Err(format!("{live:?}")))
         });
-    }
-
-    /// The API server's own count of its requests and watches.
-    pub fn api_metrics(&self) -> Metrics {
-        let page = self.rig.kube.request("GET", "/metrics", None).ok();
-        Metrics {
-            text: page.as_str().expect("a text page").into(),
-        }
-    }
-}
-
-pub fn is_idle(metrics: &Metrics) -> bool {
-    let gauges = ["topickeeper_queue_depth", "topickeeper_passes_in_flight"];
-    gauges
-        .iter()
-        .all(|name| metrics.get(name, &[]) == Some(0.0))
-}
-
-/// Waits until `done` gives 1. A scrape takes CPU from the work, so they come often only near the end.
-pub fn follow(operator: &Operator, done: impl Fn(&Metrics) -> f64) {
-    const SOON: Duration = Duration::from_millis(10);
-    let started = Instant::now();
-    let mut advanced = (0.0, started);
-    loop {
-        assert_eq!(operator.exit_status(), None, "the operator ended");
-        let page = operator.http("/metrics");
-        let share = page.map_or(0.0, |(_, text)| done(&Metrics { text }));
-        if share >= 1.0 {
-            return;
-        }
-        if share > advanced.0 {
-            advanced = (share, Instant::now());
-        }
-        assert!(advanced.1.elapsed() < PATIENCE, "stuck at {share}");
-        let left = started.elapsed().mul_f64((1.0 - share) / share.max(0.5));
-        std::thread::sleep((left / 2).max(SOON));
     }
 }
