@@ -45,12 +45,15 @@ impl Stage {
             ("retain", json!({"deletion": "Retain"})),
         ];
         let teams = Vec::from(teams.map(|(name, policy)| (rig.namespace(name), policy)));
+        // Under `*`, only an admitted namespace may adopt the topics that it has let go.
+        let names: Vec<_> = teams.iter().map(|(namespace, _)| &namespace.name).collect();
+        rig.home.policy("admitted", json!({"namespaces": names}));
         let (proxy, gate) = (rig.kube.proxy(seed), rig.kafka.gate());
         let operator = rig.operator().api_proxy(&proxy.url()).through(&gate);
         let operator = operator.env("STRIMZI_CLIENT_ID", CLIENT_ID);
         // Frequent resyncs add races, and rare ones cannot cover up for a missed event.
         let operator = if seed.is_multiple_of(2) {
-            let namespaces = Vec::from_iter(teams.iter().map(|(namespace, _)| namespace));
+            let namespaces: Vec<_> = teams.iter().map(|(namespace, _)| namespace).collect();
             operator.watch(&namespaces).resync(Duration::from_secs(5))
         } else {
             operator.watch_all()
