@@ -15,6 +15,7 @@ mod keeping;
 mod load;
 mod manual;
 mod modules;
+mod requests;
 mod running;
 mod strimzi;
 mod tenancy;

@@ -2,48 +2,13 @@
 
 use topickeeper_tests::{Rig, Value, json, wait_eq, wait_until};
 
-use crate::common::{resyncing, settle};
-
-#[test]
-fn many_topics_take_few_kafka_requests_two_writes_each_and_none_on_a_restart() {
-    let rig = Rig::new();
-    let teams = [rig.tenant("a"), rig.tenant("b")];
-    let names = Vec::from_iter((0..30).map(|n| format!("t{n}")));
-    let topics = teams
-        .iter()
-        .flat_map(|team| names.iter().map(|name| team.topic(name, json!({}))));
-    let topics = Vec::from_iter(topics);
-    let gate = rig.kafka.gate();
-    let mut operator =
-        resyncing(rig.operator().watch(&[&teams[0], &teams[1]]).through(&gate)).start();
-    for topic in &topics {
-        topic.wait_ready();
-    }
-    settle(&operator);
-    let kafka_writes = gate.writes();
-    assert!(
-        kafka_writes <= topics.len() / 2,
-        "{kafka_writes} requests created the topics"
-    );
-    assert_eq!(operator.writes().len(), 2 * topics.len());
-
-    operator.restart();
-    settle(&operator);
-    assert_eq!(
-        (gate.writes(), operator.writes().len()),
-        (kafka_writes, 2 * topics.len())
-    );
-    let about_one = operator
-        .requests()
-        .into_iter()
-        .find(|r| r.verb == "get" && r.resource == "kafkatopics");
-    assert_eq!(about_one, None);
-}
+use crate::common::platform_policy;
 
 #[test]
 fn a_topic_that_makes_kafka_reject_a_whole_request_fails_alone() {
     let rig = Rig::new();
     let team = rig.tenant("team");
+    platform_policy(&rig, "wide", &[&team], json!({"maxPartitions": 20_000}));
     let huge = team.topic("huge", json!({"partitions": 20_000}));
     let odd = team.topic("odd", json!({"config": {"retention.ms": "a\u{0}b"}}));
     let small = ["a", "z"].map(|name| team.topic(name, json!({})));
@@ -95,12 +60,11 @@ fn json_logs_are_one_object_a_line_whatever_users_write() {
     team.topic("odd", json!({"topicName": "x\n\u{1b}[2J"}))
         .wait_refused("PolicyViolation");
     operator.wait_log("is not ready");
-    let lines = Vec::from_iter(
-        operator
-            .log()
-            .lines()
-            .map(|line| serde_json::from_str::<Value>(line).unwrap()),
-    );
+    let lines: Vec<_> = operator
+        .log()
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap())
+        .collect();
     let created = lines
         .iter()
         .find(|line| line["message"] == "created a topic")
