@@ -92,7 +92,7 @@ fn print_topics(kafka: &Kafka, topics: &[Value]) {
     println!("\n{}\n\n{}\n", table.trim_fmt(), refusals.join("\n"));
     println!(
         "All topics in Kafka: {}",
-        Vec::from_iter(kafka.names("")).join(", ")
+        kafka.names("").into_iter().collect::<Vec<_>>().join(", ")
     );
 }
 

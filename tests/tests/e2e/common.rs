@@ -56,6 +56,19 @@ pub fn holding_data(rig: &Rig, namespace: &Namespace, name: &str, spec: Value) -
     (topic, data)
 }
 
+/// The same, with its deletion confirmed, so that the trash hides no deletion, right or wrong.
+#[track_caller]
+pub fn deletable_data(
+    rig: &Rig,
+    namespace: &Namespace,
+    name: &str,
+    spec: Value,
+) -> (Object, Seeded) {
+    let (topic, data) = holding_data(rig, namespace, name, spec);
+    topic.annotate(CONFIRM, "delete");
+    (topic, data)
+}
+
 /// A topic that no resource has made, with a record in it.
 #[track_caller]
 pub fn existing_data(rig: &Rig, name: &str, partitions: u32, config: &[(&str, &str)]) -> Seeded {
@@ -117,7 +130,7 @@ pub fn platform_policy(
     namespaces: &[&Namespace],
     mut spec: Value,
 ) -> Object {
-    spec["namespaces"] = json!(Vec::from_iter(namespaces.iter().map(|n| &n.name)));
+    spec["namespaces"] = json!(namespaces.iter().map(|n| &n.name).collect::<Vec<_>>());
     rig.home.policy(name, spec)
 }
 

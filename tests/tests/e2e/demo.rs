@@ -20,11 +20,10 @@ fn the_demo_shows_two_teams_and_leaves_nothing_behind_even_when_killed() {
             .ok_or_else(String::new)
     });
     let output = demo.log();
-    let lines = Vec::from_iter(
-        output
-            .lines()
-            .map(|line| Vec::from_iter(line.split_whitespace()).join(" ")),
-    );
+    let lines: Vec<_> = output
+        .lines()
+        .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect();
     assert_printed(&Page::read("README.md").blocks[1].text, &output);
     assert_printed("All topics in Kafka: team-a.orders, team-b.orders", &output);
 

@@ -40,8 +40,9 @@ impl Pair {
     fn load(&self) -> Vec<Object> {
         self.gate.hold_answers();
         let asked = self.gate.requests().len();
-        let topics =
-            Vec::from_iter((0..LOAD).map(|n| self.tenant.topic(&format!("t{n}"), json!({}))));
+        let topics: Vec<_> = (0..LOAD)
+            .map(|n| self.tenant.topic(&format!("t{n}"), json!({})))
+            .collect();
         wait_until("the leader to be at work", || {
             self.gate.requests().len() > asked
         });

@@ -79,7 +79,7 @@ fn configs_that_a_restarted_broker_takes_from_a_deleted_namesake_are_removed() {
     kafka.alter(&name, "segment.ms", None);
     kafka.alter(&name, "flush.ms", Some("80000"));
     kafka.wait_config(&name, "flush.ms", Some("80000"));
-    let keys = || Vec::from_iter(kafka.topic(&name).config.into_keys());
+    let keys = || kafka.topic(&name).config.into_keys().collect::<Vec<_>>();
     assert_eq!(keys(), ["flush.ms", "retention.ms", "segment.ms"]);
 
     let _operator = rig.operator().watch(&[&team]).start();
@@ -116,7 +116,9 @@ fn while_kafka_is_down_it_backs_off_and_rewrites_no_status_even_after_a_restart(
     let written = |operator: &Operator| {
         let writes = operator.writes().into_iter().skip(writes);
         let writes = writes.filter(|write| !write.name.starts_with("late."));
-        Vec::from_iter(writes.map(|write| format!("{} {}", write.resource, write.name)))
+        writes
+            .map(|write| format!("{} {}", write.resource, write.name))
+            .collect::<Vec<_>>()
     };
 
     let since = Instant::now();
@@ -163,5 +165,9 @@ fn while_kafka_is_down_it_backs_off_and_rewrites_no_status_even_after_a_restart(
     let names = teams
         .iter()
         .flat_map(|team| rig.kafka.names(&team.prefixed("")));
-    block_on(rig.kafka.admin().delete(&Vec::from_iter(names)));
+    block_on(
+        rig.kafka
+            .admin()
+            .delete(&names.into_iter().collect::<Vec<_>>()),
+    );
 }

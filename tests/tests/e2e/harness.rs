@@ -72,12 +72,11 @@ fn an_account_has_only_its_rights_and_its_requests_are_counted() {
     );
 
     let seen = || {
-        Vec::from_iter(
-            account
-                .requests()
-                .iter()
-                .map(|r| format!("{} {} {}", r.verb, r.resource, r.code)),
-        )
+        account
+            .requests()
+            .iter()
+            .map(|r| format!("{} {} {}", r.verb, r.resource, r.code))
+            .collect::<Vec<_>>()
     };
     wait_eq(
         "the audit log",

@@ -184,7 +184,10 @@ fn each_bad_topic_of_a_batch_fails_alone() {
         .into_iter()
         .map(|answer| answer.unwrap().map(|live| (live.id, live.partitions.len())));
     let found = Some((created.id, 3));
-    assert_eq!(Vec::from_iter(seen), [found.clone(), None, None, found]);
+    assert_eq!(
+        seen.into_iter().collect::<Vec<_>>(),
+        [found.clone(), None, None, found]
+    );
 
     let deleted = block_on(admin.delete(&[a.clone(), absent, a]));
     assert_eq!(
@@ -197,7 +200,8 @@ fn each_bad_topic_of_a_batch_fails_alone() {
             .unwrap()
             .into_iter()
             .filter(|listed| listed.name.starts_with(&prefix));
-        Vec::from_iter(ours.map(|listed| (listed.name, listed.partitions, listed.replicas)))
+        ours.map(|listed| (listed.name, listed.partitions, listed.replicas))
+            .collect::<Vec<_>>()
     });
 }
 
@@ -251,7 +255,7 @@ fn every_call_times_out_and_a_late_answer_does_no_harm() {
     let errors = block_on(join_all(
         calls.map(|((_, call), (_, admin, names))| call(admin, names)),
     ));
-    let kinds = Vec::from_iter(errors.into_iter().map(|error| Some(error?.kind)));
+    let kinds: Vec<_> = errors.into_iter().map(|error| Some(error?.kind)).collect();
     assert_eq!(kinds, [Some(KafkaErrorKind::Unavailable); CALLS.len()]);
     for (gate, admin, _) in &clients {
         gate.open();
@@ -324,7 +328,7 @@ fn no_write_is_left_waiting_on_a_throttled_connection() {
         tokio::join!(biased; admin.create(&large), late)
     });
     assert_eq!((created, gate.counts().throttled), (vec![Ok(())], 1));
-    let kinds = Vec::from_iter(late.into_iter().map(|error| Some(error?.kind)));
+    let kinds: Vec<_> = late.into_iter().map(|error| Some(error?.kind)).collect();
     assert_eq!(kinds, [Some(KafkaErrorKind::Unavailable); 4]);
     assert_eq!(gate.writes(), 1);
     kafka.delete(&large[0].name);

@@ -68,14 +68,16 @@ fn all_namespaces_take_one_watch_per_kind_and_leave_out_exclusions() {
     settle(&operator);
     assert_eq!(excluded.status(), Value::Null);
     let requests = operator.requests();
-    let mut watches = Vec::from_iter(
-        requests
-            .iter()
-            .filter(|r| r.verb == "watch")
-            .map(|r| &*r.resource),
-    );
+    let mut watches: Vec<_> = requests
+        .iter()
+        .filter(|r| r.verb == "watch")
+        .map(|r| &*r.resource)
+        .collect();
     watches.sort_unstable();
-    assert_eq!(watches, ["kafkatopicpolicies", "kafkatopics"]);
+    assert_eq!(
+        watches,
+        ["deletedkafkatopics", "kafkatopicpolicies", "kafkatopics"]
+    );
     assert_eq!(
         requests
             .iter()
@@ -141,7 +143,12 @@ fn resources_that_lack_the_second_label_are_counted_and_left_alone() {
     };
     assert_eq!(unlabelled(), 2.0);
     settle(&operator);
-    assert_eq!(operator.writes(), []);
+    let written: Vec<_> = operator
+        .writes()
+        .into_iter()
+        .map(|write| write.resource)
+        .collect();
+    assert_eq!(written, ["events"; 2], "each is warned once");
 
     for object in [topic, policy] {
         object

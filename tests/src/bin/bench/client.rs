@@ -86,11 +86,15 @@ impl Client {
         chunks.flat_map(move |chunk| {
             unfinished.extend_from_slice(&chunk.expect("a watch that lasts"));
             let whole = unfinished.iter().rposition(|&byte| byte == b'\n');
-            let lines = Vec::from_iter(unfinished.drain(..whole.map_or(0, |last| last + 1)));
+            let lines: Vec<_> = unfinished
+                .drain(..whole.map_or(0, |last| last + 1))
+                .collect();
             let events = serde_json::Deserializer::from_slice(&lines).into_iter::<Value>();
-            stream::iter(Vec::from_iter(
-                events.map(|event| event.expect("JSON")["object"].take()),
-            ))
+            stream::iter(
+                events
+                    .map(|event| event.expect("JSON")["object"].take())
+                    .collect::<Vec<_>>(),
+            )
         })
     }
 

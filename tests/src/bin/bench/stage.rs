@@ -140,7 +140,9 @@ impl Stage {
             let topics = block_on(self.admin.list_cached());
             let (waiting, listed) = (topics.iter().filter(waits).count(), topics.len());
             let is_whole = waiting == listed && (work != Work::Create || listed == count);
-            (is_whole.then_some(())).ok_or(format!("{waiting} of {listed} wait"))
+            is_whole
+                .then_some(())
+                .ok_or(format!("{waiting} of {listed} wait"))
         });
     }
 
@@ -163,7 +165,10 @@ impl Stage {
             let is_held = topic["metadata"]["finalizers"][0] == FINALIZER;
             assert!(is_ready(topic) && is_held, "not done: {topic}");
         }
-        let names = Vec::from_iter(topics.iter().map(|t| text(t, "/status/topicName").into()));
+        let names: Vec<_> = topics
+            .iter()
+            .map(|t| text(t, "/status/topicName").into())
+            .collect();
         wait_within(PATIENCE, "Kafka to show the configs", || {
             let described = block_on(self.rig.kafka.admin().describe(&names));
             let wrong = described.iter().find(|live| {

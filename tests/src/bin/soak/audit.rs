@@ -40,7 +40,10 @@ pub fn check(tenant: &Tenant, stray_keys: StrayKeys) {
             }
         }
         problems.extend(strays.iter().map(|name| format!("{name} should be gone")));
-        (problems.is_empty().then_some(())).ok_or_else(|| problems.join("\n"))
+        problems
+            .is_empty()
+            .then_some(())
+            .ok_or_else(|| problems.join("\n"))
     });
     for slot in &tenant.slots {
         let Some(data) = &slot.data else { continue };

@@ -48,7 +48,9 @@ fn main() {
     history.announce(format_args!("Starting the servers, for seed {seed}"));
     let stage = Stage::start(seed, Arc::clone(&history));
     let tenants = stage.teams.iter();
-    let mut tenants = Vec::from_iter(tenants.map(|team| Tenant::new(&stage, team, random.fork())));
+    let mut tenants: Vec<_> = tenants
+        .map(|team| Tenant::new(&stage, team, random.fork()))
+        .collect();
     let mut faults = Faults::new(&stage, random.fork());
 
     history.announce("Faults, while the operator is killed again and again");

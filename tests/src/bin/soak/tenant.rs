@@ -66,10 +66,12 @@ impl<'a> Tenant<'a> {
             tally: BTreeMap::new(),
             serial: 0,
         };
-        tenant.slots = Vec::from_iter((0..SLOTS).map(|_| Slot {
-            name: tenant.fresh("t"),
-            ..Slot::default()
-        }));
+        tenant.slots = (0..SLOTS)
+            .map(|_| Slot {
+                name: tenant.fresh("t"),
+                ..Slot::default()
+            })
+            .collect::<Vec<_>>();
         tenant
     }
 

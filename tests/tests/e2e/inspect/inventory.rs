@@ -33,7 +33,7 @@ fn topics_shows_owners_quota_use_unowned_topics_and_where_values_come_from() {
         ])
     });
     assert_eq!(
-        Value::from_iter(rows),
+        rows.into_iter().collect::<Value>(),
         json!([
             [a.prefixed("orders"), "orders", "Ready", 3],
             [a.prefixed("stray"), null, "Unowned", 2]
@@ -71,7 +71,7 @@ fn topics_shows_owners_quota_use_unowned_topics_and_where_values_come_from() {
 }
 
 #[test]
-fn applying_what_import_writes_changes_nothing_in_kafka() {
+fn applying_what_import_writes_changes_no_value_in_kafka() {
     let rig = Rig::new();
     let (team, empty) = (rig.tenant("team"), rig.tenant("empty"));
     let defaults = json!({"compression.type": "zstd", "retention.ms": 999_999_999_999_u64});
@@ -79,6 +79,8 @@ fn applying_what_import_writes_changes_nothing_in_kafka() {
         "platform",
         json!({"namespaces": [team.name], "maxPartitions": 4, "defaults": defaults}),
     );
+    rig.home
+        .policy("admit", json!({"namespaces": [empty.name]}));
     let plain = [
         team.prefixed("orders"),
         team.prefixed("Orders_V2"),
@@ -99,14 +101,10 @@ fn applying_what_import_writes_changes_nothing_in_kafka() {
         .create(&team.prefixed("app-store-changelog"), 1, &[]);
     rig.kafka.create(&team.prefixed("sync.internal"), 1, &[]);
     rig.kafka.create(&team.prefixed("wide"), 5, &[]);
-    let gate = rig.kafka.gate();
-    let _operator = rig.operator().watch_all().through(&gate).start();
+    let _operator = rig.operator().watch_all().start();
     team.topic("taken", json!({"topicName": team.prefixed("owned")}))
         .wait_ready();
-    let (writes, before) = (
-        gate.writes(),
-        plain.clone().map(|name| rig.kafka.topic(&name)),
-    );
+    let before = plain.clone().map(|name| rig.kafka.topic(&name));
 
     let import = rig
         .cli(["import", &team.prefixed("*"), &empty.prefixed("*")])
@@ -118,19 +116,31 @@ fn applying_what_import_writes_changes_nothing_in_kafka() {
         .stderr_has("--include-streams")
         .stderr_has("--include-internal");
     let objects = rig.kube.apply_yaml(&run.stdout);
-    let mut bound = Vec::from_iter(objects.iter().map(|object| {
-        let status = object.wait_ready()["status"].take();
-        assert_eq!(list(&status["conditions"]).len(), 1, "{status}");
-        let name = status["topicName"].as_str().unwrap().to_owned();
-        assert!(name.starts_with(&object.namespace));
-        name
-    }));
+    let mut bound: Vec<_> = objects
+        .iter()
+        .map(|object| {
+            let status = object.wait_ready()["status"].take();
+            assert_eq!(list(&status["conditions"]).len(), 1, "{status}");
+            let name = status["topicName"].as_str().unwrap().to_owned();
+            assert!(name.starts_with(&object.namespace));
+            name
+        })
+        .collect();
     bound.sort_by_key(|name| plain.iter().position(|plain| plain == name));
     assert_eq!(bound, plain);
-    assert_eq!(
-        (gate.writes(), plain.map(|name| rig.kafka.topic(&name))),
-        (writes, before)
-    );
+    // Where the policy has a default, the value that the topic inherited is now its own.
+    let inherited = [
+        ("compression.type", "producer"),
+        ("retention.ms", "604800000"),
+    ];
+    for (name, mut expected) in plain.iter().zip(before) {
+        if name.starts_with(&team.name) {
+            expected
+                .config
+                .extend(inherited.map(|(key, value)| (key.into(), value.into())));
+        }
+        wait_eq(name, expected, || rig.kafka.topic(name));
+    }
 
     let rest = import
         .args([
@@ -142,11 +152,10 @@ fn applying_what_import_writes_changes_nothing_in_kafka() {
         ])
         .run()
         .json();
-    let names = Vec::from_iter(
-        list(&rest["items"])
-            .iter()
-            .map(|item| &item["metadata"]["name"]),
-    );
+    let names: Vec<_> = list(&rest["items"])
+        .iter()
+        .map(|item| &item["metadata"]["name"])
+        .collect();
     assert_eq!(names, ["app-store-changelog", "sync.internal", "wide"]);
     command(&rig, &[&team], &["import", "--without-kafka"])
         .run()

@@ -13,7 +13,10 @@ use crate::common::with_tools;
 
 /// A command for an operator that watches these namespaces.
 fn command(rig: &Rig, watched: &[&Namespace], args: &[&str]) -> Cli {
-    let names = Vec::from_iter(watched.iter().map(|namespace| namespace.name.as_str()));
+    let names: Vec<_> = watched
+        .iter()
+        .map(|namespace| namespace.name.as_str())
+        .collect();
     rig.cli(args).env("TOPICKEEPER_WATCH", names.join(","))
 }
 
@@ -30,7 +33,11 @@ fn shell(rig: &Rig, line: &str) -> Cli {
 }
 
 fn stream(manifests: &[Value]) -> String {
-    Vec::from_iter(manifests.iter().map(Value::to_string)).join("\n---\n")
+    manifests
+        .iter()
+        .map(Value::to_string)
+        .collect::<Vec<_>>()
+        .join("\n---\n")
 }
 
 fn list(value: &Value) -> &[Value] {

@@ -204,7 +204,7 @@ fn a_module_in_the_files_is_tried_and_without_kafka_the_resources_stand_in_for_i
         ),
         team.topic_manifest(
             "orders",
-            json!({"partitions": 2, "config": {"retention.ms": 10}}),
+            json!({"partitions": 2, "config": {"retention.ms": 1000}}),
         ),
     ];
     let plan = command(
@@ -222,7 +222,7 @@ fn a_module_in_the_files_is_tried_and_without_kafka_the_resources_stand_in_for_i
     let orders = entry(&planned["topics"], "name", "orders");
     assert_eq!(
         orders["changes"],
-        json!([{"action": "set", "field": "config.retention.ms", "from": "9000", "to": "10", "risk": "shortens-retention"}])
+        json!([{"action": "set", "field": "config.retention.ms", "from": "9000", "to": "1000", "risk": "shortens-retention"}])
     );
     assert!(
         orders["findings"][0]["message"]

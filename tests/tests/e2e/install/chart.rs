@@ -138,11 +138,10 @@ fn its_pods_pass_restricted_pod_security() {
         .label("pod-security.kubernetes.io/enforce", "restricted");
     rig.kube.account(&rig.home.name, "strimzi-topic-operator");
     let objects = rendered(json!({"webhook": {"enabled": true}}));
-    let deployments = Vec::from_iter(
-        objects
-            .iter()
-            .filter(|object| object["kind"] == "Deployment"),
-    );
+    let deployments: Vec<_> = objects
+        .iter()
+        .filter(|object| object["kind"] == "Deployment")
+        .collect();
     assert_eq!(deployments.len(), 2);
     let create = |spec: &Value| {
         let path = format!(

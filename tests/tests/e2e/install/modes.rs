@@ -5,7 +5,11 @@ use super::*;
 /// Installs, reconciles in each watched namespace, and stays out of the rest.
 fn check_mode(rig: &Rig, mode: &str, watched: &[&Namespace]) {
     let outsider = rig.tenant("outsider");
-    let names = Vec::from_iter(watched.iter().map(|namespace| namespace.name.as_str())).join(",");
+    let names = watched
+        .iter()
+        .map(|namespace| namespace.name.as_str())
+        .collect::<Vec<_>>()
+        .join(",");
     install(rig, &["-n", &rig.home.name, "-w", &names])
         .ok()
         .stderr_has(mode);
@@ -28,12 +32,11 @@ fn check_mode(rig: &Rig, mode: &str, watched: &[&Namespace]) {
         mode == "OwnNamespace"
     );
     assert_eq!(
-        Vec::from_iter(
-            operator
-                .requests()
-                .into_iter()
-                .filter(|request| request.code == 403)
-        ),
+        operator
+            .requests()
+            .into_iter()
+            .filter(|request| request.code == 403)
+            .collect::<Vec<_>>(),
         []
     );
 }
@@ -85,11 +88,10 @@ fn a_missing_namespace_is_an_error_unless_it_is_to_be_created() {
     install(&rig, &["-n", &name, "-w", &name, "--create-namespace"]).ok();
     let bindings = rig.kube.list(RBAC, "RoleBinding", &name);
     assert_eq!(
-        Vec::from_iter(
-            bindings
-                .iter()
-                .map(|binding| text(&binding["subjects"][0]["namespace"]))
-        ),
+        bindings
+            .iter()
+            .map(|binding| text(&binding["subjects"][0]["namespace"]))
+            .collect::<Vec<_>>(),
         [&name, &name]
     );
 }

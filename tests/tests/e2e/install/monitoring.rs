@@ -34,7 +34,7 @@ fn promtool_accepts_the_alerts_and_the_dashboards_queries() {
     rules["groups"]
         .as_array_mut()
         .unwrap()
-        .push(json!({"name": "panels", "rules": Value::from_iter(targets.map(as_rule))}));
+        .push(json!({"name": "panels", "rules": targets.map(as_rule).collect::<Value>()}));
     let file = scratch_dir("rules").join("rules.json");
     std::fs::write(&file, rules.to_string()).unwrap();
     promtool(&["check", "rules", "--lint=none"])
@@ -67,10 +67,9 @@ fn the_operator_serves_every_metric_that_they_use() {
     assert!(used.len() > 10);
     wait_eq("the missing metrics", [""; 0], || {
         let metrics = operator.metrics();
-        Vec::from_iter(
-            used.iter()
-                .copied()
-                .filter(|name| metrics.get(name, &[]).is_none()),
-        )
+        used.iter()
+            .copied()
+            .filter(|name| metrics.get(name, &[]).is_none())
+            .collect::<Vec<_>>()
     });
 }

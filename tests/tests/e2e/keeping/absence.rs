@@ -2,7 +2,7 @@
 
 use topickeeper_tests::{Crds, Rig, json, wait_until};
 
-use crate::common::{FINALIZER, holding_data, kafka_name, resyncing, settle};
+use crate::common::{FINALIZER, deletable_data, kafka_name, resyncing, settle};
 
 const CRD: &str = "kafkatopics.kafka.strimzi.io";
 
@@ -24,7 +24,7 @@ fn topics_outlive_their_api_version_and_their_crd() {
     let bare_name = team.name.replace("team", "bare");
     let fill = || {
         [(&team, "orders"), (&rig.home, &*bare_name)]
-            .map(|(namespace, name)| holding_data(&rig, namespace, name, json!({})))
+            .map(|(namespace, name)| deletable_data(&rig, namespace, name, json!({})))
     };
     let [(topic, data), (bare, bare_data)] = fill();
     assert_eq!(
@@ -71,7 +71,7 @@ fn a_revoked_role_deletes_nothing_and_release_lets_the_resource_go() {
     let rig = Rig::new();
     let (team, other) = (rig.tenant("team"), rig.tenant("other"));
     let mut operator = resyncing(rig.operator().watch(&[&team, &other])).start();
-    let (topic, data) = holding_data(&rig, &team, "orders", json!({}));
+    let (topic, data) = deletable_data(&rig, &team, "orders", json!({}));
 
     // The open watch still reports the deletion, but the operator can no longer confirm it.
     operator.account.revoke(&team.name);
@@ -100,7 +100,7 @@ fn a_namespace_that_leaves_the_list_or_a_label_that_changes_deletes_nothing() {
     let rig = Rig::new();
     let (stays, leaves) = (rig.tenant("stays"), rig.tenant("leaves"));
     let operator = rig.operator().watch(&[&stays, &leaves]).start();
-    let held = [&stays, &leaves].map(|team| holding_data(&rig, team, "orders", json!({})));
+    let held = [&stays, &leaves].map(|team| deletable_data(&rig, team, "orders", json!({})));
 
     let moved = held[0]
         .0

@@ -84,19 +84,17 @@ fn plan_says_beforehand_what_will_need_confirming() {
     let team = rig.tenant("team");
     let _operator = rig.operator().watch(&[&team]).start();
     let (_, data) = holding_data(&rig, &team, "orders", retention(604_800_000));
-    let plan = |manifest: &Value| {
+    let plan = |manifest: &Value, format: &[&str]| {
         let plan = rig.cli(["plan", "--watch", &team.name, "-f", "-", "--exit-code"]);
-        plan.stdin(manifest.to_string()).run().exits(1)
+        plan.args(format).stdin(manifest.to_string()).run().exits(1)
     };
 
     let mut slip = team.topic_manifest("orders", retention(604_800));
-    plan(&slip)
-        .stdout_has("ConfirmationNeeded")
-        .stdout_has(CONFIRM)
-        .stdout_has("retention.ms=604800");
+    plan(&slip, &[]).stdout_has(&format!("{CONFIRM}: \"retention.ms=604800\""));
+    plan(&slip, &["-o", "json"]).stdout_has("ConfirmationNeeded");
     slip["metadata"]["annotations"] = json!({CONFIRM: "retention.ms=604800"});
-    let confirmed = plan(&slip).stdout_has("config.retention.ms").stdout;
-    assert!(!confirmed.contains("ConfirmationNeeded"), "{confirmed}");
+    let confirmed = plan(&slip, &[]).stdout_has("config.retention.ms").stdout;
+    assert!(!confirmed.contains(CONFIRM), "{confirmed}");
     assert_eq!(
         rig.kafka.topic(&data.topic).get("retention.ms"),
         Some("604800000")

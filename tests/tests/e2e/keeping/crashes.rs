@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use topickeeper_tests::{Rig, json, wait_until};
 
-use crate::common::{MANAGED, holding_data, in_force};
+use crate::common::{MANAGED, deletable_data, in_force};
 
 #[test]
 fn kills_and_lost_answers_cost_no_topic_and_leave_no_finalizer() {
@@ -14,8 +14,9 @@ fn kills_and_lost_answers_cost_no_topic_and_leave_no_finalizer() {
     let gate = rig.kafka.gate();
     let mut operator = rig.operator().watch(&[&team]).through(&gate).start();
     in_force(team.policy("quota", json!({"quota": {"topics": 100}})));
-    let mut running =
-        Vec::from_iter((0..12).map(|n| holding_data(&rig, &team, &format!("old{n}"), json!({}))));
+    let mut running: Vec<_> = (0..12)
+        .map(|n| deletable_data(&rig, &team, &format!("old{n}"), json!({})))
+        .collect();
     let (mut deleted, mut unmanaged, mut created) = (Vec::new(), Vec::new(), Vec::new());
     let mut partitions = BTreeMap::new();
 

@@ -45,12 +45,10 @@ fn adopting_or_dropping_a_key_is_held(rig: &Rig, namespace: &Namespace) {
         json!({"config": {"retention.ms": -1}}),
     );
     let blank = json!({"config": {"retention.ms": null, "segment.ms": 600_000}});
-    assert_held(
-        rig,
-        &namespace.topic(&name, blank),
-        &data,
-        ("retention.ms", "-1"),
-    );
+    // A server-side apply stores the null, and the patch of a client-side one drops the key.
+    let topic = namespace.topic(&name, blank.clone());
+    assert!(topic.wait_warning("RetentionHeld").contains("retention.ms"));
+    assert_held(rig, topic.patch_spec(blank), &data, ("retention.ms", "-1"));
 }
 
 #[test]

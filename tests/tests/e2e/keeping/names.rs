@@ -2,14 +2,14 @@
 
 use topickeeper_tests::{Rig, json, unique};
 
-use crate::common::{NAME_ANNOTATION, holding_data, in_force, kafka_name, platform_policy};
+use crate::common::{NAME_ANNOTATION, deletable_data, in_force, kafka_name, platform_policy};
 
 #[test]
 fn a_new_prefix_or_naming_module_names_only_new_topics() {
     let rig = Rig::new();
     let (team, prefix) = (rig.tenant("team"), format!("{}.", unique("new")));
     let _operator = rig.operator().watch(&[&team]).start();
-    let (old, old_data) = holding_data(&rig, &team, "old", json!({}));
+    let (old, old_data) = deletable_data(&rig, &team, "old", json!({}));
 
     let policy = in_force(platform_policy(
         &rig,
@@ -17,7 +17,7 @@ fn a_new_prefix_or_naming_module_names_only_new_topics() {
         &[&team],
         json!({"topicNamePrefix": prefix}),
     ));
-    let (middle, middle_data) = holding_data(&rig, &team, "middle", json!({}));
+    let (middle, middle_data) = deletable_data(&rig, &team, "middle", json!({}));
     let module = json!({"name": "naming", "source": "builtin:name-template", "settings": {"template": "{name}.v2"}});
     policy.patch_spec(json!({"modules": [module]})).wait_ready();
     assert_eq!(
@@ -47,7 +47,7 @@ fn a_name_that_the_platform_gives_away_is_frozen_and_kept() {
     let rig = Rig::new();
     let (team, heir) = (rig.tenant("team"), rig.tenant("heir"));
     let _operator = rig.operator().watch(&[&team, &heir]).start();
-    let (topic, data) = holding_data(&rig, &team, "cards.x", json!({}));
+    let (topic, data) = deletable_data(&rig, &team, "cards.x", json!({}));
 
     platform_policy(
         &rig,
@@ -75,13 +75,13 @@ fn a_restore_without_status_makes_no_twin_even_with_topics_before_policies() {
     let (team, prefix) = (rig.tenant("team"), format!("{}.", unique("brand")));
     let mut operator = rig.operator().watch(&[&team]).start();
     let own = in_force(team.policy("own", json!({"topicNamePrefix": "{namespace}.v1."})));
-    let inside = holding_data(&rig, &team, "inside", json!({}));
+    let inside = deletable_data(&rig, &team, "inside", json!({}));
     own.delete();
     let give_prefix =
         || platform_policy(&rig, "names", &[&team], json!({"topicNamePrefix": prefix}));
     let given = in_force(give_prefix());
     let outside = ["outside", &format!("{prefix}spelled-out")]
-        .map(|name| holding_data(&rig, &team, name, json!({})));
+        .map(|name| deletable_data(&rig, &team, name, json!({})));
 
     operator.kill();
     given.delete();

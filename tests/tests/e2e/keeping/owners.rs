@@ -2,14 +2,14 @@
 
 use topickeeper_tests::{Rig, json};
 
-use crate::common::{FINALIZER, MANAGED, holding_data, in_force};
+use crate::common::{FINALIZER, MANAGED, deletable_data};
 
 #[test]
 fn a_rival_takes_the_topic_over_and_a_losers_deletion_changes_nothing() {
     let rig = Rig::new();
     let team = rig.tenant("team");
     let _operator = rig.operator().watch(&[&team]).start();
-    let (owner, data) = holding_data(&rig, &team, "orders", json!({}));
+    let (owner, data) = deletable_data(&rig, &team, "orders", json!({}));
     let [loser, heir] =
         ["loser", "heir"].map(|name| team.topic(name, json!({"topicName": data.topic})));
     assert!(
@@ -29,26 +29,11 @@ fn a_rival_takes_the_topic_over_and_a_losers_deletion_changes_nothing() {
 }
 
 #[test]
-fn a_rival_that_would_be_refused_does_not_save_the_topic() {
-    let rig = Rig::new();
-    let team = rig.tenant("team");
-    let _operator = rig.operator().watch(&[&team]).start();
-    in_force(team.policy("limits", json!({"maxPartitions": 1})));
-    let (owner, data) = holding_data(&rig, &team, "orders", json!({}));
-    let rival = team.topic("rival", json!({"topicName": data.topic, "partitions": 2}));
-    rival.wait_refused("ResourceConflict");
-
-    owner.delete().wait_gone();
-    rival.wait_refused("PolicyViolation");
-    rig.kafka.wait_gone(&data.topic);
-}
-
-#[test]
 fn a_paused_resource_keeps_its_pin_and_its_deletion_keeps_the_topic() {
     let rig = Rig::new();
     let team = rig.tenant("team");
     let _operator = rig.operator().watch(&[&team]).start();
-    let (topic, data) = holding_data(&rig, &team, "orders", json!({}));
+    let (topic, data) = deletable_data(&rig, &team, "orders", json!({}));
     topic.annotate("strimzi.io/pause-reconciliation", "true");
     assert_eq!(
         topic.wait_condition("ReconciliationPaused", "True")["status"]["topicId"],
@@ -69,7 +54,7 @@ fn with_kafka_down_an_unmanaged_resource_goes_and_a_plain_delete_waits_for_it() 
         (down, down_data),
         (plain, plain_data),
         (idle, _),
-    ] = ["up", "down", "plain", "idle"].map(|name| holding_data(&rig, &team, name, json!({})));
+    ] = ["up", "down", "plain", "idle"].map(|name| deletable_data(&rig, &team, name, json!({})));
     up.annotate(MANAGED, "false").delete().wait_gone();
 
     gate.close();

@@ -1,8 +1,10 @@
 //! `Retain`, `deletionDelay` and held retention.
 
-use topickeeper_tests::{Rig, Value, condition, json, wait_eq};
+use topickeeper_tests::{Crds, Rig, Value, condition, json, wait_eq};
 
-use crate::common::{MANAGED, holding_data, in_force, platform_policy};
+use crate::common::{
+    CONFIRM, MANAGED, deletable_data, holding_data, in_force, platform_policy, wait_unconfirmed,
+};
 
 const HOLD: &str = "tests.example/hold";
 
@@ -18,7 +20,7 @@ fn retain_survives_the_deletion_of_a_namespace_in_any_order() {
     let [first, last, down] = ["first", "last", "down"].map(|label| {
         let team = rig.tenant(label);
         let policy = in_force(team.policy("keep", json!({"deletion": "Retain"})));
-        let (topic, data) = holding_data(&rig, &team, "orders", json!({}));
+        let (topic, data) = deletable_data(&rig, &team, "orders", json!({}));
         let record = condition(&topic.get(), "DeletionPolicy").clone();
         assert_eq!(record["reason"], "Retain");
         assert!(
@@ -57,7 +59,7 @@ fn retain_is_lifted_by_a_policy_that_says_delete() {
     let rig = Rig::new();
     let team = rig.tenant("team");
     let _operator = rig.operator().watch(&[&team]).start();
-    let (topic, data) = holding_data(&rig, &team, "orders", json!({}));
+    let (topic, data) = deletable_data(&rig, &team, "orders", json!({}));
     let policy = team.policy("keep", json!({"deletion": "Retain"}));
     topic.wait_condition("DeletionPolicy", "True");
 
@@ -70,8 +72,12 @@ fn retain_is_lifted_by_a_policy_that_says_delete() {
 }
 
 #[test]
-fn a_pruned_namespace_is_released_in_time_and_applied_again() {
-    let rig = Rig::new();
+fn with_no_trash_a_pruned_namespace_is_released_in_time_and_applied_again() {
+    let rig = Rig::with_crds(Crds::Ours);
+    rig.kube
+        .crd("deletedkafkatopics.kafka.strimzi.io")
+        .delete()
+        .wait_gone();
     let team = rig.tenant("team");
     let mut operator = rig.operator().watch(&[&team]).start();
     let policy = in_force(team.policy("slow", json!({"deletionDelay": "1h"})));
@@ -126,11 +132,11 @@ fn the_topic_is_deleted_when_the_delay_is_over() {
     let team = rig.tenant("team");
     let _operator = rig.operator().watch(&[&team]).start();
     in_force(team.policy("slow", json!({"deletionDelay": "3s"})));
-    let (topic, data) = holding_data(&rig, &team, "orders", json!({}));
-    let deleted_at = topic.delete().get()["metadata"]["deletionTimestamp"].take();
-    let deleted_at: jiff::Timestamp = serde_json::from_value(deleted_at).unwrap();
+    let (topic, data) = deletable_data(&rig, &team, "orders", json!({}));
+    let deleted_at = jiff::Timestamp::now().as_second();
+    topic.delete();
     rig.kafka.wait_gone(&data.topic);
-    assert!(jiff::Timestamp::now().duration_since(deleted_at).as_secs() >= 3);
+    assert!(jiff::Timestamp::now().as_second() - deleted_at >= 3);
     topic.wait_gone();
 }
 
@@ -140,13 +146,13 @@ fn only_a_value_written_in_the_resource_shortens_retention() {
     let team = rig.tenant("team");
     let _operator = rig.operator().watch(&[&team]).start();
     let policy = in_force(team.policy("forever", json!({"defaults": {"retention.ms": "-1"}})));
-    let defaulted = holding_data(&rig, &team, "defaulted", json!({}));
+    let defaulted = deletable_data(&rig, &team, "defaulted", json!({}));
     policy.delete();
     defaulted.0.wait_warning("RetentionHeld");
 
     let long = [
         ("retention.ms", "-1"),
-        ("cleanup.policy", "compact,delete"),
+        ("cleanup.policy", "compact"),
         ("segment.ms", "60000"),
     ];
     rig.kafka.create(&team.prefixed("adopted"), 1, &long[..1]);
@@ -165,7 +171,7 @@ fn only_a_value_written_in_the_resource_shortens_retention() {
     let live = rig
         .kafka
         .wait_config(&adopted_data.topic, "segment.ms", None);
-    assert_eq!(live.get("cleanup.policy"), Some("compact,delete"));
+    assert_eq!(live.get("cleanup.policy"), Some("compact"));
     for (topic, data) in [(&defaulted.0, &defaulted.1), (&adopted, &adopted_data)] {
         topic.wait_ready();
         assert_eq!(rig.kafka.topic(&data.topic).get("retention.ms"), Some("-1"));
@@ -174,7 +180,10 @@ fn only_a_value_written_in_the_resource_shortens_retention() {
 
     let written = defaulted
         .0
-        .patch_spec(json!({"config": {"retention.ms": 3_600_000}}))
+        .patch_spec(json!({"config": {"retention.ms": 3_600_000}}));
+    wait_unconfirmed(written, "retention.ms=3600000");
+    let written = written
+        .annotate(CONFIRM, "retention.ms=3600000")
         .wait_ready();
     assert_eq!(*condition(&written, "Warning"), Value::Null);
     rig.kafka
@@ -192,21 +201,27 @@ fn only_a_value_written_in_the_resource_shortens_retention() {
 #[test]
 fn a_policy_counts_for_whatever_is_done_after_it_however_soon() {
     let rig = Rig::new();
-    let teams = Vec::from_iter((0..6).map(|_| rig.tenant("team")));
-    let operator = rig.operator().watch(&Vec::from_iter(&teams)).start();
-    let held = Vec::from_iter(
-        teams
-            .iter()
-            .map(|team| holding_data(&rig, team, "old", json!({}))),
-    );
+    let teams: Vec<_> = (0..6).map(|_| rig.tenant("team")).collect();
+    let operator = rig
+        .operator()
+        .watch(&teams.iter().collect::<Vec<_>>())
+        .start();
+    let held: Vec<_> = teams
+        .iter()
+        .map(|team| deletable_data(&rig, team, "old", json!({})))
+        .collect();
 
     // On waking, it finds both watches full, and reads them in any order.
     operator.freeze();
-    let late = Vec::from_iter(teams.iter().zip(&held).map(|(team, (old, _))| {
-        team.policy("own", json!({"deletion": "Retain", "maxPartitions": 1}));
-        old.delete();
-        team.topic("new", json!({"partitions": 2}))
-    }));
+    let late: Vec<_> = teams
+        .iter()
+        .zip(&held)
+        .map(|(team, (old, _))| {
+            team.policy("own", json!({"deletion": "Retain", "maxPartitions": 1}));
+            old.delete();
+            team.topic("new", json!({"partitions": 2}))
+        })
+        .collect();
     operator.thaw();
     for (new, (old, data)) in late.iter().zip(&held) {
         new.wait_refused("PolicyViolation");

@@ -8,7 +8,7 @@ use super::pages::{Block, Page};
 
 fn blocks(language: &str) -> Vec<Block> {
     let all = Page::all().into_iter().flat_map(|page| page.blocks);
-    let found = Vec::from_iter(all.filter(|block| block.language == language));
+    let found: Vec<_> = all.filter(|block| block.language == language).collect();
     assert!(!found.is_empty(), "the manual has no {language} block");
     found
 }
@@ -109,9 +109,9 @@ fn the_binary_reads_every_command_in_the_text() {
     let names = listed
         .lines()
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    let known = BTreeSet::from_iter(names);
+    let known: BTreeSet<_> = names.into_iter().collect();
     let spans = Page::all().into_iter().flat_map(|page| page.spans);
-    let commands = BTreeSet::from_iter(spans.flat_map(|span| commands_in(&span, &known)));
+    let commands: BTreeSet<_> = spans.flat_map(|span| commands_in(&span, &known)).collect();
     assert!(
         commands
             .iter()
@@ -126,7 +126,7 @@ fn the_binary_reads_every_command_in_the_text() {
 #[test]
 fn the_commands_that_no_test_can_run_parse_and_name_tasks_that_exist() {
     let blocks = blocks("sh").into_iter().filter(Block::is_not_run);
-    let scripts = Vec::from_iter(blocks.map(|block| block.text));
+    let scripts: Vec<_> = blocks.map(|block| block.text).collect();
     for script in &scripts {
         cli(["-n", "-c", script]).program("bash").run().ok();
     }

@@ -60,7 +60,9 @@ fn a_python_policy_builds_and_its_long_compile_holds_up_no_other_tenant() {
 
     let rig = Rig::new();
     let (team, other) = (rig.tenant("team"), rig.tenant("other"));
-    let _operator = (rig.operator().watch(&[&team, &other]))
+    let _operator = rig
+        .operator()
+        .watch(&[&team, &other])
         .env("TOPICKEEPER_MODULE_DIR", &project)
         .env("TOPICKEEPER_MODULE_CACHE_DIR", &cache)
         .start();

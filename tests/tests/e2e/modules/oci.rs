@@ -96,7 +96,10 @@ fn the_operator_pulls_verifies_and_outlives_the_registry() {
         "stringData": {".dockerconfigjson": registry.docker_config()},
     }));
     let team = rig.tenant("team");
-    let mut operator = (rig.operator().watch(&[&team]).secret(&rig.home, "pull"))
+    let mut operator = rig
+        .operator()
+        .watch(&[&team])
+        .secret(&rig.home, "pull")
         .env("TOPICKEEPER_MODULE_PULL_SECRETS", "pull")
         .env("TOPICKEEPER_REGISTRY_CA_FILE", &registry.ca_file)
         .env("TOPICKEEPER_MODULE_CACHE_DIR", scratch_dir("module-cache"))

@@ -109,7 +109,9 @@ fn a_loop_over_a_thousand_topics_holds_up_no_other_tenant() {
         &team,
         json!([{"name": "unruly", "source": "configmap:unruly/policy.wasm", "settings": {"act": "loop"}}]),
     );
-    let youngest = Vec::from_iter((0..10).map(|n| other.topic(&format!("topic-{n}"), json!({}))));
+    let youngest: Vec<_> = (0..10)
+        .map(|n| other.topic(&format!("topic-{n}"), json!({})))
+        .collect();
     let _operator = rig.operator().watch(&[&team, &other]).start();
 
     // Resource versions give the order of the writes, however late this test looks at them.

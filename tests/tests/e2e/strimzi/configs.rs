@@ -66,15 +66,15 @@ fn every_json_type_reaches_kafka_and_is_not_sent_twice() {
         .wait_ready();
     let live = install.kafka.wait_config(&name, "cleanup.policy", Some(""));
     assert_eq!(
-        live.config.len(),
-        1,
-        "the keys that were dropped are unset: {live:?}"
+        live.config.keys().collect::<Vec<_>>(),
+        ["cleanup.policy", "retention.ms"],
+        "the keys that were dropped are unset, but for the one that would discard records"
     );
     install.assert_settled();
 }
 
 #[test]
-fn inherited_values_are_not_drift() {
+fn inherited_values_are_not_drift_and_become_overrides_once_they_are_written() {
     let install = Install::on(&Hosted::rig(), |operator| operator);
     wire::set_broker_config(
         &install.kafka,
@@ -88,10 +88,14 @@ fn inherited_values_are_not_drift() {
     // A broker that is still starting may be asked to create it more than once.
     let creates = install.gate.writes();
     install.resync();
-    topic.patch_spec(json!({"config": inherited})).wait_ready();
-    install.resync();
     assert_eq!(install.gate.writes(), creates);
     assert!(install.kafka.topic(&topic.name).config.is_empty());
+
+    topic.patch_spec(json!({"config": inherited})).wait_ready();
+    install
+        .kafka
+        .wait_topic(&topic.name, "have overrides", |live| live.config.len() == 3);
+    install.assert_settled();
 }
 
 #[test]

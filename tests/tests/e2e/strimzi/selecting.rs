@@ -47,7 +47,10 @@ fn a_resource_that_starts_unmanaged_or_paused_gets_no_topic() {
     install.assert_settled();
     assert_eq!(install.gate.writes(), 0);
 
-    install.annotated(MANAGED, "False", json!({})).wait_ready();
+    install
+        .annotated(MANAGED, " False", json!({}))
+        .wait_condition("Unmanaged", "True");
+    install.annotated(MANAGED, "no", json!({})).wait_ready();
     install.annotated(PAUSED, "yes", json!({})).wait_ready();
 }
 

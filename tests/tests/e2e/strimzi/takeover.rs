@@ -39,19 +39,11 @@ pub fn left_by_strimzi(rig: &Rig, version: &str, spec: Value, mut conditions: Va
 fn taking_over_writes_nothing_anywhere() {
     let rig = Rig::new();
     let inherit = |spec, conditions| left_by_strimzi(&rig, "v1", spec, conditions);
-    let warning = json!({
-        "type": "Warning", "reason": "InvalidConfig",
-        "message": format!("In other words than ours, {} may clash with throttled rebalances", THROTTLES[0]),
-    });
     let plain = inherit(json!({}), json!([{"type": "Ready"}]));
     let config = json!({"cleanup.policy": "compact, delete", "retention.ms": "7000", "min.cleanable.dirty.ratio": "1"});
     inherit(
         json!({"partitions": 2, "replicas": 1, "config": config}),
         json!([{"type": "Ready"}]),
-    );
-    inherit(
-        json!({"config": {THROTTLES[0]: "*"}}),
-        json!([{"type": "Ready"}, warning]),
     );
     inherit(
         json!({"partitions": 5}),
@@ -70,6 +62,20 @@ fn taking_over_writes_nothing_anywhere() {
 
     plain.delete().wait_gone();
     rig.kafka.wait_gone(&plain.name);
+}
+
+#[test]
+fn a_warning_in_strimzis_words_is_put_in_ours_and_kafka_is_left_alone() {
+    let rig = Rig::new();
+    let warning =
+        json!({"type": "Warning", "reason": "InvalidConfig", "message": "In other words"});
+    let spec = json!({"config": {THROTTLES[0]: "*"}});
+    let topic = left_by_strimzi(&rig, "v1", spec, json!([{"type": "Ready"}, warning]));
+    let install = Install::on(&rig, |operator| operator);
+    install.assert_settled();
+    assert_has(&topic.wait_warning("InvalidConfig"), THROTTLES[0]);
+    assert_eq!(conditions(&topic.get()), ["Ready=True", "Warning=True"]);
+    assert_eq!(install.gate.writes(), 0);
 }
 
 #[test]

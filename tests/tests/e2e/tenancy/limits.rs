@@ -2,7 +2,7 @@
 
 use topickeeper_tests::{Rig, Value, condition, json, wait_for};
 
-use crate::common::{holding_data, in_force, kafka_name, platform_policy};
+use crate::common::{deletable_data, in_force, kafka_name, platform_policy};
 
 #[test]
 fn a_refusal_lists_every_finding_and_an_edit_of_the_policy_lifts_it_at_once() {
@@ -86,7 +86,7 @@ fn a_stricter_policy_leaves_a_running_topic_running_and_stops_only_its_own_field
     let rig = Rig::new();
     let team = rig.tenant("team");
     let _operator = rig.operator().watch(&[&team]).start();
-    let (topic, data) = holding_data(&rig, &team, "orders", json!({"partitions": 3}));
+    let (topic, data) = deletable_data(&rig, &team, "orders", json!({"partitions": 3}));
 
     platform_policy(&rig, "limits", &[&team], json!({"maxPartitions": 2}));
     assert!(
@@ -132,7 +132,7 @@ fn platform_policies_that_tie_and_disagree_hold_only_their_namespaces() {
     let rig = Rig::new();
     let (tied, other) = (rig.tenant("tied"), rig.tenant("other"));
     let _operator = rig.operator().watch(&[&tied, &other]).start();
-    let (running, data) = holding_data(&rig, &tied, "running", json!({}));
+    let (running, data) = deletable_data(&rig, &tied, "running", json!({}));
     let policies = [2, 3].map(|most| {
         platform_policy(
             &rig,
@@ -154,9 +154,12 @@ fn platform_policies_that_tie_and_disagree_hold_only_their_namespaces() {
     new.wait_refused("PolicyError");
     other.topic("new", json!({})).wait_ready();
 
+    // The new resource has no name yet, and might be waiting for this topic.
     running.delete().wait_gone();
-    rig.kafka.wait_gone(&data.topic);
+    running.wait_event("TopicTrashed");
+    data.assert_intact();
     policies[0].delete();
+    rig.kafka.wait_gone(&data.topic);
     new.wait_ready();
     policies[1].wait_ready();
 }

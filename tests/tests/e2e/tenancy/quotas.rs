@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use topickeeper_tests::{Namespace, Rig, condition, json, wait_eq, wait_for};
 
-use crate::common::{MANAGED, holding_data, in_force, platform_policy};
+use crate::common::{MANAGED, deletable_data, in_force, platform_policy};
 
 /// Waits until every resource has a verdict, and gives the Kafka names of those that are `Ready`.
 #[track_caller]
@@ -30,9 +30,13 @@ fn of_fifty_at_once_the_same_ten_get_in_and_freed_room_is_used_at_once() {
     let rig = Rig::new();
     let team = rig.tenant("team");
     let policy = platform_policy(&rig, "quota", &[&team], json!({"quota": {"topics": 10}}));
-    let topics = Vec::from_iter((0..50).map(|n| team.topic(&format!("t{n:02}"), json!({}))));
+    let topics: Vec<_> = (0..50)
+        .map(|n| team.topic(&format!("t{n:02}"), json!({})))
+        .collect();
     let names = |range: std::ops::Range<usize>| {
-        BTreeSet::from_iter(range.map(|n| team.prefixed(&format!("t{n:02}"))))
+        range
+            .map(|n| team.prefixed(&format!("t{n:02}")))
+            .collect::<BTreeSet<_>>()
     };
     let in_kafka = || rig.kafka.names(&team.name);
 
@@ -88,7 +92,7 @@ fn a_lowered_quota_takes_nothing_away_and_unmanaging_frees_nothing() {
     let team = rig.tenant("team");
     let _operator = rig.operator().watch(&[&team]).start();
     let [(first, first_data), (second, second_data)] =
-        ["first", "second"].map(|name| holding_data(&rig, &team, name, json!({})));
+        ["first", "second"].map(|name| deletable_data(&rig, &team, name, json!({})));
     let policy = in_force(platform_policy(
         &rig,
         "quota",

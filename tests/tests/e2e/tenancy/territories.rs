@@ -2,7 +2,7 @@
 
 use topickeeper_tests::{Rig, json, unique};
 
-use crate::common::{FINALIZER, holding_data, in_force, kafka_name, platform_policy};
+use crate::common::{FINALIZER, deletable_data, in_force, kafka_name, platform_policy};
 
 #[test]
 fn a_foreign_name_is_refused_and_deleting_the_resource_deletes_nothing() {
@@ -17,7 +17,7 @@ fn a_foreign_name_is_refused_and_deleting_the_resource_deletes_nothing() {
         &[&victim],
         json!({"topicNamePrefix": prefix}),
     ));
-    let (_, nested) = holding_data(
+    let (_, nested) = deletable_data(
         &rig,
         &victim,
         "ledger",
@@ -68,7 +68,7 @@ fn a_refusal_reads_the_same_whether_or_not_the_other_tenants_topic_exists() {
     let rig = Rig::new();
     let (thief, victim) = (rig.tenant("thief"), rig.tenant("victim"));
     let _operator = rig.operator().watch(&[&thief, &victim]).start();
-    let (_, data) = holding_data(&rig, &victim, "here", json!({}));
+    let (_, data) = deletable_data(&rig, &victim, "here", json!({}));
     let [present, absent] = ["here", "none"].map(|name| {
         let attempt = thief.topic(name, json!({"topicName": victim.prefixed(name)}));
         let message = attempt.wait_refused("PolicyViolation");
@@ -93,7 +93,7 @@ fn a_namespace_policy_that_oversteps_is_invalid_and_shows_the_platform_policy_th
         &[&team],
         json!({"maxPartitions": 2}),
     ));
-    let (_, data) = holding_data(&rig, &victim, "orders", json!({}));
+    let (_, data) = deletable_data(&rig, &victim, "orders", json!({}));
 
     for (index, spec) in [
         json!({"topicNamePrefix": victim.prefixed("")}),
@@ -134,7 +134,7 @@ fn a_new_namespace_named_after_a_given_prefix_gets_nothing() {
         &[&owner],
         json!({"topicNamePrefix": format!("{brand}.")}),
     ));
-    let (topic, data) = holding_data(&rig, &owner, "orders", json!({}));
+    let (topic, data) = deletable_data(&rig, &owner, "orders", json!({}));
 
     let squatter = rig.namespace(&brand);
     for name in ["orders", "new"] {
