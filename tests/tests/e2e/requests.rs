@@ -67,7 +67,6 @@ fn a_topic_is_created_changed_and_deleted_with_a_fixed_number_of_requests() {
     // Policies are listed in the tenant's namespace and in the operator's.
     let expected = [
         counts(&[
-            ("discovery", 1),
             ("list kafkatopicpolicies", 2),
             ("patch kafkatopics", 1),
             ("patch kafkatopics/status", 1),

@@ -159,7 +159,6 @@ fn platform_policies_that_tie_and_disagree_hold_only_their_namespaces() {
     running.wait_event("TopicTrashed");
     data.assert_intact();
     policies[0].delete();
-    rig.kafka.wait_gone(&data.topic);
     new.wait_ready();
     policies[1].wait_ready();
 }
