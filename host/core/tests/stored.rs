@@ -66,7 +66,7 @@ fn a_stored_policy_opens_with_every_field() {
 
 #[test]
 fn a_stored_status_still_delays_a_deletion_whose_policy_has_gone() {
-    let due = "2026-01-02T01:30:00Z".parse().unwrap();
+    let due = "2026-01-02T02:30:00Z".parse().unwrap();
     let report = reconciled("orders", "team-a.orders");
     assert_eq!(report.state, State::Trashed(Some(due)));
 }

@@ -51,6 +51,8 @@ pub async fn discover(client: &Client, kind: Kind) -> Result<Option<Served>, Req
 pub struct Discovery {
     client: Client,
     kinds: BTreeMap<Kind, Known>,
+    /// Tells the watches that are done without when one that was forbidden works again.
+    pub(crate) rights_returned: watch::Sender<()>,
 }
 
 struct Known {
@@ -69,7 +71,11 @@ impl Discovery {
             last: Mutex::default(),
         };
         let kinds = Kind::ALL.map(|kind| (kind, known(kind))).into();
-        Self { client, kinds }
+        Self {
+            client,
+            kinds,
+            rights_returned: watch::Sender::new(()),
+        }
     }
 
     /// Where to ask for a kind. One that has a single version is always asked for there.

@@ -42,6 +42,7 @@ pub async fn follow(client: &Client, discovery: &Discovery, watch: Watch, sink: 
         watch,
         sink,
         failure: None,
+        was_forbidden: false,
         retries: retries(),
     };
     loop {
@@ -72,6 +73,8 @@ struct Follower<'a, S> {
     sink: &'a S,
     /// What was last reported, so that a failure that lasts is logged once.
     failure: Option<String>,
+    /// A kind that cannot be done without has had a 403 since it was last listed.
+    was_forbidden: bool,
     retries: ExponentialBackoff,
 }
 
@@ -83,6 +86,7 @@ impl<S: Sink> Follower<'_, S> {
             return std::future::pending().await;
         };
         prepare_to_read(collection.version).await;
+        let mut rights_returned = self.discovery.rights_returned.subscribe();
         let api = collection.api(self.client, self.watch.namespace.as_deref());
         let mut events = watcher(api, watcher::Config::default()).boxed();
         let (kind, sink, mut listing) = (self.watch.kind, self.sink, Some(Vec::new()));
@@ -102,6 +106,10 @@ impl<S: Sink> Follower<'_, S> {
                 }
                 Event::InitDone => {
                     let all = listing.take().unwrap_or_default();
+                    if std::mem::take(&mut self.was_forbidden) {
+                        sink.update(kind, Index::doubt_waived);
+                        self.discovery.rights_returned.send_replace(());
+                    }
                     sink.update(kind, |index| index.listed(&self.watch, all));
                     if self.failure.take().is_some() {
                         let plural = kind.plural();
@@ -122,14 +130,21 @@ impl<S: Sink> Follower<'_, S> {
                 }
             }
         };
-        self.failed(code, error).await;
+        let is_waived = self.failed(code, error).await;
+        let wait = self.retries.next().unwrap_or(LONGEST_RETRY_IF_WAIVED);
+        if is_waived {
+            let _ = tokio::time::timeout(wait, rights_returned.changed()).await;
+        } else {
+            tokio::time::sleep(wait.min(LONGEST_RETRY)).await;
+        }
     }
 
     fn namespace(&self) -> &str {
         self.watch.namespace.as_deref().unwrap_or("*")
     }
 
-    async fn failed(&mut self, code: Option<u16>, error: String) {
+    /// True when the operator goes on without the kind.
+    async fn failed(&mut self, code: Option<u16>, error: String) -> bool {
         let (watch, kind) = (&self.watch, self.watch.kind);
         let is_waived = matches!(code, Some(403 | 404))
             && self.sink.read(|index| watch.is_optional(index.scope()));
@@ -157,13 +172,8 @@ impl<S: Sink> Follower<'_, S> {
         if code == Some(404) && !is_waived {
             let _ = self.discovery.ask(kind).await;
         }
-        let wait = self.retries.next().unwrap_or(LONGEST_RETRY_IF_WAIVED);
-        tokio::time::sleep(if is_waived {
-            wait
-        } else {
-            wait.min(LONGEST_RETRY)
-        })
-        .await;
+        self.was_forbidden |= code == Some(403) && !is_waived;
+        is_waived
     }
 }
 

@@ -323,6 +323,13 @@ impl Index {
         }
     }
 
+    /// Rights have come back, so what was done without may only have been out of reach for a while.
+    pub fn doubt_waived(&mut self) {
+        for watch in self.watches.waived() {
+            self.set_health(&watch, Health::Failed);
+        }
+    }
+
     pub fn module_loaded(&mut self, spec: &ModuleSpec, result: Result<LoadedModule, LoadFailure>) {
         let affected = self.tenancy.module_loaded(spec, result);
         self.rules_changed(&affected);

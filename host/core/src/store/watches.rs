@@ -90,6 +90,8 @@ pub struct Watches {
     scope: Arc<Scope>,
     health: BTreeMap<Watch, Health>,
     untried: usize,
+    /// The kinds that have been listed since the start.
+    seen: BTreeSet<Kind>,
 }
 
 impl Watches {
@@ -99,6 +101,7 @@ impl Watches {
         Self {
             scope,
             untried: health.len(),
+            seen: BTreeSet::new(),
             health,
         }
     }
@@ -139,6 +142,23 @@ impl Watches {
         self.health(Kind::DeletedTopic, &self.scope.operator_namespace)
     }
 
+    /// True with no more rights than Strimzi's Role gives. Rights that it had, and has lost, are
+    /// likelier to be a slip.
+    pub(crate) fn is_image_swap(&self) -> bool {
+        let never_had = |kind, namespace| {
+            self.health(kind, namespace) == Health::Waived && !self.seen.contains(&kind)
+        };
+        never_had(Kind::Policy, &self.scope.home)
+            && never_had(Kind::DeletedTopic, &self.scope.operator_namespace)
+    }
+
+    pub(crate) fn waived(&self) -> Vec<Watch> {
+        self.all()
+            .filter(|watch| self.is_waived(watch))
+            .cloned()
+            .collect()
+    }
+
     pub(crate) fn trash_is_listed(&self) -> bool {
         self.trash() == Health::Listed
     }
@@ -170,6 +190,8 @@ impl Watches {
         let Some(known) = self.health.get_mut(watch) else {
             return health;
         };
+        self.seen
+            .extend((health == Health::Listed).then_some(watch.kind));
         self.untried -= usize::from(*known == Health::Untried);
         self.untried += usize::from(health == Health::Untried);
         std::mem::replace(known, health)

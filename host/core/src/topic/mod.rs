@@ -4,6 +4,7 @@ mod claims;
 mod confirmation;
 mod deletion_record;
 mod locks;
+mod lulls;
 mod module_calls;
 mod naming;
 mod options;
@@ -42,4 +43,5 @@ pub use self::trash::{
 
 /// How to be rid of a topic's records, given that applying a deleted resource takes them back.
 pub const START_AFRESH: &str = "give the resource the annotation topickeeper/confirm: delete, \
-                                delete it, and apply it again without";
+                                delete it, and apply it again without. A policy that sets \
+                                deletionDelay or Retain overrules that";

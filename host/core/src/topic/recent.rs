@@ -45,6 +45,12 @@ impl RecentWrites {
         self.altered(name, id, now).partitions = total;
     }
 
+    /// The partitions that we have grown a topic to, or 0.
+    pub(crate) fn partitions(&self, name: &str, id: &str) -> u32 {
+        let altered = self.altered.get(name).filter(|altered| altered.id == id);
+        altered.map_or(0, |altered| altered.partitions)
+    }
+
     /// The topic with our writes, unless `shown` has them all.
     pub(crate) fn applied_to(
         &self,

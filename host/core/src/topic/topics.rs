@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::claims::{Claim, Claims, Standing};
 use super::locks::Locks;
+use super::lulls::Lulls;
 use super::quota::Quotas;
 use super::recent::RecentWrites;
 use super::{Options, Topic, Trash};
@@ -31,6 +32,7 @@ pub struct Topics {
     pub(super) claims: Claims,
     pub(crate) quotas: Quotas,
     pub(super) recent: RecentWrites,
+    pub(super) lulls: Lulls,
     pub(super) locks: Locks,
     pub(super) trash: Trash,
 }
@@ -39,6 +41,8 @@ pub struct Topics {
 pub struct Other {
     pub lacks_cluster_namespace: bool,
     pub paused: bool,
+    /// No operator has bound it to a topic.
+    pub is_unbound: bool,
 }
 
 /// What a reconcile works from.
@@ -65,6 +69,7 @@ impl Topics {
             schedule: Schedule::default(),
             quotas: Quotas::default(),
             recent: RecentWrites::default(),
+            lulls: Lulls::default(),
             locks: Locks::default(),
             trash: Trash::default(),
             orphaned: HashSet::new(),
@@ -116,6 +121,7 @@ impl Topics {
 
     pub(crate) fn tidy(&mut self, now: Timestamp) {
         self.recent.tidy(now);
+        self.lulls.tidy(now);
     }
 
     pub(crate) fn seen(&mut self, context: Context<'_>, topic: Arc<Topic>) {
@@ -273,6 +279,13 @@ impl Topics {
         }
     }
 
+    /// True for a resource that nobody takes, as when its label is missing or misspelt.
+    pub(super) fn is_stray(&self, key: &Key) -> bool {
+        self.others
+            .get(key)
+            .is_some_and(|other| other.is_unbound && !other.lacks_cluster_namespace)
+    }
+
     fn uses_finalizers(&self, context: Context<'_>, namespace: &str) -> bool {
         self.options.finalizers || namespace != context.tenancy.scope().home
     }
@@ -290,6 +303,7 @@ impl Topics {
             let other = Other {
                 lacks_cluster_namespace: selection == Selection::LacksClusterNamespace,
                 paused: topic.is_paused(),
+                is_unbound: topic.pin().is_none(),
             };
             self.others
                 .extend(scope.watches(&key.namespace).then_some((key, other)));

@@ -103,6 +103,10 @@ fn whoever_waits_for_a_topic_saves_it_and_is_told_every_refusal() {
             "kept Heir",
         ),
         ("topic a/a.x {unlabelled: 1} => ignored", "kept Heir"),
+        (
+            "topic a/y {topicName: a.x, managed: 'false'} => unmanaged",
+            "kept Heir",
+        ),
         ("topic home/y {topicName: a.x} => !conflict", "kept Heir"),
         (
             "policy a/own {modules: [{name: m, source: 'builtin:m', settings: {trap: 1}}]}\n topic a/y {} => !module-failed",

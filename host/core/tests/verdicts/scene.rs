@@ -181,6 +181,7 @@ fn verdict(report: &Report) -> String {
     }
     match report.state {
         State::Kept(why) => words.push(format!("kept {why:?}")),
+        State::Unmanaged => words.push("unmanaged".into()),
         State::Trashed(Some(due)) => words.push(format!("trash {}h", due.as_second() / 3600)),
         _ => {}
     }

@@ -29,14 +29,14 @@ impl Heirs {
     ) -> Vec<String> {
         let key = topic.key();
         let before = self.remove(&key);
-        if !topic.is_managed() || topic.is_deleting() {
+        if topic.is_deleting() || (!topic.is_managed() && topic.written_name().is_none()) {
             return Vec::new();
         }
         let pin = topic.pin();
         let restored = topic.restored_name().filter(|_| pin.is_none());
         let given = [topic.written_name(), restored, desired.name.as_deref()];
         let mut names: BTreeSet<_> = given.into_iter().flatten().map(String::from).collect();
-        if desired.name.is_none() {
+        if desired.name.is_none() && topic.is_managed() {
             // A module has refused to name it, so it goes by the name that it would have without.
             let prefix = &context.tenancy.rules(&key.namespace).prefix;
             names.extend([format!("{prefix}{}", key.name), key.name.clone()]);

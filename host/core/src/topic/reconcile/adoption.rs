@@ -20,14 +20,14 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         let is_own = self.creating.as_deref() == Some(name);
         let mut binding = (!is_own).then_some(Binding::Adopted);
         if let Some(pin) = topic.pin().filter(|_| !topic.confirms_topic_id(&live.id)) {
-            if is_own || !self.has_held_records(name, live).await {
+            if !self.has_held_records(name, live).await {
                 binding = Some(Binding::Replaced);
             } else {
                 let question = Question::other_topic(name, pin.id, &live.id);
                 self.report
                     .findings
                     .splice(..0, confirmation::findings(&topic, &[question]));
-                self.refuse_adoption(wanted, true);
+                self.refuse_adoption(wanted, !is_own);
                 return Ok(());
             }
         }

@@ -30,7 +30,11 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             self.creating = None;
             return Ok(());
         }
-        let usage = self.reserve_for_creation(rules, effective).await?;
+        let usage = self.reserve_for_creation(rules, effective).await;
+        if matches!(usage, Err(Stop::Refused(_))) {
+            self.creating = None;
+        }
+        let usage = usage?;
         self.take(wanted, true).await?;
         let new = plan::creation(effective, wanted.spec, !rules.is_ungoverned());
         let had_pin = self.report.topic.pin().is_some();

@@ -6,6 +6,7 @@ use super::{Kept, Reconciler, State, Stop, Wait, removal};
 use crate::effects::{ApiError, Definition, Reader, Writer};
 use crate::kafka::is_internal;
 use crate::object::Kind;
+use crate::store::Health;
 use crate::topic::claims::Claim;
 use crate::topic::{NAME_ANNOTATION, naming};
 
@@ -18,7 +19,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         let state = self.dispose_of_topic().await?;
         match state {
             State::Deleted | State::Trashed(_) => {}
-            State::Kept(_) => self.cancel_due_time().await?,
+            State::Kept(why) => self.keep(why).await?,
             _ => return Ok(state),
         }
         if self.vanished {
@@ -39,6 +40,25 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             }
         }
         Ok(released.map(|()| state)?)
+    }
+
+    async fn keep(&mut self, why: Kept) -> Result<(), Stop> {
+        let trash = self.topics(|_, context| context.watches.trash());
+        // Its entry may have been stored before a restart, with a due time.
+        if !trash.is_usable() {
+            return Err(Wait::Trash.into());
+        }
+        self.cancel_due_time().await?;
+        let topic = self.topic();
+        let is_wanted_back = matches!(why, Kept::Heir | Kept::Retain | Kept::Orphaned);
+        match topic.pin() {
+            Some(pin)
+                if is_wanted_back && trash == Health::Listed && !self.rules()?.rules.admitted =>
+            {
+                self.hand_over(pin).await
+            }
+            _ => Ok(()),
+        }
     }
 
     /// For a resource that was saved after its entry had been stored.
@@ -125,10 +145,6 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             )
         });
         match heir {
-            Some(Kept::Heir) if has_trash && !loaded.rules.admitted => {
-                self.hand_over(pin).await?;
-                kept(Kept::Heir)
-            }
             // The trash holds it until the policy is mended, and a real heir then takes it back.
             Some(Kept::PossibleHeir) if has_trash => {
                 self.dispose(pin, found.partitions, &loaded.rules, false)

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use super::{Kept, Reconciler, State, Stop, removal, writes};
 use crate::effects::{ApiError, Reader, Retry, Writer};
 use crate::index::Context;
-use crate::object::Kind;
 use crate::store::Health;
 use crate::tenancy::{Delay, Rules};
+use crate::topic::lulls::Lull;
 use crate::topic::trash::{self, DeletedTopic, DeletedTopicSpec, LATELY};
 use crate::topic::{Change, Pin, Topics, Wait};
 
@@ -35,35 +35,29 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             .confirm_policies(&topic.metadata.namespace)
             .await?;
         let at_once = delay.0.is_zero() || (set_by_policy.is_none() && topic.confirms_deletion());
-        let is_unused = async {
-            let is_stored = self.own_entry().is_some();
-            !at_once
-                && !is_pending
-                && !is_stored
-                && self.reader.has_held_records(pin.name, partitions).await == Ok(false)
+        let may_be_unused = !at_once && !is_pending && self.own_entry().is_none();
+        let look = async || {
+            let is_unused = may_be_unused
+                && self.reader.has_held_records(pin.name, partitions).await == Ok(false);
+            (is_unused, self.reader.now())
         };
-        let (is_unused, fresh) = futures::join!(is_unused, self.read_afresh());
+        let ((mut is_unused, looked_at), fresh) = futures::join!(look(), self.read_afresh());
         fresh?;
         let read_at = self.reader.now();
+        // In a mass deletion the API server can be slow, and a first record come meanwhile.
+        if is_unused && read_at.duration_since(looked_at) > removal::FRESH / 4 {
+            (is_unused, _) = look().await;
+        }
         if may_go_at_once && (at_once || is_unused) {
             return self.delete_topic(pin, read_at).await;
         }
 
         let deleted = topic.metadata.deletion_timestamp.unwrap_or(read_at);
-        // Where the operator was down for the whole delay, nobody has had the chance to take it back.
-        let was_missed = !is_pending
-            && deleted
-                .saturating_add(delay.0)
-                .is_ok_and(|due| due <= read_at);
-        let from = if was_missed { read_at } else { deleted };
-        let (trash, is_image_swap) = self.topics(|_, context| {
-            let (watches, scope) = (context.watches, context.tenancy.scope());
-            let may_have_policies = watches.health(Kind::Policy, &scope.home) != Health::Waived;
-            (
-                watches.trash(),
-                !may_have_policies && rules.is_ungoverned() && recorded.is_none(),
-            )
-        });
+        // While the operator was down, nobody could see the topic in the trash.
+        let from = if is_pending { deleted } else { read_at };
+        let (trash, is_image_swap) =
+            self.topics(|_, context| (context.watches.trash(), context.watches.is_image_swap()));
+        let is_image_swap = is_image_swap && rules.is_ungoverned() && recorded.is_none();
         match trash {
             Health::Listed => match self.store_entry(pin, from, Some(delay)).await {
                 Err(Stop::Api(ApiError::Failed(_))) if !may_go_at_once => {
@@ -99,8 +93,8 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         self.topics(|topics, _| topics.trash.left_by(&topic.key()).find(is_own).cloned())
     }
 
-    /// A namespace that may adopt nothing can still rename a resource: its heir finds the topic in
-    /// the trash, where it has no due time.
+    /// A namespace that may adopt nothing must still get its own topic back when that is kept. So
+    /// it finds the topic in the trash, where it has no due time.
     pub(super) async fn hand_over(&mut self, pin: Pin<'_>) -> Result<(), Stop> {
         match self.store_entry(pin, self.reader.now(), None).await {
             // That must not hold up a deletion which loses nothing.
@@ -164,9 +158,20 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         }
         let since = now.saturating_sub(quiet).unwrap_or(Timestamp::MIN);
         let activity = self.reader.activity(pin.name, partitions, since).await?;
-        if activity.has_recent_record || !activity.groups.is_empty() {
-            self.report.retry = Retry::After(quiet.clamp(POLL_IN_USE[0], POLL_IN_USE[1]));
-            return Ok(State::InUse);
+        let was_in_use = self.report.topic.status.condition(writes::PENDING);
+        let was_in_use = was_in_use.is_some_and(|pending| pending.reason == "InUse");
+        let seen = self.topics(|t, _| t.lulls.look(pin.id, &activity, was_in_use, now));
+        match seen {
+            Lull::None => {
+                self.report.retry = Retry::After(quiet.clamp(POLL_IN_USE[0], POLL_IN_USE[1]));
+                return Ok(State::InUse);
+            }
+            // A dry run cannot look twice.
+            Lull::TooShort(left) if self.writer.is_some() => {
+                self.report.retry = Retry::After(left);
+                return Ok(State::Waiting(Wait::SecondLook));
+            }
+            Lull::TooShort(_) | Lull::LongEnough => {}
         }
         self.read_afresh().await?;
         self.delete_topic(pin, self.reader.now()).await

@@ -21,6 +21,8 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             topics.claims.conflict(context, &topic, name, None)
         });
         self.report.kafka_name = name;
+        // A topic that comes while it is paused is somebody else's.
+        self.creating = None;
         conflict.map_or(Ok(State::Paused), |conflict| Err(conflict.into()))
     }
 

@@ -176,13 +176,19 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         } else {
             ""
         };
-        (!names.is_empty()).then(|| {
-            format!(
-                ". Topics in the trash count too: {}{more}. To free one's room now, apply its \
-                 KafkaTopic again with the annotation topickeeper/confirm: delete, then delete it",
-                names[..names.len().min(MOST_NAMED)].join(", ")
-            )
-        })
+        let cure = match rules.deletion.delay.in_force {
+            Some(_) => {
+                "A policy sets deletionDelay, so one leaves when it is due, or when the platform \
+                        team runs `topickeeper trash empty`"
+            }
+            None => {
+                "To free one's room now, apply its KafkaTopic again with the annotation \
+                     topickeeper/confirm: delete, then delete it"
+            }
+        };
+        let named = names[..names.len().min(MOST_NAMED)].join(", ");
+        (!names.is_empty())
+            .then(|| format!(". Topics in the trash count too: {named}{more}. {cure}"))
     }
 }
 

@@ -11,16 +11,22 @@ use crate::kafka::{Identity, KafkaError, KafkaErrorKind, NewTopic, Pairs};
 use crate::topic::{Pin, Topics};
 
 /// How long what was read vouches for a deletion. One that waits longer starts again.
-const FRESH: SignedDuration = SignedDuration::from_secs(2);
+pub(super) const FRESH: SignedDuration = SignedDuration::from_secs(2);
 
-/// `None` also for a topic that we deleted, which a broker that lags may still show.
+/// With our own writes, which a broker that lags may not show: `None` for a topic that we deleted.
 pub(crate) async fn identify(
     index: &SharedIndex,
     reader: &impl Reader,
     name: &str,
 ) -> Result<Option<Identity>, KafkaError> {
     let found = reader.identify(name).await?;
-    Ok(found.filter(|found| !with_topics(index, |t, _| t.recent.is_gone(name, &found.id))))
+    Ok(with_topics(index, |topics, _| {
+        let mut found = found.filter(|found| !topics.recent.is_gone(name, &found.id))?;
+        found.partitions = found
+            .partitions
+            .max(topics.recent.partitions(name, &found.id));
+        Some(found)
+    }))
 }
 
 /// A broker that has not heard of a topic would have it left behind. The controller has heard.

@@ -82,6 +82,8 @@ pub enum Wait {
     OlderInQuota,
     #[error("Kafka has the topic, but does not show it yet")]
     NotShown,
+    #[error("its topic seems to have no clients, and is looked at once more")]
+    SecondLook,
     #[error("it is being deleted, and holds no finalizer of ours")]
     OtherFinalizers,
 }

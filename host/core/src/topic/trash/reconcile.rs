@@ -46,7 +46,7 @@ pub enum TrashState {
 /// Why a topic outlasts its due time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Held {
-    #[error("clients still use it")]
+    #[error("clients still use it, or have only just left")]
     InUse,
     #[error("the deletion policy is now Retain")]
     Retain,
@@ -131,6 +131,10 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         if let Some(why) = with_topics(self.index, |topics, _| obsolete(topics, entry)) {
             return self.remove(TrashState::Removed(why)).await;
         }
+        // Somebody's finalizer holds it up, and deleting an entry keeps the topic.
+        if entry.metadata.deletion_timestamp.is_some() {
+            return Ok(TrashState::Stays);
+        }
         if self.writer.cluster_id().await? != spec.cluster_id {
             return Ok(TrashState::Foreign);
         }
@@ -174,8 +178,17 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             };
             let activity = self.reader.activity(pin.name, partitions, since).await?;
             let (mut status, in_use) = observed(entry, &activity, since, self.reader.now());
-            held = held.or((is_due && in_use).then_some(Held::InUse));
-            if !is_due || held.is_some() {
+            // A group has no assignments while it rebalances or restarts, so one look is not enough.
+            let was_in_use =
+                entry.is_in_use() || entry.held().is_some_and(|held| held.reason == IN_USE);
+            let calm_for = if was_in_use {
+                spec.delay.0.min(LATELY)
+            } else {
+                Duration::ZERO
+            };
+            let is_calm = !in_use && has_been_idle(entry, calm_for, now);
+            held = held.or((is_due && !is_calm && (in_use || was_in_use)).then_some(Held::InUse));
+            if !is_due || !is_calm || held.is_some() {
                 let condition =
                     |why: Held| Condition::new(HELD, &format!("{why:?}"), why.to_string());
                 status.conditions.extend(held.map(condition));
@@ -308,6 +321,7 @@ fn hold(
         Some(Held::Frozen)
     } else if topics.claims.holders(pin).next().is_some()
         || topics.claims.may_come_back(&entry.origin.key(), pin)
+        || topics.is_stray(&entry.origin.key())
         || !topics.claims.is_unwanted(context, namespace, pin)
         || obsolete(topics, entry).is_some()
     {
@@ -315,6 +329,17 @@ fn hold(
     } else {
         None
     }
+}
+
+/// True when every look has found the topic idle, for this long.
+fn has_been_idle(entry: &DeletedTopic, time: Duration, now: Timestamp) -> bool {
+    let idle = entry
+        .status
+        .conditions
+        .iter()
+        .find(|c| c.kind == IN_USE && c.status == "False");
+    let since = idle.and_then(|idle| idle.last_transition_time.parse::<Timestamp>().ok());
+    since.is_some_and(|since| since.saturating_add(time).is_ok_and(|end| end <= now))
 }
 
 /// The status after a look at the topic, and whether it is in use. Producers choose their records'
