@@ -10,7 +10,8 @@ use topickeeper_core::effects::{
     TopicReader, TopicWriter,
 };
 use topickeeper_core::kafka::{
-    Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, LiveTopic, NewTopic,
+    Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, LiveTopic, NamePrefixes,
+    NewTopic,
 };
 use topickeeper_core::object::{Kind, Resource};
 use topickeeper_core::topic::{FINALIZER, TaskProgress, UsageListing};
@@ -106,11 +107,11 @@ impl TopicReader for Operator {
 
     async fn list_usage(
         &self,
-        prefix: &str,
+        prefixes: &NamePrefixes,
         with_bytes: bool,
     ) -> Result<Arc<UsageListing>, KafkaError> {
         self.kafka
-            .list_usage(prefix, with_bytes, self.batching.is_busy())
+            .list_usage(prefixes, with_bytes, self.batching.is_busy())
             .await
     }
 

@@ -87,17 +87,17 @@ pub(super) async fn list_usage(operator: Arc<Operator>) {
         let mut tenants = operator.index.lock().tenant_quotas();
         tenants.retain(|_, tenant| asked.is_ok() || tenant.is_full);
         let operator = &operator;
-        let count = |(prefix, tenant): (String, TenantQuota)| async move {
+        let count = |tenant: TenantQuota| async move {
             if let Ok(listing) = operator
                 .kafka
-                .list_usage(&prefix, tenant.with_bytes, false)
+                .list_usage(&tenant.listed, tenant.with_bytes, false)
                 .await
             {
                 operator.update(|index| index.usage_listed(&tenant.territory, &listing));
                 operator.statuses_stale.notify_one();
             }
         };
-        join_all(tenants.into_iter().map(count)).await;
+        join_all(tenants.into_values().map(count)).await;
         tokio::time::sleep(REST).await;
     }
 }

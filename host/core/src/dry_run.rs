@@ -10,7 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use crate::effects::{ApiError, ApiReader, Clock, Definition, Modules, NoWriter, TopicReader};
 use crate::index::{Index, Object, Outcome, SharedIndex, reconcile};
-use crate::kafka::{Activity, BrokerDefaults, Identity, KafkaError, LiveTopic};
+use crate::kafka::{Activity, BrokerDefaults, Identity, KafkaError, LiveTopic, NamePrefixes};
 use crate::modules::{LoadFailure, LoadedModule, ModuleSpec, PolicyModule};
 use crate::object::{Key, Kind, Resource};
 use crate::store::Watch;
@@ -99,9 +99,9 @@ impl DryRun {
             now,
         };
         let tenants = self.index().tenant_quotas();
-        for (prefix, tenant) in tenants {
+        for tenant in tenants.values() {
             self.index()
-                .usage_listed(&tenant.territory, &reader.listing(&prefix));
+                .usage_listed(&tenant.territory, &reader.listing(&tenant.listed));
         }
         topic::name_all(&self.index, &reader)
             .now_or_never()
@@ -139,15 +139,14 @@ impl DryRun {
 struct SnapshotReader<'a> {
     kafka: &'a Snapshot,
     defaults: Arc<BrokerDefaults>,
-    listings: Mutex<BTreeMap<String, Arc<UsageListing>>>,
+    listings: Mutex<BTreeMap<NamePrefixes, Arc<UsageListing>>>,
     now: Timestamp,
 }
 
 impl SnapshotReader<'_> {
-    fn listing(&self, prefix: &str) -> Arc<UsageListing> {
+    fn listing(&self, prefixes: &NamePrefixes) -> Arc<UsageListing> {
         let list = || {
-            let from_start = self.kafka.topics.range(prefix.to_owned()..);
-            let under = from_start.take_while(|(name, _)| name.starts_with(prefix));
+            let under = prefixes.select(&self.kafka.topics);
             Arc::new(UsageListing {
                 taken: self.now,
                 topics: under
@@ -158,7 +157,7 @@ impl SnapshotReader<'_> {
         Arc::clone(
             self.listings
                 .lock()
-                .entry(prefix.into())
+                .entry(prefixes.clone())
                 .or_insert_with(list),
         )
     }
@@ -203,8 +202,12 @@ impl TopicReader for SnapshotReader<'_> {
         Ok(Arc::clone(&self.defaults))
     }
 
-    async fn list_usage(&self, prefix: &str, _: bool) -> Result<Arc<UsageListing>, KafkaError> {
-        Ok(self.listing(prefix))
+    async fn list_usage(
+        &self,
+        prefixes: &NamePrefixes,
+        _: bool,
+    ) -> Result<Arc<UsageListing>, KafkaError> {
+        Ok(self.listing(prefixes))
     }
 
     async fn replicas_progress(&self, _: &str) -> Result<TaskProgress, String> {

@@ -14,7 +14,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::kafka::{
-    Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, LiveTopic, NewTopic,
+    Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, LiveTopic, NamePrefixes,
+    NewTopic,
 };
 use crate::object::{Kind, Resource};
 use crate::topic::{TaskProgress, UsageListing};
@@ -106,10 +107,10 @@ pub trait TopicReader {
 
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError>;
 
-    /// The topics under a prefix, as they were at most a moment ago.
+    /// The topics under some prefixes, as they were at most a moment ago.
     async fn list_usage(
         &self,
-        prefix: &str,
+        prefixes: &NamePrefixes,
         with_bytes: bool,
     ) -> Result<Arc<UsageListing>, KafkaError>;
 

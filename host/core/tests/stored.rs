@@ -16,6 +16,7 @@ fn samples() -> Vec<Value> {
         include_str!("stored/0.1.yaml"),
         include_str!("stored/0.1-more.yaml"),
         include_str!("stored/trash.yaml"),
+        include_str!("stored/existing.yaml"),
     ];
     let read = |file| serde_saphyr::from_str_multiple::<Value, Vec<_>>(file).unwrap();
     files.into_iter().flat_map(read).collect()
@@ -57,11 +58,17 @@ fn reconciled(name: &str, kafka_name: &str) -> Report {
 
 #[test]
 fn a_stored_policy_opens_with_every_field() {
-    let stored = sample("teams");
-    let policy = Policy::from_json(&stored).unwrap();
-    assert_eq!(policy.problems, []);
-    assert_eq!(json!(policy.spec), stored["spec"]);
-    assert_eq!(json!(policy.status), stored["status"]);
+    for name in ["teams", "search"] {
+        let stored = sample(name);
+        let policy = Policy::from_json(&stored).unwrap();
+        assert_eq!(policy.problems, []);
+        let mut spec = json!(policy.spec);
+        spec.as_object_mut()
+            .unwrap()
+            .retain(|_, field| !field.is_null());
+        assert_eq!(spec, stored["spec"]);
+        assert_eq!(json!(policy.status), stored["status"]);
+    }
 }
 
 #[test]

@@ -162,7 +162,7 @@ impl Import {
                 _ if view.kafka.unreadable.contains_key(name) => {
                     Err("that Kafka will not describe")
                 }
-                None => Err("under no watched namespace's prefix"),
+                None => Err("that no watched namespace owns (see ownedTopics)"),
                 Some(namespace) if let_go.contains(&(namespace, name.clone())) => {
                     Err("with an unmanaged KafkaTopic")
                 }

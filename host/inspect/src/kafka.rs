@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Context, bail, ensure};
 use topickeeper_core::dry_run::Snapshot;
 use topickeeper_core::kafka::{
-    BrokerDefaults, KafkaError, KafkaErrorKind, LiveConfig, LiveTopic, Partition, config_value,
+    BrokerDefaults, KafkaError, KafkaErrorKind, LiveConfig, LiveTopic, NamePrefixes, Partition,
+    config_value,
 };
 use topickeeper_core::modules::Origin;
 use topickeeper_core::topic::{DeletedTopic, NAME_ANNOTATION, Report, Topic};
@@ -115,10 +116,10 @@ fn as_described(topic: &Topic, id: &str) -> LiveTopic {
 }
 
 impl KafkaView {
-    /// The topics that start with `prefix`, without the broker's defaults.
-    pub async fn read(admin: &Admin, prefix: &str) -> Result<Self, KafkaError> {
+    /// The topics that start with one of `prefixes`, without the broker's defaults.
+    pub async fn read(admin: &Admin, prefixes: &NamePrefixes) -> Result<Self, KafkaError> {
         let mut listed = admin.list().await?;
-        listed.retain(|topic| topic.name.starts_with(prefix));
+        listed.retain(|topic| prefixes.matches(&topic.name));
         let mut view = Self::default();
         for batch in listed.chunks(500) {
             let names: Vec<_> = batch.iter().map(|topic| topic.name.clone()).collect();
@@ -152,14 +153,6 @@ impl KafkaView {
         let answers = admin.were_written(&topics).await.into_iter().zip(topics);
         let unwritten = answers.filter(|(answer, _)| *answer == Ok(false));
         self.snapshot.never_written = unwritten.map(|(_, (name, _))| name).collect();
-    }
-
-    pub(crate) fn under<'a>(
-        &'a self,
-        prefix: &'a str,
-    ) -> impl Iterator<Item = (&'a String, &'a LiveTopic)> {
-        let from_start = self.snapshot.topics.range(prefix.to_owned()..);
-        from_start.take_while(move |(name, _)| name.starts_with(prefix))
     }
 
     /// Every running topic, as its resource describes it.

@@ -1,5 +1,6 @@
 //! Everything that an operator would see, read once, and its verdict on that.
 
+use topickeeper_core::kafka::NamePrefixes;
 use topickeeper_core::tenancy::scope::Selection;
 use topickeeper_core::topic::Topic;
 use topickeeper_kafka::KafkaAccess;
@@ -52,9 +53,9 @@ impl<'a> View<'a> {
     ) -> anyhow::Result<Self> {
         let evaluator = Evaluator::new(operator)?;
         let read = async {
-            let admin = access?.admin();
+            let (admin, everything) = (access?.admin(), NamePrefixes::all());
             let read = tokio::try_join!(
-                KafkaView::read(&admin, ""),
+                KafkaView::read(&admin, &everything),
                 kafka::broker_defaults(operator, &admin)
             );
             let (mut view, defaults) =

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use topickeeper_core::effects::Sent;
 use topickeeper_core::kafka::{
     Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, KafkaErrorKind, LiveTopic,
-    NewTopic,
+    NamePrefixes, NewTopic,
 };
 use topickeeper_kafka::{Admin, Deletion};
 
@@ -96,11 +96,11 @@ impl Kafka {
 
     pub(super) async fn list_usage(
         &self,
-        prefix: &str,
+        prefixes: &NamePrefixes,
         with_bytes: bool,
         may_reuse: bool,
     ) -> usage::Answer {
-        let question = (prefix.to_owned(), with_bytes);
+        let question = (prefixes.clone(), with_bytes);
         if let Some(recent) = self.recent_usage.get(&question).filter(|_| may_reuse) {
             return Ok(recent);
         }

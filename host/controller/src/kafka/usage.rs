@@ -7,12 +7,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::time::Instant;
-use topickeeper_core::kafka::{KafkaError, ListedTopic};
+use topickeeper_core::kafka::{KafkaError, ListedTopic, NamePrefixes};
 use topickeeper_core::topic::{Usage, UsageListing};
 use topickeeper_kafka::Admin;
 
-/// A prefix, and whether its topics' `retention.bytes` are needed.
-pub(super) type Question = (String, bool);
+/// Some topics, and whether their `retention.bytes` are needed.
+pub(super) type Question = (NamePrefixes, bool);
 pub(super) type Answer = Result<Arc<UsageListing>, KafkaError>;
 
 const REUSE: Duration = Duration::from_secs(5);
@@ -62,12 +62,14 @@ pub(super) async fn list(admin: &Admin, questions: &[Question]) -> Vec<Answer> {
 async fn count(
     admin: &Admin,
     listed: &[ListedTopic],
-    (prefix, with_bytes): &Question,
+    (prefixes, with_bytes): &Question,
 ) -> Result<BTreeMap<String, Usage>, KafkaError> {
-    let from_start = &listed[listed.partition_point(|topic| topic.name < *prefix)..];
-    let under = from_start
-        .iter()
-        .take_while(|topic| topic.name.starts_with(prefix));
+    let under = prefixes.iter().flat_map(|prefix| {
+        let from_start = &listed[listed.partition_point(|topic| topic.name.as_str() < prefix)..];
+        from_start
+            .iter()
+            .take_while(move |topic| topic.name.starts_with(prefix))
+    });
     let shape = |t: &ListedTopic| {
         (
             t.name.clone(),

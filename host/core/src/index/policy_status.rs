@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::Index;
+use crate::kafka::NamePrefixes;
 use crate::object::{Condition, Key, Reason, join, stamp};
 use crate::tenancy::{Dimension, Fault, Limit, Policy, PolicyStatus, TenantUsage, Territory};
 use crate::topic::{Usage, counts_bytes};
@@ -15,6 +16,8 @@ const MOST_TENANTS: usize = 100;
 #[derive(Debug, Clone)]
 pub struct TenantQuota {
     pub territory: Territory,
+    /// What to list in Kafka to find all of its topics.
+    pub listed: NamePrefixes,
     /// Whether a listing of it must fetch each topic's `retention.bytes`.
     pub with_bytes: bool,
     pub limits: Vec<Limit>,
@@ -43,6 +46,7 @@ impl Index {
                 .entry(prefix.to_owned())
                 .or_insert_with(|| TenantQuota {
                     territory: rules.territory.clone(),
+                    listed: rules.listed.clone(),
                     with_bytes: counts_bytes(tenancy, &rules.territory),
                     limits: Vec::new(),
                     usage: quotas.usage(prefix),

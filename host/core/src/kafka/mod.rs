@@ -2,9 +2,12 @@
 
 pub mod config_value;
 pub mod limits;
+mod name_prefixes;
 pub mod topic_config;
 
 use std::collections::BTreeMap;
+
+pub use self::name_prefixes::NamePrefixes;
 
 /// Keys with their values, in key order.
 pub type Pairs = BTreeMap<String, String>;

@@ -1,7 +1,9 @@
 //! Who the tenants are, and what each may do: selection, policies and territories.
 
 mod deletion;
+mod exceptions;
 mod narrowing;
+mod owned;
 mod platform;
 mod policy;
 mod prefixes;
@@ -12,14 +14,15 @@ mod state;
 mod territory;
 
 pub(crate) use self::deletion::{DeletionRules, Statements};
+pub(crate) use self::exceptions::Exceptions;
 pub(crate) use self::platform::Platform;
 pub use self::policy::{
-    Bytes, Delay, Deletion, Mode, ModuleEntry, ModuleStatus, Policy, PolicySpec, PolicyStatus,
-    Quota, TenantUsage,
+    Bytes, Delay, Deletion, Exception, Mode, ModuleEntry, ModuleStatus, Policy, PolicySpec,
+    PolicyStatus, Quota, TenantUsage,
 };
 pub use self::quota::{Dimension, Limit};
 pub use self::rules::{Fault, Rules, Step};
 pub use self::state::Tenancy;
 pub(crate) use self::state::{Affected, LoadedRules};
-pub(crate) use self::territory::Tenure;
+pub(crate) use self::territory::{Gift, Tenure};
 pub use self::territory::{Territories, Territory};

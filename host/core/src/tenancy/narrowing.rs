@@ -50,6 +50,12 @@ fn excesses(
     if spec.reserved_prefixes.is_some() {
         found.push(("reservedPrefixes", "it cannot reserve names".into()));
     }
+    if spec.owned_topics.is_some() {
+        found.push(("ownedTopics", "it cannot take names".into()));
+    }
+    if spec.exceptions.is_some() {
+        found.push(("exceptions", "it cannot lift rules".into()));
+    }
     if let Some(prefix) = policy.prefix_for(&policy.metadata.namespace)
         && !prefix.starts_with(territory.prefix())
     {

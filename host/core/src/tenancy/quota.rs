@@ -24,6 +24,13 @@ impl Dimension {
     pub const ALL: [Self; 3] = [Self::Topics, Self::Partitions, Self::Bytes];
 }
 
+impl Limit {
+    /// The name by which its findings go.
+    pub(crate) fn rule(&self) -> String {
+        format!("quota-{}", self.dimension)
+    }
+}
+
 impl fmt::Display for Dimension {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

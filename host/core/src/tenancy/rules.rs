@@ -6,9 +6,10 @@ use serde_json::{Map, Value, json};
 
 use super::platform::{Matches, Won, disagreements};
 use super::{
-    DeletionRules, Dimension, Limit, Mode, Policy, Statements, Territories, Territory, narrowing,
+    DeletionRules, Dimension, Exceptions, Limit, Mode, Policy, Statements, Territories, Territory,
+    narrowing,
 };
-use crate::kafka::config_value;
+use crate::kafka::{NamePrefixes, config_value};
 use crate::modules::{ModuleSpec, Origin};
 use crate::object::{Key, Problem};
 
@@ -21,6 +22,8 @@ const DEFAULT_MAX_PARTITIONS: u32 = 1000;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Rules {
     pub territory: Territory,
+    /// What to list in Kafka to find all of the tenant's topics.
+    pub listed: NamePrefixes,
     /// False when nobody has let the namespace in on purpose. It may then adopt no topic.
     pub admitted: bool,
     /// The limit of a tenant for which no platform policy enforces `maxPartitions`.
@@ -34,6 +37,7 @@ pub struct Rules {
     pub default_partitions: Option<u32>,
     pub default_replicas: Option<u32>,
     pub quota: Vec<Limit>,
+    pub(crate) exceptions: Exceptions,
     pub(crate) deletion: DeletionRules,
     pub allow_shorter_retention: bool,
     /// Why the policies cannot be applied. With any, running topics are held and new ones refused.
@@ -163,6 +167,8 @@ impl Rules {
         Self {
             prefix: longest_prefix(&narrowers, namespace, &mut faults)
                 .unwrap_or_else(|| territory.prefix().to_owned()),
+            listed: territories.prefixes_of(&territory),
+            exceptions: Exceptions::of(platform.policies()),
             territory,
             admitted: is_home || territories.scope.names(namespace) || platform.is_deliberate(),
             default_max_partitions,
@@ -176,14 +182,6 @@ impl Rules {
                 && !own.iter().any(forbids_shorter),
             faults,
         }
-    }
-
-    /// The enforced quota of no topics at all, if there is one.
-    pub(crate) fn shutting_out(&self) -> Option<&Limit> {
-        let none_at_all = (Dimension::Topics, 0, Mode::Enforce);
-        self.quota
-            .iter()
-            .find(|l| (l.dimension, l.most, l.mode) == none_at_all)
     }
 
     /// True for home with no policy, where everything is as under Strimzi.

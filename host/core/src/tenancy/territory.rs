@@ -3,14 +3,15 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use super::owned::{Owned, Title};
 use super::policy::PLACEHOLDER;
 use super::prefixes::Prefixes;
 use super::{Platform, Policy};
-use crate::kafka::{fold, starts_with_folded};
+use crate::kafka::{NamePrefixes, fold, starts_with_folded};
 use crate::tenancy::scope::{Namespaces, Scope, is_namespace_name};
 
-/// The names that a namespace may use.
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// The names that a namespace may use, beside those of `ownedTopics`. It also stands for the tenant.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Territory {
     /// Home: any name that no other resource holds.
     Open,
@@ -51,6 +52,16 @@ pub(crate) enum Tenure {
     Given,
 }
 
+/// Whom `ownedTopics` gives a name to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Gift {
+    /// By an entry that covers this much of the name.
+    Own {
+        length: usize,
+    },
+    Others,
+}
+
 /// Every tenant's territory. The operator cannot list namespaces, so it knows those that are
 /// listed in its settings, named by a platform policy, or seen to hold one of its resources.
 #[derive(Debug, Clone)]
@@ -59,6 +70,7 @@ pub struct Territories {
     pub(crate) platform: Platform,
     known: BTreeSet<String>,
     ground: Ground,
+    owned: Owned,
 }
 
 /// The prefixes in the platform's policies, by their folded text, so that a name finds its own
@@ -118,12 +130,17 @@ impl Territories {
         if let Namespaces::Only(list) = &scope.watch {
             known.extend(list.iter().cloned());
         }
-        Self {
+        let mut territories = Self {
             scope,
             ground: Ground::of(&platform),
+            owned: Owned::of(&platform),
             platform,
             known,
-        }
+        };
+        territories.owned = territories
+            .owned
+            .with_tenants(|namespace| territories.of(namespace));
+        territories
     }
 
     /// Learns of a namespace. True when its territory may take names from another's.
@@ -134,7 +151,9 @@ impl Territories {
         self.known.insert(namespace.to_owned());
         let own = self.of(namespace);
         let mut over = self.prefixes_over(own.prefix()).into_iter();
-        self.ground.has_nesting_template || over.any(|(prefix, _)| prefix != own.prefix())
+        self.ground.has_nesting_template
+            || self.owned.title_by_prefix(own.prefix()).is_some()
+            || over.any(|(prefix, _)| prefix != own.prefix())
     }
 
     pub fn known_namespaces(&self) -> impl Iterator<Item = &str> {
@@ -152,7 +171,11 @@ impl Territories {
         let default = format!("{namespace}.");
         let mut given = self.given_over(&default).into_iter();
         if given.any(|(prefix, _)| !prefix.is_empty())
-            || self.reserved_over(namespace, &default).is_some()
+            || self.reserved_over(namespace, &default, 0).is_some()
+            || self
+                .owned
+                .title_by_prefix(&default)
+                .is_some_and(|title| !title.names(namespace))
         {
             Territory::Shut(default)
         } else {
@@ -162,7 +185,42 @@ impl Territories {
 
     /// True when a Kafka topic of this name counts against the territory's quota.
     pub fn counts(&self, territory: &Territory, name: &str) -> bool {
-        territory.covers(name) && self.rival_tenure(territory, name) <= Some(Tenure::Possible)
+        match self.title(name) {
+            Some(title) => title.is_held_by(territory),
+            None => {
+                territory.covers(name)
+                    && self.rival_tenure(territory, name) <= Some(Tenure::Possible)
+            }
+        }
+    }
+
+    /// What every name that counts for the territory starts with.
+    pub fn prefixes_of(&self, territory: &Territory) -> NamePrefixes {
+        NamePrefixes::new(self.owned.starts_of(territory).chain([territory.prefix()]))
+    }
+
+    /// What `ownedTopics` says of a name, if that is what decides whose it is.
+    pub(crate) fn gift(&self, territory: &Territory, name: &str) -> Option<Gift> {
+        Some(match self.title(name)? {
+            title if title.is_held_by(territory) => Gift::Own {
+                length: title.length,
+            },
+            _ => Gift::Others,
+        })
+    }
+
+    /// The tenants that `ownedTopics` gives a name to.
+    pub(crate) fn owners(&self, name: &str) -> BTreeSet<&Territory> {
+        self.title(name).iter().flat_map(Title::tenants).collect()
+    }
+
+    /// A longer prefix that a policy gives beats an owned one.
+    fn title(&self, name: &str) -> Option<Title<'_>> {
+        let title = self.owned.title(name)?;
+        let mut given = self.given_over(name).into_iter();
+        let is_beaten =
+            given.any(|(prefix, tenure)| tenure == Tenure::Given && prefix.len() > title.length);
+        (!is_beaten).then_some(title)
     }
 
     /// The firmest claim that another tenant has on a name, if it outranks `own`.
@@ -176,11 +234,12 @@ impl Territories {
         rivals.filter(|(p, _)| outranks(p)).map(|(_, t)| t).max()
     }
 
-    /// The reserved prefix that keeps a name from a namespace. Among the policies that match the
-    /// namespace the most specific list counts, and the lists of all others count as well.
-    pub(crate) fn reserved_over(&self, namespace: &str, name: &str) -> Option<&str> {
+    /// The reserved prefix, longer than `beyond`, that keeps a name from a namespace. Among the
+    /// policies that match the namespace the most specific list counts, and those of all others too.
+    pub(crate) fn reserved_over(&self, namespace: &str, name: &str, beyond: usize) -> Option<&str> {
         let folded = fold(name);
         let reserved = self.ground.reserved.over(folded.as_bytes());
+        let reserved = reserved.filter(|(length, _)| *length > beyond);
         let mut reserved = reserved.flat_map(|(_, reserved)| reserved).peekable();
         reserved.peek()?;
         let matches = self.platform.matching(namespace);

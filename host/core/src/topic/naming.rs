@@ -9,7 +9,7 @@ use crate::kafka::{is_internal, is_name_character, starts_with_folded};
 use crate::modules::Naming;
 use crate::object::{Finding, Reason, quoted};
 use crate::tenancy::scope::Scope;
-use crate::tenancy::{Rules, Tenure, Territories, Territory};
+use crate::tenancy::{Gift, Rules, Tenure, Territories, Territory};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct DesiredName {
@@ -94,6 +94,7 @@ pub(crate) enum BadName {
     NoTerritory,
     Outside,
     InLongerTerritory,
+    GivenAway,
     Reserved(String),
     /// The topic exists, and might belong to a namespace that has not been seen.
     DoubtfulAdoption,
@@ -116,14 +117,17 @@ pub(crate) fn check(
         return Err(BadName::Internal);
     }
     let territory = territories.of(namespace);
-    match &territory {
-        Territory::Open => return Ok(()),
-        Territory::Shut(_) => return Err(BadName::NoTerritory),
-        Territory::Prefix(_) if !territory.covers(name) => return Err(BadName::Outside),
-        Territory::Prefix(_) => {}
-    }
-    if let Some(prefix) = territories.reserved_over(namespace, name) {
-        return Err(BadName::Reserved(prefix.into()));
+    let unreserved = |beyond| match territories.reserved_over(namespace, name, beyond) {
+        Some(prefix) => Err(BadName::Reserved(prefix.into())),
+        None => Ok(()),
+    };
+    match (&territory, territories.gift(&territory, name)) {
+        (Territory::Open, _) => return Ok(()),
+        (_, Some(Gift::Own { length })) => return unreserved(length),
+        (Territory::Shut(_), _) => return Err(BadName::NoTerritory),
+        _ if !territory.covers(name) => return Err(BadName::Outside),
+        (_, Some(Gift::Others)) => return Err(BadName::GivenAway),
+        (_, None) => unreserved(0)?,
     }
     match territories.rival_tenure(&territory, name) {
         Some(Tenure::Given | Tenure::Default) => Err(BadName::InLongerTerritory),
@@ -136,7 +140,10 @@ pub(crate) fn check(
 pub(crate) fn is_frozen(territories: &Territories, namespace: &str, name: &str) -> bool {
     let territory = territories.of(namespace);
     territory != Territory::Open
-        && territories.rival_tenure(&territory, name) == Some(Tenure::Given)
+        && match territories.gift(&territory, name) {
+            Some(gift) => gift == Gift::Others,
+            None => territories.rival_tenure(&territory, name) == Some(Tenure::Given),
+        }
 }
 
 pub(crate) fn frozen(name: &str) -> Finding {
@@ -201,6 +208,10 @@ pub(crate) fn refusal(
              same); choose a name that starts otherwise"
                 .into(),
         ),
+        BadName::GivenAway => (
+            "territory",
+            "has been given to another tenant by a platform policy; choose another name".into(),
+        ),
         BadName::Reserved(reserved) => (
             "reserved-prefix",
             format!("starts with the reserved prefix {}", quoted(reserved)),
@@ -219,7 +230,10 @@ pub(crate) fn refusal(
     };
     let field = if !desired.restored {
         if *fault == BadName::Outside && passes(&mended) {
-            message += &format!("; {} would pass", quoted(&mended));
+            message += &format!("; {} would pass, as a new, empty topic", quoted(&mended));
+        }
+        if *fault == BadName::Outside {
+            message += ". For an existing topic, ask the platform team to list it in ownedTopics";
         }
         topic
             .written_name()

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use super::module_calls::Calls;
 use super::{Alterable, Topic, TopicSpec, refusals};
+use crate::kafka::config_value::same;
 use crate::kafka::{BrokerDefaults, LiveTopic};
 use crate::modules::{ConfigValue, EffectiveTopic, LiveView, Origin};
 use crate::object::{Finding, Key, Reason};
-use crate::tenancy::{LoadedRules, Rules, Step};
+use crate::tenancy::{LoadedRules, Mode, Rules, Step};
 
 #[derive(Debug, Clone, Default)]
 pub struct Review {
@@ -25,6 +26,8 @@ pub(crate) struct Subject<'a> {
     pub broker: &'a BrokerDefaults,
     pub alterable: &'a Alterable,
     pub offline: bool,
+    /// `ownedTopics` gives the name to its tenant.
+    pub is_owned: bool,
 }
 
 impl Review {
@@ -56,7 +59,7 @@ impl Review {
             .extend(too_many_partitions(&review.effective, *live, rules));
 
         review.fill(&calls.request.topic.config, Origin::Written);
-        let failed = review.fill_defaults(&mut calls);
+        let failed = review.fill_defaults(&mut calls, *live);
         let inherited = live.iter().flat_map(|live| &live.config);
         let inherited = inherited.filter(|(_, entry)| !entry.overridden);
         let inherited = inherited.map(|(key, entry)| (key, &entry.value));
@@ -72,6 +75,13 @@ impl Review {
                 Err(error) => review.findings.push(step.failure(&error)),
             }
         }
+        // A namespace policy's prefix is for new names, and a given name has none.
+        let is_moot = |finding: &Finding| subject.is_owned && finding.rule == "topic-name-prefix";
+        review.findings = std::mem::take(&mut review.findings)
+            .into_iter()
+            .filter(|finding| !is_moot(finding))
+            .map(|finding| rules.exceptions.excuse(subject.name, finding))
+            .collect();
         // Last, as Kafka would be asked only after the policies.
         review.findings.extend(refusals::counts(subject, &review));
         review.findings.extend(refusals::configs(subject, &review));
@@ -96,19 +106,22 @@ impl Review {
 
     /// A namespace's defaults beat the platform's, and a policy's own beat its modules'.
     /// Returns the steps that failed, which there is no point in calling again.
-    fn fill_defaults<'a>(&mut self, calls: &mut Calls<'a>) -> Vec<&'a Step> {
+    fn fill_defaults<'a>(
+        &mut self,
+        calls: &mut Calls<'a>,
+        live: Option<&LiveTopic>,
+    ) -> Vec<&'a Step> {
         let steps = calls.loaded.steps();
         let mut steps: Vec<_> = steps.filter(|(step, _)| step.may_give_defaults).collect();
         steps.sort_by_key(|(step, _)| (step.from_platform, step.name.is_some()));
-        let mut failed = Vec::new();
+        let (mut failed, mut left_alone) = (Vec::new(), Vec::new());
         for (step, module) in steps {
             match calls.call(Some(step), |request| module.config_defaults(request)) {
                 Ok(mut defaults) => {
-                    defaults.retain(|key, _| !self.effective.config.contains_key(key));
-                    let source = (step.policy.clone(), step.name.clone());
-                    let sources = defaults.keys().map(|key| (key.clone(), source.clone()));
-                    self.default_sources.extend(sources);
-                    self.fill(&defaults, step.origin());
+                    if let Some(live) = live.filter(|_| step.mode == Mode::Audit) {
+                        left_alone.push((step, spare(&mut defaults, live)));
+                    }
+                    self.fill_from(step, defaults);
                 }
                 Err(error) => {
                     self.findings.push(step.failure(&error));
@@ -116,8 +129,34 @@ impl Review {
                 }
             }
         }
+        // An enforced default goes first, as it would with no audited one.
+        for (step, present) in left_alone {
+            self.fill_from(step, present);
+        }
         failed
     }
+
+    fn fill_from(&mut self, step: &Step, mut defaults: BTreeMap<String, String>) {
+        defaults.retain(|key, _| !self.effective.config.contains_key(key));
+        let source = (step.policy.clone(), step.name.clone());
+        let sources = defaults.keys().map(|key| (key.clone(), source.clone()));
+        self.default_sources.extend(sources);
+        self.fill(&defaults, step.origin());
+    }
+}
+
+/// Under Audit a default changes no running topic. Drops the defaults that the topic does not have
+/// already, and gives the overrides that it has in their place.
+fn spare(defaults: &mut BTreeMap<String, String>, live: &LiveTopic) -> BTreeMap<String, String> {
+    let mut present = BTreeMap::new();
+    defaults.retain(|key, default| match live.override_of(key) {
+        Some(value) if same(value, default) => true,
+        value => {
+            present.extend(value.map(|value| (key.clone(), value.to_owned())));
+            false
+        }
+    });
+    present
 }
 
 fn live_view(live: &LiveTopic) -> LiveView {

@@ -14,7 +14,7 @@ use topickeeper_core::effects::{
 };
 use topickeeper_core::kafka::{
     Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, KafkaErrorKind, LiveTopic,
-    NewTopic,
+    NamePrefixes, NewTopic,
 };
 use topickeeper_core::object::{Key, Kind, Resource};
 use topickeeper_core::topic::{Change, DeletedTopic, TaskProgress, Topic, Usage, UsageListing};
@@ -218,14 +218,18 @@ impl TopicReader for Simulated {
         Ok(Arc::new(support::broker()))
     }
 
-    async fn list_usage(&self, prefix: &str, _: bool) -> Result<Arc<UsageListing>, KafkaError> {
+    async fn list_usage(
+        &self,
+        prefixes: &NamePrefixes,
+        _: bool,
+    ) -> Result<Arc<UsageListing>, KafkaError> {
         let taken = self.now();
         let serve = |world: &mut World| {
             let under = world
                 .cluster
                 .kafka
                 .iter()
-                .filter(|(name, _)| name.starts_with(prefix));
+                .filter(|(name, _)| prefixes.matches(name));
             let topics = under
                 .map(|(name, live)| (name.clone(), Usage::of_live(live)))
                 .collect();

@@ -77,9 +77,9 @@ impl Operator {
 
     fn list_usage(&self, wanted: fn(&TenantQuota) -> bool) {
         let tenants = self.index.lock().tenant_quotas();
-        for (prefix, tenant) in tenants.into_iter().filter(|(_, tenant)| wanted(tenant)) {
+        for tenant in tenants.into_values().filter(wanted) {
             let effects = self.effects(Key::default());
-            let mut list_usage = effects.list_usage(&prefix, true).boxed_local();
+            let mut list_usage = effects.list_usage(&tenant.listed, true).boxed_local();
             let answer = std::iter::repeat_with(|| (&mut list_usage).now_or_never())
                 .flatten()
                 .next();

@@ -260,6 +260,10 @@ fn apply_policy(world: &mut World, namespace: &str) {
     } else {
         let (name, namespaces) = pick(world, &[("all", "*"), ("for-a", "a"), ("for-b", "b")]);
         spec["namespaces"] = json!([namespaces]);
+        if namespaces != "*" {
+            let owned = ["x", "a.x", "b.x", "shared*"].map(|name| json!([name]));
+            spec["ownedTopics"] = rarely(world, 3, &owned);
+        }
         Key::new(HOME, name)
     };
     put_policy(world, &key, spec);

@@ -1,5 +1,6 @@
 //! Policies, topics and a Kafka in; names, findings and changes out.
 
+mod existing;
 mod keeping;
 mod scene;
 #[path = "../support/mod.rs"]

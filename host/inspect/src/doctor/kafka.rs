@@ -144,15 +144,15 @@ pub(super) async fn acls(
             Some(name) => name.get(..200).unwrap_or(name),
             None => continue,
         };
+        let listed = territories.prefixes_of(&land);
         let existing = match prefix.as_str() {
             "" => used
                 .iter()
                 .copied()
                 .filter(|name| view.kafka.snapshot.topics.contains_key(*name))
                 .min(),
-            prefix => view
-                .kafka
-                .under(prefix)
+            _ => listed
+                .select(&view.kafka.snapshot.topics)
                 .map(|(name, _)| name)
                 .find(|name| territories.counts(&land, name)),
         };

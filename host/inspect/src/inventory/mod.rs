@@ -200,12 +200,15 @@ impl Inventory {
                 continue;
             };
             // The dry run's own count includes the topics that it would create.
-            let under = view.kafka.under(prefix).filter(|(name, _)| {
-                index
-                    .tenancy()
-                    .territories()
-                    .counts(&metered.territory, name)
-            });
+            let under = metered
+                .listed
+                .select(&view.kafka.snapshot.topics)
+                .filter(|(name, _)| {
+                    index
+                        .tenancy()
+                        .territories()
+                        .counts(&metered.territory, name)
+                });
             let usage =
                 under
                     .map(|(_, live)| Usage::of_live(live))

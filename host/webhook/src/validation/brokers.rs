@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
-use topickeeper_core::kafka::{BrokerDefaults, KafkaErrorKind, LiveTopic};
+use topickeeper_core::kafka::{BrokerDefaults, KafkaErrorKind, LiveTopic, NamePrefixes};
 use topickeeper_inspect::Operator;
 use topickeeper_inspect::kafka::{self, KafkaView};
 use topickeeper_kafka::KafkaAccess;
@@ -34,7 +34,7 @@ enum ConnectionState {
 pub(super) struct Brokers {
     state: watch::Sender<ConnectionState>,
     /// By prefix.
-    usages: Mutex<HashMap<String, UsageRequest>>,
+    usages: Mutex<HashMap<NamePrefixes, UsageRequest>>,
 }
 
 impl Brokers {
@@ -57,7 +57,11 @@ impl Brokers {
     }
 
     /// These topics as they are now, and the others under `metered` as they lately were.
-    pub(super) async fn view(&self, names: &[String], metered: Option<&str>) -> Option<KafkaView> {
+    pub(super) async fn view(
+        &self,
+        names: &[String],
+        metered: Option<&NamePrefixes>,
+    ) -> Option<KafkaView> {
         let connection = self.connection().await?;
         let admin = connection.access.admin();
         let (described, usage) = tokio::join!(
@@ -80,18 +84,22 @@ impl Brokers {
     }
 
     /// An old count is used while a new one is taken.
-    async fn usage(&self, connection: &Connection, prefix: Option<&str>) -> Option<Usage> {
-        let prefix = prefix?.to_owned();
+    async fn usage(
+        &self,
+        connection: &Connection,
+        prefixes: Option<&NamePrefixes>,
+    ) -> Option<Usage> {
+        let prefixes = prefixes?.clone();
         let mut usage = {
             let mut usages = self.usages.lock();
             usages.retain(|_, (asked, _)| asked.elapsed() < 4 * FRESH);
-            let known = usages.get(&prefix).cloned();
+            let known = usages.get(&prefixes).cloned();
             let usage = known
                 .as_ref()
                 .map_or_else(|| watch::Sender::new(None), |(_, usage)| usage.clone());
             if known.is_none_or(|(asked, _)| asked.elapsed() > FRESH) {
-                usages.insert(prefix.clone(), (Instant::now(), usage.clone()));
-                tokio::spawn(count(connection.access.clone(), prefix, usage.clone()));
+                usages.insert(prefixes.clone(), (Instant::now(), usage.clone()));
+                tokio::spawn(count(connection.access.clone(), prefixes, usage.clone()));
             }
             usage.subscribe()
         };
@@ -103,8 +111,8 @@ impl Brokers {
     }
 }
 
-async fn count(access: KafkaAccess, prefix: String, usage: watch::Sender<Option<Usage>>) {
-    let mut topics = KafkaView::read(&access.admin(), &prefix)
+async fn count(access: KafkaAccess, prefixes: NamePrefixes, usage: watch::Sender<Option<Usage>>) {
+    let mut topics = KafkaView::read(&access.admin(), &prefixes)
         .await
         .unwrap_or_default()
         .snapshot

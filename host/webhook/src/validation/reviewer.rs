@@ -256,7 +256,7 @@ impl Reviewer {
         assumed.assume_trash(&entries.meant);
         inputs.entries = [entries.meant, entries.neighbours].concat();
         let rules = named.dry_run.index().tenancy().rules(&key.namespace);
-        let metered = (!rules.quota.is_empty()).then(|| rules.territory.prefix());
+        let metered = (!rules.quota.is_empty()).then_some(&rules.listed);
         let kafka = self.brokers.view(&names, metered).await.unwrap_or(assumed);
         inputs.topics = names
             .iter()

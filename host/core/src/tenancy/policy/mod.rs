@@ -1,5 +1,6 @@
 //! A KafkaTopicPolicy, read from its JSON.
 
+mod pattern;
 mod spec;
 mod status;
 mod units;
@@ -7,7 +8,8 @@ mod validation;
 
 use serde_json::{Value, json};
 
-pub use self::spec::{Deletion, Mode, ModuleEntry, PolicySpec, Quota};
+pub(super) use self::pattern::TopicPattern;
+pub use self::spec::{Deletion, Exception, Mode, ModuleEntry, PolicySpec, Quota};
 pub use self::status::{ModuleStatus, PolicyStatus, TenantUsage};
 pub use self::units::{Bytes, Delay};
 use super::territory;
@@ -16,6 +18,15 @@ use crate::object::{Key, Kind, Metadata, Problem, Resource, check_size, read_fie
 
 /// Stands for the governed namespace in `topicNamePrefix`.
 pub(super) const PLACEHOLDER: &str = "{namespace}";
+
+/// The host's own rules that somebody may hope to make an exception from.
+const UNLIFTED: [&str; 5] = [
+    "territory",
+    "reserved-prefix",
+    "conflict",
+    "confirm",
+    "retention",
+];
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Policy {
@@ -118,7 +129,25 @@ impl Policy {
                            team-a; put '.' or '_' after {namespace}";
             Problem::new("spec.topicNamePrefix", message)
         });
-        unknown.chain(nesting).collect()
+        let exceptions = self.spec.exceptions.iter().flatten().enumerate();
+        let in_vain = exceptions.filter_map(|(index, exception)| {
+            let rule = exception
+                .rules
+                .iter()
+                .find(|rule| UNLIFTED.contains(&rule.as_str()))?;
+            let message = format!(
+                "no exception lifts the rule {rule}; {}",
+                match rule.as_str() {
+                    "confirm" | "retention" => "see allowShorterRetention",
+                    _ => "ownedTopics gives a tenant a name",
+                }
+            );
+            Some(Problem::new(
+                format!("spec.exceptions[{index}].rules"),
+                message,
+            ))
+        });
+        unknown.chain(nesting).chain(in_vain).collect()
     }
 
     pub(super) fn prefix_for(&self, namespace: &str) -> Option<String> {

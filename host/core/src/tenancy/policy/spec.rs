@@ -20,6 +20,10 @@ use crate::object::free_form;
     {
         "rule": "!has(self.defaultReplicas) || !has(self.maxReplicas) || self.defaultReplicas <= self.maxReplicas",
         "message": "defaultReplicas must not be above maxReplicas"
+    },
+    {
+        "rule": "!has(self.ownedTopics) || !has(self.namespaces) || self.namespaces.all(n, !n.contains('*') && !n.contains('?'))",
+        "message": "ownedTopics needs namespaces that are listed by name"
     }
 ]))]
 pub struct PolicySpec {
@@ -41,6 +45,19 @@ pub struct PolicySpec {
         inner(length(max = 249), pattern(r"^[a-zA-Z0-9._-]+$"))
     )]
     pub reserved_prefixes: Option<Vec<String>>,
+
+    /// Kafka names that these namespaces own beside their prefix: exact names, or prefixes that end
+    /// in *. An exact name beats any prefix. Platform policies that list namespaces by name only.
+    #[schemars(
+        length(max = 1000),
+        inner(length(max = 249), pattern(r"^[a-zA-Z0-9._-]+\*?$"))
+    )]
+    pub owned_topics: Option<Vec<String>>,
+
+    /// Turns some rules' refusals into warnings for some topics, whichever policy has the rule.
+    /// Ownership is never lifted. Platform policies only.
+    #[schemars(length(max = 1000))]
+    pub exceptions: Option<Vec<Exception>>,
 
     /// The config keys that a KafkaTopic may set. Unset allows all, and an empty list none.
     #[schemars(length(max = 1000))]
@@ -68,7 +85,7 @@ pub struct PolicySpec {
     #[schemars(range(min = 1, max = 32_767))]
     pub default_replicas: Option<u32>,
 
-    /// Limits on the sum of all Kafka topics under the tenant's prefix, managed or not.
+    /// Limits on the sum of all the Kafka topics that the tenant owns, managed or not.
     pub quota: Option<Quota>,
 
     /// What deleting a KafkaTopic does to its topic: Delete (the default) or Retain.
@@ -84,7 +101,7 @@ pub struct PolicySpec {
     pub allow_shorter_retention: Option<bool>,
 
     /// Enforce (the default), or Audit, which turns this policy's refusals into warnings.
-    /// Ownership of names is always enforced.
+    /// Its defaults then change no running topic. Ownership of names is always enforced.
     pub mode: Option<Mode>,
 
     /// WebAssembly components that name and review topics, in this order. A namespace policy may
@@ -92,6 +109,22 @@ pub struct PolicySpec {
     #[schemars(length(max = 16))]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub modules: Option<Vec<ModuleEntry>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Exception {
+    /// Kafka names, or prefixes that end in *.
+    #[schemars(
+        length(min = 1, max = 1000),
+        inner(length(max = 249), pattern(r"^[a-zA-Z0-9._-]+\*?$"))
+    )]
+    pub topics: Vec<String>,
+    /// The rules, as a refusal names them, such as max-partitions.
+    #[schemars(length(min = 1, max = 100), inner(length(min = 1, max = 253)))]
+    pub rules: Vec<String>,
+    /// Why. It is shown in each warning.
+    #[schemars(length(min = 1, max = 300))]
+    pub reason: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

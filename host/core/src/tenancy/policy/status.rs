@@ -39,7 +39,7 @@ pub struct ModuleStatus {
 pub struct TenantUsage {
     /// The tenant's prefix.
     pub prefix: String,
-    /// The Kafka topics under the prefix, managed or not.
+    /// The Kafka topics that it owns, managed or not.
     pub topics: u64,
     /// Their partitions.
     pub partitions: u64,

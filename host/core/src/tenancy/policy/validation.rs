@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{ModuleEntry, PLACEHOLDER, PolicySpec};
+use super::{ModuleEntry, PLACEHOLDER, PolicySpec, TopicPattern};
 use crate::kafka::limits::MAX_KEYS;
 use crate::kafka::{config_value, is_name_character};
 use crate::modules::ModuleSource;
 use crate::object::{Problem, quoted};
-use crate::tenancy::scope::is_namespace_glob;
+use crate::tenancy::scope::{is_namespace_glob, is_namespace_name};
 
 const MOST_MODULES: usize = 16;
 const LONGEST_PREFIX: usize = 200;
@@ -37,6 +37,39 @@ pub(super) fn problems(spec: &PolicySpec) -> Vec<Problem> {
         if prefix.is_empty() || !prefix.chars().all(is_name_character) {
             let text = format!("{} must be one or more {CHARACTERS}", quoted(prefix));
             report("reservedPrefixes", text);
+        }
+    }
+    if let Some(text) = spec.owned_topics.as_deref().and_then(pattern_problem) {
+        report("ownedTopics", text);
+    }
+    if spec.owned_topics.is_some()
+        && let Some(glob) = spec
+            .namespaces
+            .iter()
+            .flatten()
+            .find(|n| !is_namespace_name(n))
+    {
+        let text = format!(
+            "needs namespaces that are listed by name, and {} is not one",
+            quoted(glob)
+        );
+        report("ownedTopics", text);
+    }
+    for (index, exception) in spec.exceptions.iter().flatten().enumerate() {
+        if let Some(text) = pattern_problem(&exception.topics) {
+            report(&format!("exceptions[{index}].topics"), text);
+        }
+        for (field, is_empty) in [
+            ("topics", exception.topics.is_empty()),
+            ("rules", exception.rules.is_empty()),
+            ("reason", exception.reason.is_empty()),
+        ] {
+            if is_empty {
+                report(
+                    &format!("exceptions[{index}].{field}"),
+                    "must not be empty".to_owned(),
+                );
+            }
         }
     }
     for (what, most, default) in [
@@ -78,6 +111,16 @@ pub(super) fn problems(spec: &PolicySpec) -> Vec<Problem> {
         }
     }
     problems
+}
+
+fn pattern_problem(patterns: &[String]) -> Option<String> {
+    let bad = patterns
+        .iter()
+        .find(|text| TopicPattern::parse(text).is_none())?;
+    Some(format!(
+        "{} must be one or more {CHARACTERS}, and may end in *",
+        quoted(bad)
+    ))
 }
 
 fn source_problem(module: &ModuleEntry) -> Option<(&'static str, String)> {

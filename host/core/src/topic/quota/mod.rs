@@ -3,7 +3,7 @@
 mod account;
 mod usage;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -161,11 +161,16 @@ impl Quotas {
         usage: Option<Usage>,
         now: Timestamp,
     ) {
-        for prefix in (0..=name.len()).filter_map(|end| name.get(..end)) {
-            if self.accounts.contains_key(prefix)
-                && territories.counts(&Territory::Prefix(prefix.into()), name)
-            {
-                self.update(prefix, |account| account.record(name, usage, now));
+        let prefixes = (0..=name.len()).filter_map(|end| name.get(..end));
+        let by_prefix = prefixes.filter(|prefix| {
+            self.accounts.contains_key(*prefix)
+                && territories.counts(&Territory::Prefix((*prefix).into()), name)
+        });
+        let owners = territories.owners(name).into_iter().map(Territory::tenant);
+        let tenants: BTreeSet<_> = by_prefix.map(String::from).chain(owners).collect();
+        for tenant in tenants {
+            if self.accounts.contains_key(&tenant) {
+                self.update(&tenant, |account| account.record(name, usage, now));
             }
         }
     }

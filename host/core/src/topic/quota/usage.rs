@@ -19,7 +19,7 @@ pub struct Usage {
     pub unlimited: u64,
 }
 
-/// The Kafka topics whose names start with a tenant's prefix, as they were at one moment.
+/// The Kafka topics that may be a tenant's, as they were at one moment.
 #[derive(Debug, Clone, Default)]
 pub struct UsageListing {
     /// When Kafka was asked.
@@ -102,8 +102,7 @@ impl Limit {
     /// A finding under this limit. It leaves out the present use, which would rewrite the status
     /// of every waiting resource each time it moved.
     pub(crate) fn finding(&self, field: &str, message: String) -> Finding {
-        let rule = format!("quota-{}", self.dimension);
-        let finding = Finding::refuse(Reason::QuotaExceeded, &rule, field, message);
+        let finding = Finding::refuse(Reason::QuotaExceeded, &self.rule(), field, message);
         let finding = finding.under(Some(&self.policy)).transient(true);
         match self.mode {
             Mode::Enforce => finding,
@@ -149,7 +148,7 @@ impl Demand {
             Dimension::Bytes if total.unlimited > 0 => (
                 BYTES,
                 format!(
-                    "another topic under this prefix has unlimited retention, which is over the \
+                    "another topic of this tenant has unlimited retention, which is over the \
                      quota of {limit}; set retention.bytes on that one"
                 ),
             ),

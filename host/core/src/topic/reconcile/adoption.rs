@@ -112,7 +112,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             ));
         }
         findings.extend(wanted.review.findings.iter().cloned());
-        findings.extend(quota::shut_out(wanted.rules));
+        findings.extend(quota::shut_out(wanted.rules, wanted.name));
     }
 
     /// The warning of a replaced topic stays until somebody has edited or acknowledged it.

@@ -27,7 +27,7 @@ use crate::effects::{ApiError, Modules, Reader, Retry, Writer};
 use crate::index::{Context, SharedIndex};
 use crate::kafka::{BrokerDefaults, KafkaError, KafkaErrorKind, LiveTopic};
 use crate::object::{Finding, Key, Reason};
-use crate::tenancy::LoadedRules;
+use crate::tenancy::{Gift, LoadedRules};
 
 pub(crate) async fn reconcile<R: Reader, W: Writer>(
     index: &SharedIndex,
@@ -264,6 +264,12 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
         let (topic, loaded, live) = (self.topic(), Arc::clone(loaded), live.cloned());
         let (name, offline) = (name.to_owned(), self.options.offline);
         let alterable = self.options.alterable.clone();
+        let gift = self
+            .index
+            .lock()
+            .tenancy()
+            .territories()
+            .gift(&loaded.rules.territory, &name);
         let calls_modules = !loaded.modules.is_empty();
         let work = move || {
             let Some(spec) = topic.given_spec() else {
@@ -277,6 +283,7 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
                 broker: &broker,
                 alterable: &alterable,
                 offline,
+                is_owned: matches!(gift, Some(Gift::Own { .. })),
             };
             Review::of(&subject, &loaded)
         };

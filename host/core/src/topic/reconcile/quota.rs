@@ -30,7 +30,8 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             _ => None,
         };
         let mut doubts = Vec::new();
-        for (limit, field) in rules.quota.iter().filter_map(|l| Some((l, unknown(l)?))) {
+        let limits = rules.exceptions.limits(&effective.name, &rules.quota);
+        for (limit, field) in limits.iter().filter_map(|l| Some((l, unknown(l)?))) {
             let message = format!(
                 "{field} is left to the broker's default, which is not known here, so the topic \
                  cannot be counted against the quota of {limit}; set it"
@@ -106,15 +107,17 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         before: Usage,
         after: Usage,
     ) -> Result<Vec<Finding>, Stop> {
+        let limits = rules.exceptions.limits(name, &rules.quota);
+        let excuse = |finding| rules.exceptions.excuse(name, finding);
         let demand = Demand {
             name: name.to_owned(),
             before,
             after,
-            limits: rules.quota.clone(),
+            limits: limits.clone(),
         };
         let topic = self.topic();
         let grows = demand.growing().next().is_some();
-        let audited = Vec::from_iter(rules.quota.iter().filter(|l| l.mode == Mode::Audit));
+        let audited: Vec<_> = limits.iter().filter(|l| l.mode == Mode::Audit).collect();
         let was_warned = topic
             .status
             .warnings(Reason::QuotaExceeded)
@@ -126,17 +129,14 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
 
         let territory = &rules.territory;
         let with_bytes = counts_bytes(self.index.lock().tenancy(), territory);
-        let listing = self
-            .reader
-            .list_usage(territory.prefix(), with_bytes)
-            .await?;
+        let listing = self.reader.list_usage(&rules.listed, with_bytes).await?;
         let usage = self.index.lock().usage_listed(territory, &listing);
         if !grows {
             // The topic that an audited quota would have refused says so while the tenant is over.
             let exceeded = audited.into_iter().filter(|l| l.is_exceeded_by(usage));
             self.report
                 .findings
-                .extend(exceeded.map(Limit::audit_warning));
+                .extend(exceeded.map(Limit::audit_warning).map(excuse));
             return Ok(Vec::new());
         }
         let decision = self.topics(|topics, _| {
@@ -146,7 +146,9 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         });
         match decision.ok_or(Wait::Changed)? {
             Decision::Granted(warnings) => {
-                self.report.findings.extend(warnings);
+                self.report
+                    .findings
+                    .extend(warnings.into_iter().map(excuse));
                 Ok(Vec::new())
             }
             Decision::Refused(mut findings) => {
@@ -164,7 +166,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         const MOST_NAMED: usize = 5;
         let territory = &rules.territory;
         let names: Vec<_> = self.topics(|topics, context| {
-            let own = topics.trash.under(territory.prefix()).filter(|entry| {
+            let own = topics.trash.under(&rules.listed).filter(|entry| {
                 context.tenancy.rules(&entry.origin.namespace).territory == *territory
             });
             own.take(MOST_NAMED + 1)
@@ -193,12 +195,16 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
 }
 
 /// An existing topic is counted already, so only a quota of no topics stops its adoption.
-pub(super) fn shut_out(rules: &Rules) -> Option<Finding> {
+pub(super) fn shut_out(rules: &Rules, name: &str) -> Option<Finding> {
+    let none_at_all = (Dimension::Topics, 0, Mode::Enforce);
+    let limit = rules
+        .quota
+        .iter()
+        .find(|l| (l.dimension, l.most, l.mode) == none_at_all)?;
     let message = "the tenant's quota is 0 topics; the platform team can raise it".into();
     Some(
         rules
-            .shutting_out()?
-            .finding("spec", message)
-            .transient(false),
+            .exceptions
+            .excuse(name, limit.finding("spec", message).transient(false)),
     )
 }

@@ -13,6 +13,7 @@ pub(super) use self::entry::{manifest, new_entry};
 pub(crate) use self::reconcile::reconcile;
 pub use self::reconcile::{Held, Removed, TrashReport, TrashState};
 use super::Pin;
+use crate::kafka::NamePrefixes;
 use crate::object::Key;
 use crate::store::{Schedule, Store};
 
@@ -56,10 +57,9 @@ impl Trash {
 
     pub(super) fn under<'a>(
         &'a self,
-        prefix: &'a str,
+        prefixes: &'a NamePrefixes,
     ) -> impl Iterator<Item = &'a Arc<DeletedTopic>> {
-        let from_start = self.by_topic.range(prefix.to_owned()..);
-        let under = from_start.take_while(move |(name, _)| name.starts_with(prefix));
+        let under = prefixes.select(&self.by_topic);
         under.flat_map(|(_, keys)| self.entries(Some(keys)))
     }
 

@@ -46,6 +46,8 @@ pub struct Oracle {
     read: BTreeSet<String>,
     spared: BTreeSet<String>,
     to_be_spared: BTreeSet<String>,
+    /// By namespace: what each name that it was ever given by `ownedTopics` starts with.
+    owned: BTreeMap<String, BTreeSet<String>>,
     /// By namespace: its quota of topics, while it has its default prefix.
     quotas: BTreeMap<String, u64>,
     pub tested: BTreeMap<&'static str, usize>,
@@ -148,6 +150,14 @@ pub fn policies_change(world: &mut World, written: Option<&Policy>) {
             .entry(namespace.into())
             .or_default()
             .extend(delay);
+        for owned in policy.spec.owned_topics.iter().flatten() {
+            let owned = owned.trim_end_matches('*');
+            oracle
+                .owned
+                .entry(namespace.into())
+                .or_default()
+                .insert(owned.into());
+        }
         if let (Some(_), Some(template)) = (&policy.spec.namespaces, &policy.spec.topic_name_prefix)
         {
             let prefix = template.replace("{namespace}", namespace);
@@ -266,6 +276,11 @@ pub fn settled(world: &mut World) {
             *namespace != key.namespace
                 && prefixes.iter().any(|prefix| pin.name.starts_with(prefix))
         });
+        let is_given_away = is_given_away
+            || oracle.owned.iter().any(|(namespace, starts)| {
+                *namespace != key.namespace
+                    && starts.iter().any(|start| pin.name.starts_with(start))
+            });
         let is_held = cluster
             .topics
             .values()
@@ -330,10 +345,10 @@ pub fn settled(world: &mut World) {
         }
     }
     let governs_b = cluster.policies.values().filter(|p| applies(p, "b"));
-    let renames = cluster
-        .policies
-        .values()
-        .any(|p| p.spec.topic_name_prefix.is_some() && p.key().name != "fixed");
+    let renames = cluster.policies.values().any(|p| {
+        (p.spec.topic_name_prefix.is_some() && p.key().name != "fixed")
+            || p.spec.owned_topics.is_some()
+    });
     for policy in
         governs_b.filter(|p| !renames && p.spec.namespaces.is_none() && p.spec.mode.is_none())
     {

@@ -25,6 +25,15 @@ pub fn check_reach(world: &World, key: &Key, name: &str) {
         .cloned()
         .unwrap_or_default();
     prefixes.insert(format!("{namespace}."));
+    // Namespaces that share a prefix are one tenant, and share what it owns.
+    let prefixes_of = |other: &String| {
+        let given = world.oracle.given.get(other).into_iter().flatten().cloned();
+        given.chain([format!("{other}.")]).collect::<Vec<_>>()
+    };
+    let owned = world.oracle.owned.iter();
+    let owned = owned.filter(|(owner, _)| prefixes_of(owner).iter().any(|p| prefixes.contains(p)));
+    let owned: Vec<_> = owned.flat_map(|(_, starts)| starts.clone()).collect();
+    prefixes.extend(owned);
     let inside = match namespace.as_str() {
         "c" => name.starts_with(NESTED),
         _ => prefixes.iter().any(|p| name.starts_with(p)) && !fold(name).starts_with(&fold(NESTED)),
