@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use topickeeper_core::tenancy::scope::Scope;
-use topickeeper_kube::json::text;
+use topickeeper_kube::json::{items, text};
 use topickeeper_settings::{OperatorSettings, Protocol};
 
 /// The settings that reach this cluster, laid over what the caller has already said.
@@ -28,7 +28,15 @@ pub(crate) fn settings(
     candidates.sort_by_key(|found| found["tls"] != true);
     let mut problems = Vec::new();
     for candidate in candidates {
-        match through_listener(kafka, candidate, given, logs_in) {
+        let usable = match listener.is_none() && is_denied_all(kafka, candidate) {
+            true => Err(
+                "it has no authentication, and the cluster has authorization; if \
+                         User:ANONYMOUS has the rights, name it with --listener"
+                    .into(),
+            ),
+            false => through_listener(kafka, candidate, given, logs_in),
+        };
+        match usable {
             Ok(settings) => return Ok(settings),
             Err(problem) => problems.push(format!("\n  listener {}: {problem}", candidate["name"])),
         }
@@ -46,6 +54,15 @@ pub(crate) fn settings(
         "no listener can be used as it is:{}",
         problems.concat()
     ))
+}
+
+/// True when a client of this listener would be anonymous, and no super user.
+fn is_denied_all(kafka: &Value, listener: &Value) -> bool {
+    let authorization = &kafka["spec"]["kafka"]["authorization"];
+    let mut super_users = items(&authorization["superUsers"]).iter().map(text);
+    authorization.is_object()
+        && text(&listener["authentication"]["type"]).is_empty()
+        && !super_users.any(|user| matches!(user, "ANONYMOUS" | "User:ANONYMOUS"))
 }
 
 fn through_listener(
@@ -216,6 +233,28 @@ mod tests {
         for (found, expected) in cases {
             assert_eq!(found, expected);
         }
+    }
+
+    #[test]
+    fn under_authorization_an_anonymous_listener_is_taken_only_by_name() {
+        let listeners = [
+            listener(1, true, None),
+            listener(2, false, Some("scram-sha-512")),
+        ];
+        let port = |super_users: Value, named, logs_in| {
+            let authorization = json!({"type": "simple", "superUsers": super_users});
+            let kafka = json!({"spec": {"kafka": {"listeners": listeners, "authorization": authorization}}});
+            let found = settings(&kafka, named, &OperatorSettings::default(), logs_in)?;
+            Ok::<_, String>(found.kafka.bootstrap_servers.unwrap().pop().unwrap())
+        };
+        assert_eq!(port(json!([]), None, true), Ok('2'));
+        assert!(
+            port(json!([]), None, false)
+                .unwrap_err()
+                .contains("the cluster has authorization")
+        );
+        assert_eq!(port(json!([]), Some("p1"), false), Ok('1'));
+        assert_eq!(port(json!(["ANONYMOUS"]), None, false), Ok('1'));
     }
 
     #[test]

@@ -70,15 +70,13 @@ pub struct Finding {
     /// True when trying again can cure it, with no edit by anybody.
     #[serde(skip)]
     pub transient: bool,
+    /// True for a warning that would be a refusal, if the topic were not running already.
+    #[serde(skip)]
+    pub grandfathered: bool,
 }
 
 impl Finding {
-    pub(crate) fn refuse(
-        reason: Reason,
-        rule: &str,
-        field: &str,
-        message: impl Into<String>,
-    ) -> Self {
+    pub fn refuse(reason: Reason, rule: &str, field: &str, message: impl Into<String>) -> Self {
         Self {
             severity: Severity::Refuse,
             reason,
@@ -88,6 +86,7 @@ impl Finding {
             policy: None,
             confirm: None,
             transient: false,
+            grandfathered: false,
         }
     }
 

@@ -125,6 +125,7 @@ impl Examination<'_> {
             .collect();
         policies::examine(self, view);
         resources::labels(self, view);
+        resources::strays(self, view);
         resources::other_operators(self, view);
         resources::finalizers(self, view, locked_out).await;
         trash::examine(self, view);

@@ -77,6 +77,42 @@ pub(super) fn labels(exam: &mut Examination<'_>, view: &View<'_>) {
     }
 }
 
+/// KafkaTopics on which no operator has ever acted, for another label than the second.
+pub(super) fn strays(exam: &mut Examination<'_>, view: &View<'_>) {
+    let (taken, selector) = (taken_elsewhere(exam), &exam.operator.scope.selector);
+    let mut by_cause = BTreeMap::<_, Vec<_>>::new();
+    for (key, topic) in &view.resources.topics {
+        let labels = &topic.metadata.labels;
+        let is_wrong = |(label, value): &(&String, &String)| {
+            *label != CLUSTER_NAMESPACE_LABEL && labels.get(*label) != Some(value)
+        };
+        if let Some((label, value)) = selector.iter().find(is_wrong)
+            && topic.status.conditions.is_empty()
+            && exam.operator.scope.watches(&key.namespace)
+            && view.shows(&key.namespace)
+            && !taken(topic)
+        {
+            let cause = (key.namespace.as_str(), label, value, labels.get(label));
+            by_cause.entry(cause).or_default().push(key.name.clone());
+        }
+    }
+    for ((namespace, label, value, given), names) in by_cause {
+        let cause = match given {
+            Some(given) => format!("{label} is {given:?}, not {value:?}"),
+            None => format!("the label {label}={value} is missing"),
+        };
+        let message = format!(
+            "in {namespace}, no operator in sight takes KafkaTopic {}, because {cause}",
+            some(&names)
+        );
+        let pair = format!("{label}={value}");
+        let mut words = words(&["--overwrite", "-n", namespace], &names);
+        words.push(&pair);
+        let fix = exam.command("kubectl label kafkatopic", &words);
+        exam.found(Check::Labels, Level::Warning, message, fix);
+    }
+}
+
 pub(super) fn other_operators(exam: &mut Examination<'_>, view: &View<'_>) {
     let operator = exam.operator;
     if let Some(refusal) = &operator.unseen {

@@ -8,11 +8,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 use topickeeper_core::kafka::LiveTopic;
 use topickeeper_core::modules::Origin;
-use topickeeper_core::object::{Finding, Key};
+use topickeeper_core::object::{Finding, Key, Reason};
 use topickeeper_core::tenancy::Mode;
 use topickeeper_core::topic::Report;
 
-use super::{Holdings, InTrash, cell, state};
+use super::{Holdings, InTrash, cell, refusal_by_kafka, state};
 use crate::plan::{Step, steps};
 use crate::text::{one_line, some, table};
 use crate::view::View;
@@ -133,6 +133,8 @@ impl Explanation {
     }
 
     fn of_resource(key: &Key, report: &Report, live: Option<&LiveTopic>) -> Self {
+        let by_kafka = refusal_by_kafka(report)
+            .map(|ready| Finding::refuse(Reason::KafkaError, "kafka", "spec", &ready.message));
         let recorded = report.topic.status.condition("DeletionPolicy");
         Self {
             kafka_name: report.kafka_name.clone(),
@@ -140,7 +142,7 @@ impl Explanation {
             namespace: Some(key.namespace.clone()),
             state: state(report),
             deletion_policy: recorded.map(|condition| condition.message.clone()),
-            findings: report.findings.clone(),
+            findings: report.findings.iter().cloned().chain(by_kafka).collect(),
             changes: steps(report),
             ..Self::of_live(live, Some(report))
         }

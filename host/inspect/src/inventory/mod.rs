@@ -9,7 +9,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::Serialize;
 use topickeeper_core::kafka::LiveTopic;
-use topickeeper_core::object::Key;
+use topickeeper_core::object::{Condition, Key, Reason};
 use topickeeper_core::tenancy::{Bytes, Dimension, Limit, Mode};
 use topickeeper_core::topic::{Binding, DeletedTopic, Report, State, Usage};
 use topickeeper_terminal::count;
@@ -85,11 +85,22 @@ impl fmt::Display for InTrash {
 }
 
 /// One word for where a resource stands: a refusal's reason, or `Pending` while Kafka differs.
+/// The operator's word that Kafka has refused the resource as it is now, which no dry run foresees.
+fn refusal_by_kafka(report: &Report) -> Option<&Condition> {
+    let (status, reason) = (&report.topic.status, Reason::KafkaError.as_str());
+    let is_current = status.observed_generation == Some(report.topic.metadata.generation);
+    let is_pending = report.state == State::Ready && !report.changes.is_empty();
+    status
+        .condition("Ready")
+        .filter(|_| is_current && is_pending && status.failure() == Some(reason))
+}
+
 fn state(report: &Report) -> &'static str {
     let refusal = report.findings.iter().find(|finding| finding.refuses());
     match &report.state {
         _ if report.topic.is_deleting() => "Deleting",
         State::NotReady => refusal.map_or("NotReady", |finding| finding.reason.as_str()),
+        _ if refusal_by_kafka(report).is_some() => Reason::KafkaError.as_str(),
         State::Ready if !report.changes.is_empty() || report.topic.pin().is_none() => "Pending",
         State::Ready if report.binding == Some(Binding::Restored) => "Pending",
         State::Ready => "Ready",

@@ -24,6 +24,8 @@ pub struct Plan {
     pub gaps: Vec<String>,
     summary: Summary,
     policies: Vec<PolicyEntry>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pruned_policies: Vec<Key>,
     topics: Vec<TopicEntry>,
 }
 
@@ -40,6 +42,8 @@ struct Summary {
     shorten_retention: usize,
     refused: usize,
     warned: usize,
+    /// Running topics that the files would have refused, if they were new.
+    grandfathered: usize,
     named_differently: usize,
     invalid_policies: usize,
     /// Findings that stand with or without the files, and are not listed.
@@ -95,6 +99,9 @@ impl Plan {
             gaps: view.gaps(verdicts),
             summary: Summary::default(),
             policies: Vec::new(),
+            pruned_policies: overlay
+                .map(|overlay| overlay.pruned_policies.clone())
+                .unwrap_or_default(),
             topics: Vec::new(),
         };
         plan.add_policies(view, verdicts, overlay);
@@ -114,6 +121,13 @@ impl Plan {
             let mut findings = report.findings.clone();
             findings
                 .retain(|finding| standing.is_none_or(|before| !before.findings.contains(finding)));
+            let before = view
+                .now
+                .reports
+                .get(key)
+                .map_or(&[][..], |before| &before.findings);
+            let is_newly_at_odds = |f: &Finding| f.grandfathered && !before.contains(f);
+            plan.summary.grandfathered += usize::from(findings.iter().any(is_newly_at_odds));
             plan.summary.standing_findings += report.findings.len() - findings.len();
             plan.add(TopicEntry {
                 key: key.clone(),
@@ -145,10 +159,12 @@ impl Plan {
             trash,
             delete,
             refused,
+            grandfathered,
             invalid_policies,
             ..
         } = self.summary;
-        create + change + trash + delete + refused + invalid_policies > 0 || !self.gaps.is_empty()
+        create + change + trash + delete + refused + grandfathered + invalid_policies > 0
+            || !self.gaps.is_empty()
     }
 
     fn add(&mut self, entry: TopicEntry) {

@@ -10,6 +10,7 @@ use topickeeper_core::modules::ModuleSource;
 use topickeeper_core::object::{GROUP, Key, Metadata, Problem};
 use topickeeper_core::tenancy::Policy;
 use topickeeper_core::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, Selection, is_subdomain};
+use topickeeper_core::topic::FINALIZER;
 use topickeeper_kube::json::text;
 use topickeeper_kube::read_topic;
 use topickeeper_yaml::{Diagnostic, Level, Object};
@@ -23,6 +24,7 @@ pub struct Overlay {
     pub diagnostics: Vec<Diagnostic>,
     pub(super) topics: BTreeSet<Key>,
     pub(super) policies: BTreeSet<Key>,
+    pub(super) pruned_policies: Vec<Key>,
     resources: Resources,
     modules: BTreeMap<ModuleSource, Result<Vec<u8>, String>>,
 }
@@ -33,6 +35,7 @@ impl Overlay {
             diagnostics: Vec::new(),
             topics: BTreeSet::new(),
             policies: BTreeSet::new(),
+            pruned_policies: Vec::new(),
             resources: view.resources.clone(),
             modules: BTreeMap::new(),
         };
@@ -64,6 +67,29 @@ impl Overlay {
                 .push(Diagnostic::error("empty", message));
         }
         overlay
+    }
+
+    /// Deletes what the files do not hold, in the namespaces of what they do hold and the one in focus.
+    pub fn prune(&mut self, view: &View<'_>) {
+        let held = self.topics.iter().chain(&self.policies);
+        let mut namespaces: BTreeSet<_> = held.map(|key| key.namespace.as_str()).collect();
+        namespaces.extend(view.focus);
+        let is_pruned = |key: &Key, held: &BTreeSet<Key>| {
+            namespaces.contains(key.namespace.as_str()) && !held.contains(key)
+        };
+        for (key, topic) in &mut self.resources.topics {
+            if is_pruned(key, &self.topics) && !topic.is_deleting() {
+                topic.metadata.deletion_timestamp = Some(jiff::Timestamp::now());
+                // Without finalizers the operator does the same, when the resource has gone.
+                topic.metadata.finalizers = vec![FINALIZER.into()];
+            }
+        }
+        let index = view.now.dry_run.index();
+        let ours = index.tenancy().policies().map(|policy| policy.key());
+        self.pruned_policies = ours.filter(|key| is_pruned(key, &self.policies)).collect();
+        for key in &self.pruned_policies {
+            self.resources.policies.remove(key);
+        }
     }
 
     pub(super) fn inputs(&self) -> Inputs {

@@ -45,6 +45,11 @@ impl Step {
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (mut rows, mut lines) = (Vec::new(), Vec::new());
+        lines.extend(
+            self.pruned_policies
+                .iter()
+                .map(|key| format!("pruned   policy {key}")),
+        );
         for policy in &self.policies {
             lines.extend(
                 policy
@@ -137,6 +142,7 @@ impl fmt::Display for Summary {
             (self.delete, "to delete"),
             (self.refused, "refused"),
             (self.warned, "warned about"),
+            (self.grandfathered, "left running but refused if made anew"),
             (self.named_differently, "named differently if made anew"),
         ];
         parts.extend(

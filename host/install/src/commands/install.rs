@@ -162,6 +162,12 @@ impl Install {
         let scope = wanted
             .scope()
             .map_err(|error| BadSetting(error.to_string()))?;
+        if scope.home != scope.operator_namespace && !scope.watches(&scope.home) {
+            tell!(
+                "warning: home, {:?}, is not watched, so no KafkaTopic there is reconciled; if it has any, add it to --watch",
+                scope.home
+            );
+        }
         let namespaces = self.missing_namespaces(cluster.as_ref(), &scope).await?;
         let mut own = wanted.rbac()?;
         if needs_account(cluster.as_ref(), &wanted).await? {

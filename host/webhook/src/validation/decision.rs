@@ -115,6 +115,7 @@ mod tests {
             message: message.into(),
             policy: None,
             confirm: None,
+            grandfathered: false,
             transient,
         }
     }

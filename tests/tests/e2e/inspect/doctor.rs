@@ -90,6 +90,25 @@ fn an_installation_is_found_sound_then_broken_in_each_way_and_mended() {
     unlabelled.policy("lost", json!({"topicNamePrefix": "elsewhere."}));
     finds_and_mends(&rig, &doctor, "labels", "KafkaTopic lost");
     finds_and_mends(&rig, &doctor, "labels", "KafkaTopicPolicy lost");
+    team.with_labels(json!({})).topic("forgotten", json!({}));
+    finds(
+        &doctor,
+        "labels",
+        &format!("strimzi.io/cluster={} is missing", rig.cluster),
+    );
+    rig.kube
+        .object("kafka.strimzi.io/v1", "KafkaTopic", &team.name, "forgotten")
+        .delete()
+        .wait_gone();
+    let labels =
+        json!({"strimzi.io/cluster": "misspelt", "strimzi.io/cluster-namespace": rig.home.name});
+    team.with_labels(labels).topic("typo", json!({}));
+    finds_and_mends(
+        &rig,
+        &doctor,
+        "labels",
+        "KafkaTopic typo, because strimzi.io/cluster is",
+    );
     assert_eq!(
         finds(&doctor, "policies", "can only narrow"),
         format!("kubectl edit kafkatopicpolicy lost -n {}", team.name)

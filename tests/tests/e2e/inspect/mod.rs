@@ -4,6 +4,7 @@ mod admission;
 mod doctor;
 mod inventory;
 mod plan;
+mod rolling_out;
 mod settings;
 mod strangers;
 
@@ -12,7 +13,7 @@ use topickeeper_tests::*;
 use crate::common::with_tools;
 
 /// A command for an operator that watches these namespaces.
-fn command(rig: &Rig, watched: &[&Namespace], args: &[&str]) -> Cli {
+pub fn command(rig: &Rig, watched: &[&Namespace], args: &[&str]) -> Cli {
     let names: Vec<_> = watched
         .iter()
         .map(|namespace| namespace.name.as_str())

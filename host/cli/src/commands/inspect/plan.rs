@@ -12,6 +12,7 @@ use crate::inputs;
 use crate::output::{self, Format, say};
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("input").multiple(true).args(["files", "paths"]))]
 pub struct Args {
     /// Topics, policies and module ConfigMaps to lay over the live ones: a file, a folder, or -
     #[arg(short, long = "filename", alias = "file", value_name = "PATH")]
@@ -20,6 +21,10 @@ pub struct Args {
     /// The same as -f
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
+
+    /// Also show what deleting the resources that the files no longer hold would do, in their namespaces
+    #[arg(long, requires = "input")]
+    prune: bool,
 
     /// Exit with 1 when Kafka would change, something would be refused, or the plan is incomplete
     #[arg(long)]
@@ -45,7 +50,10 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
     }
     let (diagnostics, plan) = args.target.with(async |operator, namespace| {
         let view = View::take(operator, namespace).await?;
-        let overlay = (!paths.is_empty()).then(|| Overlay::read(&view, &sources));
+        let mut overlay = (!paths.is_empty()).then(|| Overlay::read(&view, &sources));
+        if let Some(overlay) = overlay.as_mut().filter(|_| args.prune) {
+            overlay.prune(&view);
+        }
         let diagnostics = overlay
             .as_ref()
             .map(|overlay| overlay.diagnostics.clone())

@@ -152,7 +152,10 @@ impl Update {
                 self.config.clear();
             }
             match finding.reason {
-                Reason::PolicyViolation if !stopped => findings.push(finding.into_warning()),
+                Reason::PolicyViolation if !stopped => findings.push(Finding {
+                    grandfathered: true,
+                    ..finding.into_warning()
+                }),
                 Reason::PolicyError => {
                     let mut held = finding.clone().into_warning();
                     held.message = format!("the topic is held as it is: {}", held.message);
