@@ -77,6 +77,48 @@ spec:
                     pattern: ^[a-zA-Z0-9._-]+$
                   description: Kafka names that start with one of these are given to no tenant. Platform policies only.
                   maxItems: 1000
+                ownedTopics:
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 249
+                    pattern: ^[a-zA-Z0-9._-]+\*?$
+                  description: "Kafka names that these namespaces own beside their prefix: exact names, or prefixes that end in *. An exact name beats any prefix. Platform policies that list namespaces by name only."
+                  maxItems: 1000
+                exceptions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      topics:
+                        description: Kafka names, or prefixes that end in *.
+                        type: array
+                        items:
+                          type: string
+                          maxLength: 249
+                          pattern: ^[a-zA-Z0-9._-]+\*?$
+                        minItems: 1
+                        maxItems: 1000
+                      rules:
+                        description: The rules, as a refusal names them, such as max-partitions.
+                        type: array
+                        items:
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                        minItems: 1
+                        maxItems: 100
+                      reason:
+                        description: Why. It is shown in each warning.
+                        type: string
+                        minLength: 1
+                        maxLength: 300
+                    required:
+                      - topics
+                      - rules
+                      - reason
+                  description: Turns some rules' refusals into warnings for some topics, whichever policy has the rule. Ownership is never lifted. Platform policies only.
+                  maxItems: 1000
                 allowedConfigs:
                   type: array
                   items:
@@ -122,7 +164,7 @@ spec:
                       x-kubernetes-int-or-string: true
                       pattern: ^[0-9]+(\.[0-9]+)?(k|[MGTPE]|[KMGTPE]i)?$
                       description: The most of retention.bytes x partitions x replicas, summed over the topics, such as 2Ti. A topic with unlimited retention.bytes is over any quota.
-                  description: Limits on the sum of all Kafka topics under the tenant's prefix, managed or not.
+                  description: Limits on the sum of all the Kafka topics that the tenant owns, managed or not.
                 deletion:
                   type: string
                   enum:
@@ -142,7 +184,7 @@ spec:
                   enum:
                     - Enforce
                     - Audit
-                  description: Enforce (the default), or Audit, which turns this policy's refusals into warnings. Ownership of names is always enforced.
+                  description: Enforce (the default), or Audit, which turns this policy's refusals into warnings. Its defaults then change no running topic. Ownership of names is always enforced.
                 modules:
                   type: array
                   items:
@@ -189,6 +231,8 @@ spec:
                   message: defaultPartitions must not be above maxPartitions
                 - rule: "!has(self.defaultReplicas) || !has(self.maxReplicas) || self.defaultReplicas <= self.maxReplicas"
                   message: defaultReplicas must not be above maxReplicas
+                - rule: "!has(self.ownedTopics) || !has(self.namespaces) || self.namespaces.all(n, !n.contains('*') && !n.contains('?'))"
+                  message: ownedTopics needs namespaces that are listed by name
             status:
               type: object
               properties:
@@ -243,7 +287,7 @@ spec:
                         description: The tenant's prefix.
                         type: string
                       topics:
-                        description: The Kafka topics under the prefix, managed or not.
+                        description: The Kafka topics that it owns, managed or not.
                         type: integer
                         minimum: 0
                       partitions:

@@ -49,7 +49,7 @@ fn a_plan_with_prune_shows_what_the_files_no_longer_hold_in_their_namespaces() {
     let (team, other) = (rig.tenant("team"), rig.tenant("other"));
     let _operator = rig.operator().watch(&[&team, &other]).start();
     in_force(team.policy("own", json!({"maxPartitions": 2})));
-    holding_data(&rig, &team, "full", json!({}));
+    let (_, data) = holding_data(&rig, &team, "full", json!({}));
     for (namespace, name) in [(&team, "stays"), (&team, "empty"), (&other, "elsewhere")] {
         namespace.topic(name, json!({})).wait_ready();
     }
@@ -69,6 +69,7 @@ fn a_plan_with_prune_shows_what_the_files_no_longer_hold_in_their_namespaces() {
     }
     assert_eq!(pruned["prunedPolicies"][0]["name"], "own");
     command(&rig, &[&team], &["plan", "--prune"]).run().exits(2);
+    data.assert_intact();
 }
 
 #[test]
