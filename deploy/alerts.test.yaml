@@ -29,3 +29,68 @@ tests:
       - expr: ALERTS
         eval_time: 65m
         exp_samples: []
+  - name: one topic in the trash that is in use, until it is taken back
+    interval: 1m
+    input_series:
+      - {series: 'topickeeper_queue_depth{job="topickeeper/topickeeper"}', values: 0+0x70}
+      - {series: 'topickeeper_trash_topics_in_use{job="topickeeper/topickeeper",pod="1",namespace="a"}', values: 1+0x9 stale}
+      - {series: 'topickeeper_trash_topics_in_use{job="topickeeper/topickeeper",pod="2",namespace="a"}', values: 1+0x9 stale}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 1m
+        exp_samples: []
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 5m
+        exp_samples: [{labels: '{alertname="TopickeeperTrashInUse"}', value: 1}]
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 11m
+        exp_samples: []
+  - name: one team's prune
+    interval: 1m
+    input_series:
+      - {series: 'topickeeper_queue_depth{job="topickeeper/topickeeper"}', values: 0+0x70}
+      - {series: 'topickeeper_trash_topics_new{job="topickeeper/topickeeper",namespace="a"}', values: 1+0x4 5+0x9}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 4m
+        exp_samples: []
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 8m
+        exp_samples: [{labels: '{alertname="TopickeeperTrashFilling"}', value: 1}]
+  - name: a prune across teams
+    interval: 1m
+    input_series:
+      - {series: 'topickeeper_queue_depth{job="topickeeper/topickeeper"}', values: 0+0x70}
+      - {series: 'topickeeper_trash_topics_new{job="topickeeper/topickeeper",namespace="a"}', values: 4+0x9}
+      - {series: 'topickeeper_trash_topics_new{job="topickeeper/topickeeper",namespace="b"}', values: 4+0x9}
+      - {series: 'topickeeper_trash_topics_new{job="topickeeper/topickeeper",namespace="c"}', values: 4+0x9}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 5m
+        exp_samples: [{labels: '{alertname="TopickeeperTrashFilling"}', value: 1}]
+  - name: three replicas do not make many of a few
+    interval: 1m
+    input_series:
+      - {series: 'topickeeper_queue_depth{job="topickeeper/topickeeper"}', values: 0+0x70}
+      - {series: 'topickeeper_trash_topics_new{job="topickeeper/topickeeper",pod="1",namespace="a"}', values: 4+0x9}
+      - {series: 'topickeeper_trash_topics_new{job="topickeeper/topickeeper",pod="2",namespace="a"}', values: 4+0x9}
+      - {series: 'topickeeper_trash_topics_new{job="topickeeper/topickeeper",pod="3",namespace="a"}', values: 4+0x9}
+      - {series: 'topickeeper_trash_available{job="topickeeper/topickeeper"}', values: 1+0x70}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 5m
+        exp_samples: []
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 65m
+        exp_samples: []
+  - name: a topic that a policy holds, and an operator with no trash
+    interval: 1m
+    input_series:
+      - {series: 'topickeeper_queue_depth{job="topickeeper/topickeeper"}', values: 0+0x70}
+      - {series: 'topickeeper_trash_topics_held{job="topickeeper/topickeeper",namespace="a",reason="Retain"}', values: 1+0x70}
+      - {series: 'topickeeper_trash_topics_held{job="topickeeper/topickeeper",namespace="a",reason="InUse"}', values: 1+0x70}
+      - {series: 'topickeeper_trash_available{job="topickeeper/topickeeper"}', values: 0+0x70}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 65m
+        exp_samples: [{labels: '{alertname="TopickeeperNoTrash"}', value: 1}, {labels: '{alertname="TopickeeperTrashHeld"}', value: 1}]

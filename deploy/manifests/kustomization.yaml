@@ -1,4 +1,4 @@
-# The operator, for all namespaces. It needs the CRDs in crds/, and people need ../roles.yaml.
+# The operator, for all namespaces. It needs all the CRDs in crds/, and people need ../roles.yaml.
 # For another mode, write over operator.yaml with `topickeeper install --dry-run --no-crds`.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization

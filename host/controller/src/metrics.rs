@@ -251,9 +251,10 @@ fn standing(index: &Index) -> Registry {
 
     for topic in index.topics().iter() {
         let namespace = ("namespace", topic.metadata.namespace.clone());
-        if topic.status.condition("DeletionPending").is_some() {
-            pending.get_or_create(&vec![namespace.clone()]).inc();
-        }
+        let is_pending = topic.status.condition("DeletionPending").is_some();
+        pending
+            .get_or_create(&vec![namespace.clone()])
+            .inc_by(is_pending.into());
         topics
             .get_or_create(&vec![namespace, ("reason", reason(topic).into())])
             .inc();

@@ -32,6 +32,7 @@ fn main() -> ExitCode {
     eprintln!("==> Applying examples/");
     let topics = apply_examples(&kube);
     print_topics(&kafka, &topics);
+    take_a_deletion_back(&rig);
     if once {
         return ExitCode::SUCCESS;
     }
@@ -96,6 +97,37 @@ fn print_topics(kafka: &Kafka, topics: &[Value]) {
     );
 }
 
+fn take_a_deletion_back(rig: &Rig) {
+    const TOPIC: &str = "team-a.orders";
+    let file = repository().join("examples/20-team-a.yaml");
+    let orders = rig
+        .kube
+        .object("kafka.strimzi.io/v1", "KafkaTopic", "team-a", "orders");
+    eprintln!("\n==> Writing a record to {TOPIC}, and deleting its KafkaTopic by mistake");
+    rig.kafka.produce(TOPIC, "order 1");
+    let id = rig.kafka.topic(TOPIC).id;
+    orders.delete().wait_gone();
+    let entries = || {
+        rig.kube
+            .list("kafka.strimzi.io/v1", "DeletedKafkaTopic", &rig.home.name)
+    };
+    wait_until("the operator to look at the trash", || {
+        entries()
+            .iter()
+            .any(|entry| !condition(entry, "InUse").is_null())
+    });
+    println!("\n{}", rig.cli(["trash", "--watch", "*"]).run().ok().stdout);
+
+    eprintln!("==> Applying examples/20-team-a.yaml again");
+    rig.kube.apply_path(&file);
+    assert_eq!(orders.wait_ready()["status"]["topicId"], id);
+    wait_until("the trash to be empty", || entries().is_empty());
+    println!(
+        "\n{TOPIC} is Ready again, with the same id and its records: {}",
+        rig.kafka.records(TOPIC).join(", ")
+    );
+}
+
 fn print_things_to_try(rig: &Rig, operator: &Operator) {
     let binary = binary();
     println!(
@@ -115,6 +147,10 @@ In another terminal, from this folder:
   # Reach for the other team's topic, and read the answer.
   kubectl -n team-a create -f examples/try/steal.yaml
   kubectl -n team-a describe kafkatopic steal
+  # Delete a topic that has a record, and take it back without its file.
+  kubectl -n team-a delete kafkatopic orders
+  topickeeper trash
+  topickeeper trash restore team-a/orders
   # See what a stricter policy would do, and then edit the real one.
   sed 's/maxPartitions: 12/maxPartitions: 4/' examples/10-platform-policy.yaml | topickeeper plan -f -
   kubectl -n kafka edit kafkatopicpolicy teams

@@ -40,12 +40,16 @@ pub enum ApiTrouble {
     /// Open watches end as if their time were up, and new ones wait.
     HoldWatches,
     HoldWrites,
+    /// The same, once [`ProxyCounts::writes`] has reached this number. Events pass.
+    HoldWritesFrom(usize),
 }
 
 /// What a proxy has seen and done so far.
 #[derive(Debug, Default, Clone, Copy)]
 pub struct ProxyCounts {
     pub requests: usize,
+    /// The writes that have come, apart from Events.
+    pub writes: usize,
     pub delayed: usize,
     pub lost: usize,
     pub refused: usize,
@@ -158,7 +162,14 @@ impl Shared {
         let body = to_bytes(Body::new(body), usize::MAX).await?;
         let is_write = head.method != Method::GET;
         let is_watch = head.uri.query().is_some_and(|q| q.contains("watch=true"));
-        self.counts.lock().requests += 1;
+        let is_counted = is_write && !head.uri.path().contains("/events");
+        let earlier_writes = {
+            let mut counts = self.counts.lock();
+            counts.requests += 1;
+            let earlier = counts.writes;
+            counts.writes += usize::from(is_counted);
+            earlier
+        };
 
         let trouble = *self.trouble.borrow();
         match trouble {
@@ -168,6 +179,9 @@ impl Shared {
             }
             Some(ApiTrouble::HoldWatches) if is_watch => self.hold(trouble).await?,
             Some(ApiTrouble::HoldWrites) if is_write => self.hold(trouble).await?,
+            Some(ApiTrouble::HoldWritesFrom(first)) if is_counted && earlier_writes >= first => {
+                self.hold(trouble).await?
+            }
             _ => self.dawdle().await,
         }
         let url = format!("{}{}", self.kube.url(), head.uri);

@@ -26,6 +26,11 @@ fn the_demo_shows_two_teams_and_leaves_nothing_behind_even_when_killed() {
         .collect();
     assert_printed(&Page::read("README.md").blocks[1].text, &output);
     assert_printed("All topics in Kafka: team-a.orders, team-b.orders", &output);
+    assert_printed("team-a-orders-... team-a.orders team-a/orders ...", &output);
+    assert_printed(
+        "team-a.orders is Ready again, with the same id and its records: order 1",
+        &output,
+    );
 
     let (_, things_to_try) = output.split_once("from this folder:").unwrap();
     let (script, _) = things_to_try.split_once("\nKafka:").unwrap();
@@ -34,6 +39,7 @@ fn the_demo_shows_two_teams_and_leaves_nothing_behind_even_when_killed() {
         .env("HOME", scratch_dir("home"))
         .env("KUBE_EDITOR", "true");
     let tried = shell.run().ok().stdout;
+    assert_printed("... of team-a/orders is taken back", &tried);
     assert_printed("team-b.orders ... team-b/orders ... Ready ...", &tried);
     assert_printed(
         "... team-b/orders: 6 partitions are over the limit of 4...",

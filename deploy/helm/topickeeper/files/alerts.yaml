@@ -25,6 +25,32 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} topics of {{ $labels.namespace }} are about to be deleted; topickeeper release saves them"
+      - alert: TopickeeperTrashInUse
+        expr: max by (job, namespace) (topickeeper_trash_topics_in_use{job="topickeeper/topickeeper"}) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Clients still use {{ $value }} deleted topics of {{ $labels.namespace }}; applying their KafkaTopics again takes them back"
+      - alert: TopickeeperTrashFilling
+        expr: >-
+          sum by (job) (max by (job, namespace) (topickeeper_trash_topics_new{job="topickeeper/topickeeper"})) >= 10
+          or max by (job) (topickeeper_trash_topics_new{job="topickeeper/topickeeper"}) >= 5
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} topics went to the trash within an hour; topickeeper trash lists them"
+      - alert: TopickeeperTrashHeld
+        expr: max by (job, namespace, reason) (topickeeper_trash_topics_held{job="topickeeper/topickeeper", reason!="InUse"}) > 0
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value }} deleted topics of {{ $labels.namespace }} outlast their due time, for the reason {{ $labels.reason }}"
+      - alert: TopickeeperNoTrash
+        expr: max by (job) (topickeeper_trash_available{job="topickeeper/topickeeper"}) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The operator lacks the trash's CRD or the right to it; topickeeper doctor says which"
       - alert: TopickeeperQueueSlow
         expr: histogram_quantile(0.9, sum by (job, le) (rate(topickeeper_queue_wait_seconds_bucket{job="topickeeper/topickeeper"}[10m]))) > 60
         for: 30m

@@ -1,5 +1,7 @@
 //! Compares what a tenant remembers with what Kubernetes and Kafka hold in the end.
 
+use std::collections::BTreeSet;
+
 use topickeeper_tests::{TopicView, Value, condition, wait_within};
 
 use crate::stage::PATIENCE;
@@ -22,9 +24,15 @@ pub fn check(tenant: &Tenant, stray_keys: StrayKeys) {
     wait_within(PATIENCE, &what, || {
         let mut strays = kafka.names(&namespace.prefixed(""));
         let mut problems = Vec::new();
+        let mut entries = entries(tenant);
         for slot in &tenant.slots {
             let name = namespace.prefixed(&slot.name);
             strays.remove(&name);
+            // One that was deleted in haste has an entry if Kafka could not say that it was empty.
+            let has_entry = entries.remove(&name);
+            if has_entry != slot.in_trash && !slot.in_doubt {
+                problems.push(format!("{name} has an entry: {has_entry}\n  {slot:?}"));
+            }
             let (object, mut topic) = (tenant.read(slot), kafka.describe(&name));
             if let Some(topic) = topic
                 .as_mut()
@@ -39,6 +47,11 @@ pub fn check(tenant: &Tenant, stray_keys: StrayKeys) {
                 ));
             }
         }
+        problems.extend(
+            entries
+                .iter()
+                .map(|name| format!("{name} has left an entry")),
+        );
         problems.extend(strays.iter().map(|name| format!("{name} should be gone")));
         problems
             .is_empty()
@@ -53,6 +66,19 @@ pub fn check(tenant: &Tenant, stray_keys: StrayKeys) {
             assert!(records.contains(record), "{name} lost {record}");
         }
     }
+}
+
+/// The Kafka names that a tenant has in the trash.
+fn entries(tenant: &Tenant) -> BTreeSet<String> {
+    let rig = &tenant.stage.rig;
+    let all = rig
+        .kube
+        .list("kafka.strimzi.io/v1", "DeletedKafkaTopic", &rig.home.name);
+    let names = all
+        .iter()
+        .filter_map(|entry| entry["spec"]["topicName"].as_str());
+    let own = names.filter(|name| name.starts_with(&tenant.namespace.prefixed("")));
+    own.map(String::from).collect()
 }
 
 fn problem(slot: &Slot, object: Option<&Value>, topic: Option<&TopicView>) -> Option<&'static str> {

@@ -18,6 +18,8 @@ pub struct Tenant<'a> {
     pub stage: &'a Stage,
     pub namespace: &'a Namespace,
     retains: bool,
+    /// Its topics are due a moment after their deletion, and not in three days.
+    has_brief_delay: bool,
     random: Rng,
     pub slots: Vec<Slot>,
     /// How often it did what.
@@ -34,6 +36,10 @@ pub struct Slot {
     pub config: BTreeMap<String, String>,
     /// A topic that must exist.
     pub data: Option<Data>,
+    /// That topic is in the trash, and must have an entry.
+    pub in_trash: bool,
+    /// A topic that is about to be due. It is either taken back whole, or deleted.
+    pub due: Option<Data>,
     /// The id of this name's last topic, which must be gone.
     pub deleted_id: Option<String>,
     /// Its resource was deleted with no wait for an id, so a topic may or may not have stayed.
@@ -61,6 +67,7 @@ impl<'a> Tenant<'a> {
             stage,
             namespace,
             retains: policy["deletion"] == "Retain",
+            has_brief_delay: !policy["deletionDelay"].is_null(),
             random,
             slots: Vec::new(),
             tally: BTreeMap::new(),
@@ -117,6 +124,14 @@ impl<'a> Tenant<'a> {
             Some(id),
             "{name} was not deleted"
         );
+        match slot.due.take() {
+            Some(due) if due.id == id => {
+                slot.data = Some(due);
+                self.did(slot, "taken back in time", id);
+            }
+            Some(_) => self.did(slot, "made anew, too late to be taken back", id),
+            None => {}
+        }
         let data = slot.data.get_or_insert_with(|| Data {
             id: id.to_owned(),
             records: Vec::new(),
@@ -127,21 +142,29 @@ impl<'a> Tenant<'a> {
 
     /// Takes the same name again, which adopts a topic that was kept, or else perhaps a new one.
     fn create(&mut self, slot: &mut Slot) {
-        if slot.data.is_none() && !slot.in_doubt {
+        if slot.due.is_some() && self.random.bool() {
+            // The audit finds a topic that stays under a name which no slot has.
+            self.did(slot, "left to become due", "");
+            (slot.name, slot.due) = (self.fresh("t"), None);
+        }
+        let may_exist = slot.data.is_some() || slot.due.is_some();
+        if !may_exist && !slot.in_doubt {
             slot.partitions = self.random.usize(1..=2);
             if self.random.bool() {
                 (slot.name, slot.deleted_id) = (self.fresh("t"), None);
             }
         }
         slot.resource = Resource::Present;
-        let deed = if slot.data.is_some() {
+        let deed = if std::mem::take(&mut slot.in_trash) {
+            "taken back"
+        } else if slot.data.is_some() {
             "adopted"
         } else {
             "created"
         };
         self.apply(slot, deed);
         // A topic that waits to be adopted is left alone, so that its fate stays certain.
-        if slot.data.is_none() && self.random.u8(..6) == 0 {
+        if !may_exist && self.random.u8(..6) == 0 {
             self.pause();
             slot.in_doubt = true;
             self.send_deletion(slot, "deleted in haste");
@@ -188,6 +211,16 @@ impl<'a> Tenant<'a> {
         if self.retains {
             return self.send_deletion(slot, "deleted under Retain");
         }
+        if self.has_brief_delay {
+            slot.due = slot.data.take();
+            return self.send_deletion(slot, "put in the trash for a second");
+        }
+        if self.random.bool() {
+            slot.in_trash = true;
+            return self.send_deletion(slot, "put in the trash");
+        }
+        let patch = json!({"metadata": {"annotations": {"topickeeper/confirm": "delete"}}});
+        self.insist("PATCH", slot, "", Some(&patch)).ok();
         slot.deleted_id = slot.data.take().map(|data| data.id);
         self.send_deletion(slot, "deleted");
     }

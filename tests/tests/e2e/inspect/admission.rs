@@ -8,7 +8,7 @@ use topickeeper_tests::*;
 use super::{command, shell, stream};
 use crate::common::{CONFIRM, delete_keeping, holding_data, in_force, with_one_label};
 
-struct Webhook {
+pub struct Webhook {
     registration: Object,
     process: Process,
     _port: Port,
@@ -17,16 +17,19 @@ struct Webhook {
 impl Webhook {
     /// It is sent every write in these namespaces, and fails them all if it does not answer.
     fn start(rig: &Rig, team: &Namespace, flags: &[&str]) -> Self {
+        Self::start_with(rig, team, |webhook| webhook.args(flags))
+    }
+
+    pub fn start_with(rig: &Rig, team: &Namespace, edit: impl FnOnce(Cli) -> Cli) -> Self {
         let (port, (certificate, key)) = (Port::free(), self_signed().unwrap());
         let webhook = command(rig, &[team], &["webhook", "--listen", &port.address()])
             .env(
                 "TOPICKEEPER_TLS_CERT_FILE",
                 pki::file("tls.crt", &certificate),
             )
-            .env("TOPICKEEPER_TLS_KEY_FILE", pki::file("tls.key", key))
-            .args(flags);
+            .env("TOPICKEEPER_TLS_KEY_FILE", pki::file("tls.key", key));
         let process = Process::spawn(
-            &mut webhook.command(),
+            &mut edit(webhook).command(),
             &scratch_dir("admission").join("log"),
         );
         process.wait_started(|| {

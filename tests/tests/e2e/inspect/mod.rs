@@ -1,6 +1,6 @@
 //! The commands that stand in for the operator: admission, `plan`, `topics`, `import` and `doctor`.
 
-mod admission;
+pub mod admission;
 mod doctor;
 mod inventory;
 mod plan;

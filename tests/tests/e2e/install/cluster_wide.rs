@@ -37,6 +37,7 @@ fn from_an_empty_cluster_to_a_team_with_its_own_operator() {
     });
     assert!(team.can("list", POLICIES, &rig.home.name));
     assert!(!team.can("create", POLICIES, &rig.home.name));
+    assert!(!team.can("list", ENTRIES, &rig.home.name));
     assert!(!team.can("patch", &format!("{TOPICS}/status"), &rig.home.name));
 
     team.install(&[team.binding(&rig.home.name, "ClusterRole", "topickeeper-install")]);
@@ -54,7 +55,9 @@ fn from_an_empty_cluster_to_a_team_with_its_own_operator() {
 
     as_team(&["uninstall"]).ok();
     assert!(topic.finalizers().is_empty());
-    assert!(rig.kube.crd(TOPICS).exists() && rig.kube.crd(POLICIES).exists());
+    for crd in [TOPICS, POLICIES, ENTRIES] {
+        assert!(rig.kube.crd(crd).exists());
+    }
 
     a_topic_crd_that_exists_is_never_written(&rig);
     the_chart_creates_missing_crds_and_never_deletes_them(&rig);

@@ -1,6 +1,7 @@
 //! Dropping a namespace, and uninstalling.
 
 use super::*;
+use crate::trash::{assert_taken_back, discard, make_due};
 
 /// A Ready topic with a record in it, in each namespace, left by an operator that has stopped.
 fn topics_in<const N: usize>(rig: &Rig, namespaces: [&Namespace; N]) -> [(Object, Seeded); N] {
@@ -122,4 +123,85 @@ fn uninstalling_keeps_every_topic_and_what_is_not_ours() {
         .run()
         .ok()
         .stderr_has("There is no installation");
+}
+
+#[test]
+fn what_is_in_the_trash_stays_without_an_operator_and_after_a_reinstall() {
+    let rig = Rig::new();
+    let (stays, goes) = (rig.tenant("stays"), rig.tenant("goes"));
+    install(&rig, &["-w", &format!("{},{}", stays.name, goes.name)]).ok();
+    let topics = topics_in(&rig, [&stays, &goes]);
+    let operator = as_deployed(&rig, &deployment(&rig).get());
+    let entries = topics
+        .each_ref()
+        .map(|(topic, data)| discard(&rig, topic, data));
+    drop(operator);
+    let are_due = || {
+        entries
+            .each_ref()
+            .map(|entry| !entry.get()["spec"]["due"].is_null())
+    };
+    // With no flags: these find the installation.
+    let run = |args: &[&str]| {
+        cli(args)
+            .env("KUBECONFIG", rig.kube.kubeconfig(&rig.home.name))
+            .run()
+    };
+    run(&["trash"]).ok().stdout_has("2 topics in the trash");
+
+    install(&rig, &["-w", &stays.name]).ok();
+    assert_eq!(are_due(), [true, false]);
+    make_due(&entries[0]).annotate("topickeeper/confirm", "delete");
+    rig.cli(["uninstall"])
+        .run()
+        .ok()
+        .stderr_has("what is in the trash stays there");
+    assert_eq!(are_due(), [false, false]);
+
+    install(&rig, &["-w", &stays.name]).ok();
+    entries[0].patch_status(json!({"conditions": null}));
+    let _operator = as_deployed(&rig, &deployment(&rig).get());
+    entries[0].wait_condition("InUse", "False");
+    let [(topic, data), (_, left)] = &topics;
+    run(&["trash", "restore", &data.topic]).ok();
+    assert_taken_back(&rig, topic, data);
+    left.assert_intact();
+}
+
+#[test]
+fn plan_and_doctor_see_that_an_operator_lacks_the_right_to_its_trash() {
+    let rig = Rig::new();
+    let team = rig.tenant("team");
+    install(&rig, &["-w", &team.name]).ok();
+    let [(topic, _)] = topics_in(&rig, [&team]);
+    topic.delete();
+    rig.cli(["plan"])
+        .run()
+        .ok()
+        .stdout_has("1 to put in the trash");
+
+    // The Role of the release before the trash.
+    let mut role = rig.kube.list(RBAC, "Role", &rig.home.name).remove(0);
+    let rules = role["rules"].as_array_mut().unwrap();
+    rules.retain(|rule| !text(&rule["resources"][0]).starts_with("deletedkafkatopics"));
+    rig.kube
+        .object(
+            RBAC,
+            "Role",
+            &rig.home.name,
+            text(&role["metadata"]["name"]),
+        )
+        .patch(json!({"rules": role["rules"]}));
+    let account = account_of(&rig, &deployment(&rig).get());
+    wait_until("the right to go", || {
+        !account.can("list", ENTRIES, &rig.home.name)
+    });
+    rig.cli(["plan"])
+        .run()
+        .ok()
+        .stdout_has("! DELETES THE TOPIC at");
+    rig.cli(["doctor"])
+        .run()
+        .exits(1)
+        .stdout_has("watch deletedkafkatopics");
 }

@@ -18,6 +18,7 @@ use crate::common::FINALIZER;
 
 const TOPICS: &str = "kafkatopics.kafka.strimzi.io";
 const POLICIES: &str = "kafkatopicpolicies.kafka.strimzi.io";
+const ENTRIES: &str = "deletedkafkatopics.kafka.strimzi.io";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
 /// Installs into the rig's home. The shared API server has its CRDs already.
@@ -123,6 +124,13 @@ fn assert_least_privilege(account: &Account, watched: &Namespace) {
         );
     }
     assert!(!account.can("list", "namespaces", ""));
+    for verb in ["list", "create", "patch", "delete"] {
+        assert!(account.can(verb, ENTRIES, &account.namespace));
+        assert_eq!(
+            account.can(verb, ENTRIES, &watched.name),
+            watched.name == account.namespace
+        );
+    }
     assert_eq!(
         account.can("get", "configmaps", &watched.name),
         watched.name == account.namespace

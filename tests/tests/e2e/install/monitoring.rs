@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use super::chart::rendered;
 use super::*;
+use crate::common::holding_data;
+use crate::trash::{discard, make_due};
 
 fn monitoring() -> Vec<Value> {
     rendered(json!({"monitoring": {"podMonitor": true, "alerts": true, "dashboard": true}}))
@@ -51,13 +53,15 @@ fn the_operator_serves_every_metric_that_they_use() {
         "platform",
         json!({"namespaces": [tenant.name], "quota": {"topics": 5}, "deletionDelay": "1h"}),
     );
-    // One namespace without a Role, and one delayed deletion, make the rarer series appear.
+    // One namespace without a Role, and one topic that outlasts its due time, make the rarer series appear.
     let operator = rig
         .operator()
         .watch(&[&tenant, &closed])
         .roles_in(&[&tenant])
         .spawn();
-    reconciles(&rig, &tenant, &tenant.prefixed("")).delete();
+    reconciles(&rig, &tenant, &tenant.prefixed(""));
+    let (topic, data) = holding_data(&rig, &tenant, "deleted", json!({}));
+    make_due(&discard(&rig, &topic, &data));
 
     let text = Value::from(monitoring()).to_string();
     let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');

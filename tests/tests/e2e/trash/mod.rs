@@ -1,11 +1,22 @@
 //! The trash: a deletion can be taken back, and one that was wanted still ends.
 
+mod admission;
+mod commands;
+mod crashes;
 mod ending;
 mod returning;
+mod tenants;
+mod upgrading;
+
+use std::time::Duration;
 
 use topickeeper_tests::*;
 
-use crate::common::{holding_data, in_force, with_tools};
+use crate::common::{
+    FINALIZER, NAME_ANNOTATION, holding_data, in_force, kafka_name, platform_policy, resyncing,
+    settle, with_tools,
+};
+use crate::inspect::command;
 
 const CONFIRM: &str = "topickeeper/confirm";
 const V1: &str = "kafka.strimzi.io/v1";
@@ -14,39 +25,79 @@ fn entries(rig: &Rig) -> Vec<Value> {
     rig.kube.list(V1, "DeletedKafkaTopic", &rig.home.name)
 }
 
+fn has_entry(rig: &Rig, data: &Seeded) -> bool {
+    entries(rig)
+        .iter()
+        .any(|entry| entry["spec"]["topicId"] == data.id)
+}
+
 /// Waits for a topic's entry.
 #[track_caller]
 fn entry_of(rig: &Rig, data: &Seeded) -> Object {
-    wait_for(&format!("{} to be in the trash", data.topic), || {
+    entry_with_id(rig, &data.id)
+}
+
+#[track_caller]
+fn entry_with_id(rig: &Rig, id: &str) -> Object {
+    wait_for(&format!("the topic {id} to be in the trash"), || {
         let all = entries(rig);
-        let found = all.iter().find(|entry| entry["spec"]["topicId"] == data.id);
+        let found = all.iter().find(|entry| entry["spec"]["topicId"] == id);
         found
             .map(|entry| rig.kube.object_for(entry))
             .ok_or_else(|| format!("{all:?}"))
     })
 }
 
-/// Deletes a resource, and gives its entry once the operator has looked at that.
 #[track_caller]
-fn discard(rig: &Rig, topic: &Object, data: &Seeded) -> Object {
-    topic.delete().wait_gone();
-    let entry = entry_of(rig, data);
+fn looked_at(entry: Object) -> Object {
     entry.wait_for("have a status", |entry| {
         !condition(entry, "InUse").is_null()
     });
     entry
 }
 
+/// Deletes a resource, and gives its entry once the operator has looked at that.
+#[track_caller]
+pub fn discard(rig: &Rig, topic: &Object, data: &Seeded) -> Object {
+    topic.delete().wait_gone();
+    looked_at(entry_of(rig, data))
+}
+
+/// Stands in for the 72 hours.
+#[track_caller]
+pub fn make_due(entry: &Object) -> &Object {
+    entry.patch_spec(json!({"due": "2020-01-01T00:00:00Z"}))
+}
+
+/// A naming rule, a prefix and a limit, under each of which a topic of 4 partitions would be another.
+fn newer_policies() -> [Value; 3] {
+    let template = json!({"name": "names", "source": "builtin:name-template", "settings": {"template": "{name}.v1"}});
+    [
+        json!({"modules": [template]}),
+        json!({"topicNamePrefix": format!("{}.", unique("newer"))}),
+        json!({"maxPartitions": 2}),
+    ]
+}
+
+/// The note of the first Event with this reason.
+#[track_caller]
+fn wait_event(namespace: &Namespace, reason: &str) -> String {
+    wait_for(&format!("the Event {reason}"), || {
+        let events = namespace.events();
+        let found = events.iter().find(|event| event["reason"] == reason);
+        found
+            .map(|event| event["note"].to_string())
+            .ok_or_else(|| format!("{events:?}"))
+    })
+}
+
 /// The resource is Ready on the very topic, which has its record and is out of the trash.
 #[track_caller]
-fn assert_taken_back(rig: &Rig, topic: &Object, data: &Seeded) {
+pub fn assert_taken_back(rig: &Rig, topic: &Object, data: &Seeded) {
     let status = topic.wait_ready()["status"].take();
     assert_eq!(status["topicName"], data.topic);
     assert_eq!(status["topicId"], data.id);
-    wait_until("its entry to go", || {
-        let all = entries(rig);
-        all.iter().all(|entry| entry["spec"]["topicId"] != data.id)
-    });
+    wait_until("its entry to go", || !has_entry(rig, data));
     data.assert_intact();
 }
 
