@@ -164,10 +164,10 @@ fn plan_topics_import_and_doctor_know_the_trash() {
         .stderr_has("left out 1 topic in the trash");
     assert!(!import.stdout.contains(&data.topic));
     cli(&["doctor"]).run().stdout_has("ok       trash");
-    in_force(team.policy("longer", json!({"deletionDelay": "30d"})));
+    let longer = in_force(team.policy("longer", json!({"deletionDelay": "30d"})));
     make_due(&entry).wait_condition("Held", "True");
     cli(&["doctor"]).run().stdout_has("warning  trash");
-    team.policy("longer", json!({})).delete().wait_gone();
+    longer.delete().wait_gone();
 
     operator.kill();
     // The delay that is on record would outweigh the annotation.
