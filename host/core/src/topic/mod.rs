@@ -3,6 +3,7 @@
 mod claims;
 mod confirmation;
 mod deletion_record;
+mod hooks;
 mod locks;
 mod lulls;
 mod module_calls;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::claims::{Claim, Claims, Standing};
+use super::hooks::Hooks;
 use super::locks::Locks;
 use super::lulls::Lulls;
 use super::quota::Quotas;
@@ -35,6 +36,7 @@ pub struct Topics {
     pub(super) lulls: Lulls,
     pub(super) locks: Locks,
     pub(super) trash: Trash,
+    pub(super) hooks: Hooks,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -72,6 +74,7 @@ impl Topics {
             lulls: Lulls::default(),
             locks: Locks::default(),
             trash: Trash::default(),
+            hooks: Hooks::default(),
             orphaned: HashSet::new(),
         }
     }
@@ -122,6 +125,7 @@ impl Topics {
     pub(crate) fn tidy(&mut self, now: Timestamp) {
         self.recent.tidy(now);
         self.lulls.tidy(now);
+        self.hooks.tidy(now);
     }
 
     pub(crate) fn seen(&mut self, context: Context<'_>, topic: Arc<Topic>) {
@@ -204,10 +208,10 @@ impl Topics {
         self.quotas.begin(key);
         self.claims.begin(context, key);
         Some(Start {
+            uses_finalizers: self.uses_finalizers(context, &key.namespace) && !topic.is_hook(),
             topic,
             rules: context.loaded_rules(&key.namespace),
             options: Arc::clone(&self.options),
-            uses_finalizers: self.uses_finalizers(context, &key.namespace),
             vanished: self.vanished.contains(key),
             orphaned: self.orphaned.contains(key),
         })
@@ -329,6 +333,7 @@ impl Topics {
         } else {
             Standing::Claims
         };
+        self.hooks.seen(&topic);
         self.store.insert(Arc::clone(&topic));
         self.claims.update(context, topic, standing);
         // A running reconcile sees at its end whether the change was its own.
@@ -339,6 +344,10 @@ impl Topics {
 
     /// Drops a resource and everything that it holds. Its topic is not touched.
     fn forget(&mut self, context: Context<'_>, key: &Key) {
+        let was_disposed_of = self.finalized.contains(key) || self.vanished.contains(key);
+        if let Some(topic) = self.store.get(key).filter(|_| !was_disposed_of) {
+            self.hooks.gone(topic);
+        }
         self.claims.remove(context, key);
         self.quotas.leave(key);
         self.schedule.forget(key);

@@ -45,8 +45,10 @@ fn a_resource_that_is_applied_again_has_its_topic_back() {
 #[test]
 fn helm_loses_no_record_by_a_hook_or_by_uninstalling() {
     let rig = Rig::new();
-    let _operator = rig.operator().start();
-    let (hook, plain) = (unique("carts"), unique("orders"));
+    let team = rig.tenant("team");
+    // No policy admits the team, so it could adopt nothing.
+    let operator = rig.operator().watch_all().start();
+    let (hook, plain) = ("carts", "orders");
     let chart = scratch_dir("chart");
     let write = |file: &str, content: Value| std::fs::write(chart.join(file), content.to_string());
     std::fs::create_dir(chart.join("templates")).unwrap();
@@ -56,7 +58,7 @@ fn helm_loses_no_record_by_a_hook_or_by_uninstalling() {
     )
     .unwrap();
     let mut manifests =
-        [&hook, &plain].map(|name| rig.home.topic_manifest(name, json!({"partitions": 1})));
+        [hook, plain].map(|name| team.topic_manifest(name, json!({"partitions": 1})));
     manifests[0]["metadata"]["annotations"] = json!({"helm.sh/hook": "pre-install,pre-upgrade"});
     write("templates/hook.yaml", manifests[0].clone()).unwrap();
     write("templates/plain.yaml", manifests[1].clone()).unwrap();
@@ -65,10 +67,17 @@ fn helm_loses_no_record_by_a_hook_or_by_uninstalling() {
     helm("helm install demo .");
     let [hook, plain] = manifests.map(|manifest| rig.kube.object_for(&manifest));
     let [hook_data, plain_data] = [&hook, &plain].map(|topic| rig.kafka.seed(&kafka_name(topic)));
-    let uid = hook.get()["metadata"]["uid"].take();
-    helm("helm upgrade demo .");
-    assert_ne!(hook.get()["metadata"]["uid"], uid, "Helm makes a hook anew");
-    assert_taken_back(&rig, &hook, &hook_data);
+    // By default Helm 4 does not wait for the old hook to go, however slow the operator is.
+    for (flags, is_slow) in [("", false), ("", true), ("--wait", false)] {
+        let uid = hook.get()["metadata"]["uid"].take();
+        if is_slow {
+            operator.freeze();
+        }
+        helm(&format!("helm upgrade demo . {flags}"));
+        operator.thaw();
+        assert_ne!(hook.get()["metadata"]["uid"], uid, "Helm makes a hook anew");
+        assert_taken_back(&rig, &hook, &hook_data);
+    }
 
     helm("helm uninstall demo");
     plain.wait_gone();
@@ -76,6 +85,11 @@ fn helm_loses_no_record_by_a_hook_or_by_uninstalling() {
     helm("helm install demo .");
     assert_taken_back(&rig, &plain, &plain_data);
     assert_taken_back(&rig, &hook, &hook_data);
+
+    hook.annotate(CONFIRM, "delete");
+    wait_eq("its finalizers", [FINALIZER], || hook.finalizers());
+    hook.delete().wait_gone();
+    rig.kafka.wait_gone(&hook_data.topic);
 }
 
 #[test]

@@ -21,8 +21,21 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         }
         let desired = self.desired_name().await?.name;
         let entries = self.topics(|t, context| candidates(t, context, &topic, desired.as_deref()));
-        for entry in entries {
-            let pin = entry.pin();
+        let of_hook = self.topics(|topics, context| {
+            let pin = topics.hooks.left_for(&topic)?;
+            let (territories, namespace) =
+                (context.tenancy.territories(), &topic.metadata.namespace);
+            // With an entry, another resource has had the topic since.
+            let is_free = topics.trash.holding(pin).next().is_none();
+            (is_free && !naming::is_frozen(territories, namespace, pin.name))
+                .then(|| (pin.name.to_owned(), pin.id.to_owned()))
+        });
+        let of_hook = of_hook.as_ref().map(|(name, id)| Pin { name, id });
+        let pins: Vec<_> = of_hook
+            .into_iter()
+            .chain(entries.iter().map(|e| e.pin()))
+            .collect();
+        for pin in pins {
             let live = self.observe(pin.name).await?;
             if let (None, Some(writer)) = (&live, self.writer) {
                 super::removal::confirm_absence(writer, pin.name).await?;
