@@ -26,7 +26,10 @@ fn the_demo_shows_two_teams_and_leaves_nothing_behind_even_when_killed() {
         .collect();
     assert_printed(&Page::read("README.md").blocks[1].text, &output);
     assert_printed("All topics in Kafka: team-a.orders, team-b.orders", &output);
-    assert_printed("team-a-orders-... team-a.orders team-a/orders ...", &output);
+    assert_printed(
+        "team-a-orders-... team-a.orders ... team-a/orders ...",
+        &output,
+    );
     assert_printed(
         "team-a.orders is Ready again, with the same id and its records: order 1",
         &output,

@@ -41,16 +41,13 @@ impl Stage {
             ("plain", Value::Null),
             // With no room to spare, a reservation that a fault leaves behind shuts a topic out.
             ("quota", json!({"quota": {"topics": SLOTS}})),
+            ("delay", json!({"deletionDelay": "1s"})),
             ("retain", json!({"deletion": "Retain"})),
         ];
         let teams = Vec::from(teams.map(|(name, policy)| (rig.namespace(name), policy)));
         // Under `*`, only an admitted namespace may adopt the topics that it has let go.
         let names: Vec<_> = teams.iter().map(|(namespace, _)| &namespace.name).collect();
-        // With no time in the trash, a deletion must have happened once the resource is gone.
-        rig.home.policy(
-            "admitted",
-            json!({"namespaces": names, "deletionDelay": "0s"}),
-        );
+        rig.home.policy("admitted", json!({"namespaces": names}));
         let (proxy, gate) = (rig.kube.proxy(seed), rig.kafka.gate());
         let operator = rig.operator().api_proxy(&proxy.url()).through(&gate);
         let operator = operator.env("STRIMZI_CLIENT_ID", CLIENT_ID);

@@ -1,6 +1,7 @@
 //! Dropping a namespace, and uninstalling.
 
 use super::*;
+use crate::common::CONFIRM;
 use crate::trash::{assert_taken_back, discard, make_due};
 
 /// A Ready topic with a record in it, in each namespace, left by an operator that has stopped.
@@ -151,7 +152,7 @@ fn what_is_in_the_trash_stays_without_an_operator_and_after_a_reinstall() {
 
     install(&rig, &["-w", &stays.name]).ok();
     assert_eq!(are_due(), [true, false]);
-    make_due(&entries[0]).annotate("topickeeper/confirm", "delete");
+    make_due(&entries[0]).annotate(CONFIRM, "delete");
     rig.cli(["uninstall"])
         .run()
         .ok()

@@ -51,7 +51,7 @@ fn who_wants_fewer_partitions_or_an_empty_topic_is_told_how_and_gets_it() {
         .wait_refused("NotSupported");
     let advice = "topickeeper/confirm: delete, delete it, and apply it again";
     assert!(refusal.contains(advice), "{refusal}");
-    let event = wait_event(&team, "TopicRestored");
+    let event = topic.wait_event("TopicRestored");
     assert!(event.contains(advice), "{event}");
     data.assert_intact();
 
@@ -93,7 +93,11 @@ fn a_topic_that_is_read_or_written_outlasts_its_due_time_loudly() {
     let member = rig.kafka.consume(&read_data.topic);
     let read_entry = discard(&rig, &read, &read_data);
     assert!(wait_held(&read_entry, "Read").contains(&member.group));
-    assert!(wait_event(&rig.home, "TopicInUse").contains(&read_data.topic));
+    assert!(
+        read_entry
+            .wait_event("TopicInUse")
+            .contains(&read_data.topic)
+    );
     read_data.assert_intact();
     rig.cli(["doctor", "-w", &readers.name])
         .run()
@@ -144,7 +148,7 @@ fn orphaning_a_resource_or_removing_its_entry_keeps_the_topic() {
     );
     shell(&rig, &line).run().ok();
     orphan.wait_gone();
-    assert!(wait_event(&team, "TopicKept").contains("--cascade=orphan"));
+    assert!(orphan.wait_event("TopicKept").contains("--cascade=orphan"));
 
     let (topic, data) = holding_data(&rig, &team, "unlisted", json!({}));
     discard(&rig, &topic, &data).delete().wait_gone();

@@ -13,12 +13,11 @@ use std::time::Duration;
 use topickeeper_tests::*;
 
 use crate::common::{
-    FINALIZER, NAME_ANNOTATION, holding_data, in_force, kafka_name, platform_policy, resyncing,
-    settle, with_tools,
+    CONFIRM, FINALIZER, NAME_ANNOTATION, holding_data, in_force, kafka_name, platform_policy,
+    resyncing, settle, with_tools,
 };
 use crate::inspect::command;
 
-const CONFIRM: &str = "topickeeper/confirm";
 const V1: &str = "kafka.strimzi.io/v1";
 
 fn entries(rig: &Rig) -> Vec<Value> {
@@ -77,18 +76,6 @@ fn newer_policies() -> [Value; 3] {
         json!({"topicNamePrefix": format!("{}.", unique("newer"))}),
         json!({"maxPartitions": 2}),
     ]
-}
-
-/// The note of the first Event with this reason.
-#[track_caller]
-fn wait_event(namespace: &Namespace, reason: &str) -> String {
-    wait_for(&format!("the Event {reason}"), || {
-        let events = namespace.events();
-        let found = events.iter().find(|event| event["reason"] == reason);
-        found
-            .map(|event| event["note"].to_string())
-            .ok_or_else(|| format!("{events:?}"))
-    })
 }
 
 /// The resource is Ready on the very topic, which has its record and is out of the trash.

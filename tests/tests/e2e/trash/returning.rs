@@ -86,6 +86,10 @@ fn helm_loses_no_record_by_a_hook_or_by_uninstalling() {
     assert_taken_back(&rig, &plain, &plain_data);
     assert_taken_back(&rig, &hook, &hook_data);
 
+    hook.delete().wait_gone();
+    assert_taken_back(&rig, &team.topic("carts", json!({})), &hook_data);
+    hook.annotate("helm.sh/hook", "pre-upgrade");
+    wait_until("its finalizer to go", || hook.finalizers().is_empty());
     hook.annotate(CONFIRM, "delete");
     wait_eq("its finalizers", [FINALIZER], || hook.finalizers());
     hook.delete().wait_gone();

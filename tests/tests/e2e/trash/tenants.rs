@@ -57,6 +57,13 @@ fn another_tenant_cannot_take_see_or_empty_a_topic_in_the_trash() {
     }
 
     assert_eq!(entry.get()["spec"], before["spec"]);
+
+    let doctor = || command(&rig, &[&owner, &other], &["doctor"]).run();
+    let warning = "can write DeletedKafkaTopics";
+    assert!(!doctor().stdout.contains(warning));
+    let rule = json!({"apiGroups": ["kafka.strimzi.io"], "resources": ["deletedkafkatopics"], "verbs": ["patch"]});
+    account.grant(&rig.home.name, json!([rule]));
+    doctor().stdout_has(warning);
     assert_taken_back(&rig, &owner.topic("orders", json!({})), &data);
 }
 
