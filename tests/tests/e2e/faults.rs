@@ -27,7 +27,14 @@ fn a_brief_soak_meets_every_fault_and_loses_nothing() {
     assert!(status.success(), "{cause}\n{report}");
     let faults = report.lines().filter(|line| line.ends_with(" hits"));
     assert_eq!(faults.count(), 11, "{report}");
-    for deed in ["created", "produced", "edited", "deleted"] {
+    for deed in [
+        "created",
+        "produced",
+        "edited",
+        "deleted",
+        "taken back",
+        "left to become due",
+    ] {
         assert!(report.contains(&format!("topics {deed}: ")), "{report}");
     }
 }

@@ -64,7 +64,10 @@ async fn try_examine(
         let power = if writes_policies(exam, &subject, own).await? {
             Some("write platform policies")
         } else {
-            let writes_entries = writes(exam, &subject, Kind::DeletedTopic, own).await?;
+            // An operator writes them, and its account need not be the one that is known here.
+            let is_local = matches!(&subject, Subject::Account(key) if key.namespace == *own);
+            let writes_entries =
+                !is_local && writes(exam, &subject, Kind::DeletedTopic, own).await?;
             writes_entries
                 .then_some("write DeletedKafkaTopics, and so have any unowned topic deleted,")
         };
