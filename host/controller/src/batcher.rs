@@ -17,6 +17,8 @@ const BUSY: usize = 16;
 pub(super) struct Batching {
     pub size: usize,
     linger: Duration,
+    /// The least time from one batch to the next.
+    pace: Duration,
     running: Arc<AtomicUsize>,
 }
 
@@ -25,6 +27,7 @@ impl Batching {
         Self {
             size,
             linger,
+            pace: Duration::ZERO,
             running: Arc::default(),
         }
     }
@@ -32,6 +35,13 @@ impl Batching {
     pub(super) fn at_most(&self, size: usize) -> Self {
         Self {
             size: self.size.min(size),
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn paced(&self, pace: Duration) -> Self {
+        Self {
+            pace,
             ..self.clone()
         }
     }
@@ -89,6 +99,9 @@ impl<I: Send + 'static, O: Send + 'static> Batcher<I, O> {
                     }
                     drop(slot);
                 });
+                if !batching.pace.is_zero() {
+                    tokio::time::sleep(batching.pace).await;
+                }
             }
         });
         Self(calls)

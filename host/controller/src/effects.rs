@@ -18,7 +18,8 @@ use topickeeper_core::topic::{FINALIZER, TaskProgress, UsageListing};
 use topickeeper_kafka::Deletion;
 use topickeeper_kube::{Collection, Request, create, metadata_patch, spec_patch, status_patch};
 
-use super::{Operator, Replicas};
+use super::Operator;
+use super::replicas::Replicas;
 
 impl Operator {
     async fn send<R: Resource>(&self, known: &R, request: Request) -> Result<R, ApiError> {
@@ -101,6 +102,12 @@ impl TopicReader for Operator {
         self.kafka.call(&self.kafka.activity, question).await
     }
 
+    async fn is_moving(&self, name: &str) -> Result<Option<bool>, KafkaError> {
+        self.kafka
+            .call(&self.kafka.are_moving, name.to_owned())
+            .await
+    }
+
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {
         self.kafka.broker_defaults().await
     }
@@ -116,10 +123,7 @@ impl TopicReader for Operator {
     }
 
     async fn replicas_progress(&self, task: &str) -> Result<TaskProgress, String> {
-        let progress = Box::pin(self.cruise_control()?.client.progress(task));
-        self.metrics
-            .timed("cruisecontrol_user_tasks", progress)
-            .await
+        Box::pin(self.cruise_control()?.progress(task, &self.metrics)).await
     }
 }
 
@@ -156,24 +160,20 @@ impl TopicWriter for Operator {
             .await
     }
 
-    async fn delete(&self, name: &str, check: LastCheck) -> Result<Sent, KafkaError> {
+    async fn delete(&self, name: &str, id: &str, check: LastCheck) -> Result<Sent, KafkaError> {
         let deletion = Deletion {
             name: name.to_owned(),
+            id: id.to_owned(),
             is_wanted: Arc::new(move || check(Timestamp::now())),
         };
         self.kafka.call(&self.kafka.delete, deletion).await
     }
 
     async fn request_replicas(&self, name: &str, replicas: u32) -> Result<String, String> {
-        let answer = self
-            .cruise_control()?
-            .requests
-            .call((name.to_owned(), replicas));
-        let answer = self
-            .metrics
+        let answer = self.cruise_control()?.request(name, replicas);
+        self.metrics
             .timed("cruisecontrol_topic_config", answer)
-            .await;
-        answer.ok_or("the request to Cruise Control was dropped")?
+            .await
     }
 }
 

@@ -16,6 +16,7 @@ mod modules;
 mod policy_status;
 mod probes;
 mod queue;
+mod replicas;
 mod resync;
 mod start;
 mod turns;
@@ -33,7 +34,6 @@ use topickeeper_kube::Client;
 pub use self::start::run;
 use crate::leadership::Leadership;
 use crate::metrics::Metrics;
-use topickeeper_kafka::CruiseControl;
 use topickeeper_kube::Discovery;
 use topickeeper_kube::watch::Sink;
 use topickeeper_sandbox::loader::ModuleLoader;
@@ -53,7 +53,7 @@ struct Operator {
     events: events::Events,
     fresh_policies: fresh_policies::FreshPolicies,
     kafka: kafka::Kafka,
-    cruise_control: Option<Replicas>,
+    cruise_control: Option<replicas::Replicas>,
     loader: ModuleLoader,
     lanes: Arc<modules::Lanes>,
 
@@ -67,12 +67,6 @@ struct Operator {
     working: AtomicBool,
     dispatching: AtomicBool,
     heartbeat: Mutex<Instant>,
-}
-
-/// Cruise Control runs one task at a time, so replica changes are asked for together.
-struct Replicas {
-    client: Arc<CruiseControl>,
-    requests: batcher::Batcher<(String, u32), Result<String, String>>,
 }
 
 impl Operator {

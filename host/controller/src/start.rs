@@ -21,12 +21,13 @@ use topickeeper_kube::{Client, Discovery, crd_skew, watch};
 use topickeeper_sandbox::loader::ModuleLoader;
 use topickeeper_settings::RunSettings;
 
-use super::batcher::{Batcher, Batching};
+use super::batcher::Batching;
 use super::fresh_policies::FreshPolicies;
 use super::kafka::{Connection, Kafka};
 use super::modules::{Guarded, Lanes};
+use super::replicas::Replicas;
 use super::turns::Gate;
-use super::{Operator, Replicas, dispatch, events, log, modules, policy_status, probes, resync};
+use super::{Operator, dispatch, events, log, modules, policy_status, probes, resync};
 use crate::leadership::Leadership;
 use crate::lease::Election;
 use crate::metrics::Metrics;
@@ -184,7 +185,7 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
             !settings.reconciling.skip_cluster_config_review,
         ),
         cruise_control: CruiseControl::new(&settings.cruise_control)?
-            .map(|c| replicas(c, &batching, leadership.clone())),
+            .map(|client| Replicas::new(client, &batching, leadership.clone())),
         leadership,
         lanes,
         enqueued: Notify::new(),
@@ -196,16 +197,6 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
         dispatching: AtomicBool::new(false),
         heartbeat: Mutex::new(Instant::now()),
     })
-}
-
-fn replicas(client: CruiseControl, batching: &Batching, leadership: Leadership) -> Replicas {
-    let client = Arc::new(client);
-    let submitter = Arc::clone(&client);
-    let requests = Batcher::spawn(batching, move |changes: Vec<(String, u32)>| {
-        let (client, leadership) = (Arc::clone(&submitter), leadership.clone());
-        async move { vec![leadership.fence(client.submit(&changes)).await; changes.len()] }
-    });
-    Replicas { client, requests }
 }
 
 fn announce(scope: &Scope, settings: &RunSettings) {

@@ -198,6 +198,10 @@ impl TopicReader for SnapshotReader<'_> {
         Ok(!self.kafka.never_written.contains(name))
     }
 
+    async fn is_moving(&self, _: &str) -> Result<Option<bool>, KafkaError> {
+        Ok(None)
+    }
+
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {
         Ok(Arc::clone(&self.defaults))
     }

@@ -105,6 +105,9 @@ pub trait TopicReader {
         since: Timestamp,
     ) -> Result<Activity, KafkaError>;
 
+    /// Whether a reassignment of the topic is under way. `None` where Kafka does not say.
+    async fn is_moving(&self, name: &str) -> Result<Option<bool>, KafkaError>;
+
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError>;
 
     /// The topics under some prefixes, as they were at most a moment ago.
@@ -134,8 +137,9 @@ pub trait TopicWriter {
     /// Gives the answer that [`Self::add_partitions`] would, and adds none.
     async fn validate_partitions(&self, name: &str, total: u32) -> Result<(), KafkaError>;
 
+    /// Deletes the topic with this id, and no other of its name. If none has it, the topic is unknown.
     /// A request can wait in queues for long, so `check` is asked when only the wire is left.
-    async fn delete(&self, name: &str, check: LastCheck) -> Result<Sent, KafkaError>;
+    async fn delete(&self, name: &str, id: &str, check: LastCheck) -> Result<Sent, KafkaError>;
 
     /// Asks Cruise Control for a replica count, and gives its task id.
     async fn request_replicas(&self, name: &str, replicas: u32) -> Result<String, String>;
@@ -202,7 +206,7 @@ impl TopicWriter for NoWriter {
         match *self {}
     }
 
-    async fn delete(&self, _: &str, _: LastCheck) -> Result<Sent, KafkaError> {
+    async fn delete(&self, _: &str, _: &str, _: LastCheck) -> Result<Sent, KafkaError> {
         match *self {}
     }
 

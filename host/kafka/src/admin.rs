@@ -59,7 +59,7 @@ impl Admin {
             .into_iter()
             .collect();
         let layouts = self
-            .each("describe_topics", &distinct, ffi::describe_topics)
+            .read("describe_topics", &distinct, ffi::describe_topics)
             .await;
         let mut topics = BTreeMap::new();
         let (mut found, mut found_layouts) = (Vec::new(), Vec::new());
@@ -73,7 +73,7 @@ impl Admin {
             }
         }
         let configs = self
-            .each("describe_configs", &found, ffi::topic_configs)
+            .read("describe_configs", &found, ffi::topic_configs)
             .await;
         for ((name, layout), config) in found.into_iter().zip(found_layouts).zip(configs) {
             let topic = config.map(|config| LiveTopic {
@@ -101,7 +101,7 @@ impl Admin {
 
     /// Like [`Self::describe`], without the configs.
     pub async fn identify(&self, names: &[String]) -> Vec<Result<Option<Identity>, KafkaError>> {
-        let layouts = self.each("describe_topics", names, ffi::describe_topics);
+        let layouts = self.read("describe_topics", names, ffi::describe_topics);
         let ids = layouts.await.into_iter().map(|layout| match layout {
             Err(error) if error.kind == KafkaErrorKind::UnknownTopic => Ok(None),
             layout => layout.map(|layout| {
@@ -117,9 +117,10 @@ impl Admin {
 
     /// Every topic that this client may describe, internal ones too, sorted by name.
     pub async fn list(&self) -> Result<Vec<ListedTopic>, KafkaError> {
-        let listed = self.connection.request(|client| {
-            // This connects at once, where a new client's fetch could wait out a back-off.
-            ffi::describe_cluster(client, None)?;
+        let listed = self.connection.read(|client, broker| {
+            // This connects at once, where a new client's fetch could wait out a back-off. The
+            // fetch then favours the broker that was last spoken to.
+            ffi::describe_cluster(client, broker)?;
             let metadata = client
                 .fetch_metadata(None, ffi::TIMEOUT)
                 .map_err(|_| Failure::no_answer())?;
@@ -173,12 +174,17 @@ impl Admin {
         self.batch("create_partitions", totals, send).await
     }
 
-    /// Deletes the topics that are still wanted gone when the request is sent.
+    /// Deletes, by id, the topics that are still wanted gone when the request is sent.
     pub async fn delete_if_wanted(&self, deletions: &[Deletion]) -> Vec<Result<Sent, KafkaError>> {
-        let send = |deletions| self.mutations.send(deletions, deletion::send);
+        let send = |deletions: Vec<_>| {
+            self.mutations.in_turn(move |client, wire, controller| {
+                deletion::send(client, wire, controller, &deletions)
+            })
+        };
         self.batch("delete_topics", deletions, send).await
     }
 
+    /// Deletes whichever topics have these names. The operator never does.
     pub async fn delete(&self, names: &[String]) -> Vec<Result<(), KafkaError>> {
         let send = |names| self.mutations.send(names, ffi::delete_topics);
         self.batch("delete_topics", names, send).await
@@ -198,20 +204,33 @@ impl Admin {
     }
 
     pub async fn cluster_id(&self) -> Result<String, KafkaError> {
-        let describe = |client: &Client| ffi::describe_cluster(client, None);
-        Ok(self.connection.request(describe).await?.id)
+        Ok(self.connection.cluster().await?.id)
     }
 
-    /// The settings of the running broker with the lowest id. Where Kafka hides them, the error
-    /// is of the kind [`KafkaErrorKind::Environment`].
+    /// The settings of the running broker with the lowest id, or of another while one is silent.
+    /// Where Kafka hides them, the error is of the kind [`KafkaErrorKind::Environment`].
     pub async fn broker_settings(&self) -> Result<BrokerSettings, KafkaError> {
-        let configs = self.connection.request(|client| {
-            let brokers = ffi::describe_cluster(client, None)?.brokers;
-            let broker = brokers.into_iter().min().ok_or_else(Failure::no_answer)?;
+        let lowest = self.connection.cluster().await?.brokers.into_keys().next();
+        let configs = self.connection.read(move |client, detour| {
+            let broker = detour.or(lowest).ok_or_else(Failure::no_answer)?;
             let mut answers = ffi::broker_configs(client, broker)?.into_values();
             answers.next().ok_or_else(Failure::no_answer)?
         });
         Ok(broker::settings(&configs.await?))
+    }
+
+    /// For a request that any broker can answer.
+    async fn read<T: Send + 'static>(
+        &self,
+        operation: &'static str,
+        names: &[String],
+        request: fn(&Client, Option<i32>, &[String]) -> Answers<T>,
+    ) -> Vec<Result<T, KafkaError>> {
+        let send = |names: Vec<String>| {
+            self.connection
+                .read(move |client, broker| request(client, broker, &names))
+        };
+        self.batch(operation, names, send).await
     }
 
     pub(crate) async fn each<I: Item + Send + 'static, T: Send + 'static>(

@@ -16,6 +16,8 @@ use tokio::sync::oneshot;
 
 use crate::errors::{Failure, code};
 use crate::ffi::{self, Notice};
+use crate::routing::Routes;
+use crate::wire::Wire;
 
 /// The caller's properties override these.
 const DEFAULTS: &[(&str, &str)] = &[
@@ -44,6 +46,8 @@ const LOG_INTERVAL: Duration = Duration::from_secs(60);
 
 pub struct Connection {
     client: Client,
+    pub wire: Arc<Wire>,
+    pub routes: Routes,
     /// The last refused handshake or login, which is why a request then times out.
     refusal: Mutex<Option<(Failure, Instant)>>,
 }
@@ -84,6 +88,8 @@ impl Connection {
             })?;
         let connection = Arc::new(Self {
             client,
+            wire: Arc::new(Wire::new(properties)),
+            routes: Routes::default(),
             refusal: Mutex::new(None),
         });
         let listener = Arc::clone(&connection);

@@ -48,8 +48,33 @@ impl CruiseControl {
         Ok(Some(client))
     }
 
-    /// Asks for each topic's new replication factor, and returns the task's id.
-    pub async fn submit(&self, changes: &[(String, u32)]) -> Result<String, String> {
+    /// Asks for each topic's new replication factor, and gives each its task's id.
+    ///
+    /// One bad topic fails the whole request, so the others are asked for once more without those
+    /// that the refusal names. They may be other tenants', so no error names another's topic.
+    pub async fn submit(&self, changes: &[(String, u32)]) -> Vec<Result<String, String>> {
+        let first = self.submit_together(changes).await;
+        let is_blamed = |topic: &str| {
+            first
+                .as_ref()
+                .is_err_and(|text| words(text).any(|word| is_topic(word, topic)))
+        };
+        let mut others = changes.to_vec();
+        others.retain(|(topic, _)| !is_blamed(topic));
+        let second = match (1..changes.len()).contains(&others.len()) {
+            true => self.submit_together(&others).await,
+            false => first.clone(),
+        };
+        let answer = |(topic, _): &(String, u32)| {
+            let answer = if is_blamed(topic) { &first } else { &second };
+            answer
+                .clone()
+                .map_err(|text| brief(&without_others(&text, topic, changes)))
+        };
+        changes.iter().map(answer).collect()
+    }
+
+    async fn submit_together(&self, changes: &[(String, u32)]) -> Result<String, String> {
         let skip_racks = (!self.settings.cruise_control_racks).to_string();
         let request = self
             .request(Method::POST, "topic_configuration")
@@ -72,7 +97,28 @@ impl CruiseControl {
             .ok_or_else(|| "Cruise Control answered without a User-Task-ID".into())
     }
 
-    pub async fn progress(&self, task_id: &str) -> Result<TaskProgress, String> {
+    /// Answers for each task, in order. The request itself takes one of Cruise Control's few slots.
+    pub async fn progress(&self, task_ids: &[String]) -> Vec<Result<TaskProgress, String>> {
+        let statuses = self.statuses(task_ids).await;
+        let progress = |id| match statuses
+            .as_ref()
+            .map_err(|text| brief(text))?
+            .get(id)
+            .map(String::as_str)
+        {
+            None => Ok(TaskProgress::Unknown),
+            Some("Active" | "InExecution") => Ok(TaskProgress::Running),
+            Some("Completed") => Ok(TaskProgress::Completed),
+            Some("CompletedWithError") => Ok(TaskProgress::Failed),
+            Some(other) => Err(format!(
+                "Cruise Control gave the task an unknown status: {}",
+                brief(other)
+            )),
+        };
+        task_ids.iter().map(progress).collect()
+    }
+
+    async fn statuses(&self, task_ids: &[String]) -> Result<BTreeMap<String, String>, String> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Tasks {
@@ -88,7 +134,7 @@ impl CruiseControl {
             .request(Method::GET, "user_tasks")
             .map_err(|error| error.0)?;
         let request = request.query(&[
-            ("user_task_ids", task_id),
+            ("user_task_ids", task_ids.join(",").as_str()),
             ("fetch_completed_task", "false"),
             ("json", "true"),
         ]);
@@ -98,20 +144,8 @@ impl CruiseControl {
             .json()
             .await
             .map_err(|error| self.describe(&error))?;
-        let task = tasks
-            .user_tasks
-            .iter()
-            .find(|task| task.user_task_id == task_id);
-        match task.map(|task| task.status.as_str()) {
-            None => Ok(TaskProgress::Unknown),
-            Some("Active" | "InExecution") => Ok(TaskProgress::Running),
-            Some("Completed") => Ok(TaskProgress::Completed),
-            Some("CompletedWithError") => Ok(TaskProgress::Failed),
-            Some(other) => Err(format!(
-                "Cruise Control gave the task an unknown status: {}",
-                brief(other)
-            )),
-        }
+        let tasks = tasks.user_tasks.into_iter();
+        Ok(tasks.map(|task| (task.user_task_id, task.status)).collect())
     }
 
     /// Reads the files each time, so that rotated ones are picked up.
@@ -185,7 +219,8 @@ impl CruiseControl {
             .await
             .map_err(|error| self.describe(&error))?;
         match response.status() {
-            StatusCode::OK => Ok(response),
+            // After ten seconds it answers 202 with the task's id, and carries on.
+            StatusCode::OK | StatusCode::ACCEPTED => Ok(response),
             status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
                 Err(format!("Cruise Control refused the login ({status})"))
             }
@@ -193,7 +228,7 @@ impl CruiseControl {
                 let body: serde_json::Value = response.json().await.unwrap_or_default();
                 let cause = body["errorMessage"]
                     .as_str()
-                    .map(|message| format!(": {}", brief(message)));
+                    .map(|message| format!(": {}", message.lines().next().unwrap_or_default()));
                 Err(format!(
                     "Cruise Control answered {status}{}",
                     cause.unwrap_or_default()
@@ -230,6 +265,36 @@ fn patterns(changes: &[(String, u32)]) -> BTreeMap<u32, String> {
         .collect()
 }
 
+/// Splits a text so that each topic's name in it is one piece.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split_inclusive(ends_word)
+}
+
+fn ends_word(c: char) -> bool {
+    !c.is_ascii_alphanumeric() && !"._-".contains(c)
+}
+
+fn is_topic(word: &str, topic: &str) -> bool {
+    // A full stop may follow.
+    matches!(
+        word.trim_end_matches(ends_word).strip_prefix(topic),
+        Some("" | ".")
+    )
+}
+
+fn without_others(text: &str, own: &str, changes: &[(String, u32)]) -> String {
+    let hide = |word: &str| {
+        let other = changes
+            .iter()
+            .find(|(topic, _)| is_topic(word, topic) && !is_topic(word, own));
+        other.map_or_else(
+            || word.to_owned(),
+            |(topic, _)| word.replacen(topic, "(another)", 1),
+        )
+    };
+    words(text).map(hide).collect()
+}
+
 /// The start of the first line, since a Java stack trace may follow.
 fn brief(text: &str) -> String {
     text.chars()
@@ -241,6 +306,15 @@ fn brief(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_error_names_no_other_topic_of_the_request() {
+        let changes = ["a.x", "a.xy", "b.x"].map(|topic| (topic.to_owned(), 9));
+        assert_eq!(
+            without_others("topic(s) [a.x, a.xy] and b.x.", "a.x", &changes),
+            "topic(s) [a.x, (another)] and (another)."
+        );
+    }
 
     #[test]
     fn a_pattern_matches_its_topics_and_no_others() {

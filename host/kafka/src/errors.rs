@@ -14,6 +14,7 @@ pub mod code {
     pub const LOCAL_UNSUPPORTED_FEATURE: i32 = -165;
     pub const UNKNOWN_SERVER_ERROR: i32 = -1;
     pub const UNKNOWN_TOPIC: i32 = 3;
+    pub const NETWORK: i32 = 13;
     pub const INVALID_TOPIC: i32 = 17;
     pub const TOPIC_AUTHORIZATION: i32 = 29;
     pub const GROUP_AUTHORIZATION: i32 = 30;
@@ -24,6 +25,8 @@ pub mod code {
     pub const INVALID_CONFIG: i32 = 40;
     pub const INVALID_REQUEST: i32 = 42;
     pub const POLICY_VIOLATION: i32 = 44;
+    pub const UNKNOWN_TOPIC_ID: i32 = 100;
+    pub const INCONSISTENT_TOPIC_ID: i32 = 103;
 }
 
 /// An error as librdkafka reports it.
@@ -76,7 +79,7 @@ impl Failure {
             5 => (Unavailable, "LeaderNotAvailable"),
             8 => (Environment, "BrokerNotAvailable"),
             10 => (Invalid, "RecordTooLarge"),
-            13 => (Unavailable, "Network"),
+            code::NETWORK => (Unavailable, "Network"),
             code::INVALID_TOPIC => (Invalid, "InvalidTopic"),
             18 => (Invalid, "RecordBatchTooLarge"),
             code::TOPIC_AUTHORIZATION => (Environment, "TopicAuthorization"),
@@ -93,7 +96,8 @@ impl Failure {
             60 => (Environment, "ReassignmentInProgress"),
             73 => (Environment, "TopicDeletionDisabled"),
             89 => (Environment, "ThrottlingQuotaExceeded"),
-            100 => (UnknownTopic, "UnknownTopicId"),
+            code::UNKNOWN_TOPIC_ID => (UnknownTopic, "UnknownTopicId"),
+            code::INCONSISTENT_TOPIC_ID => (Environment, "InconsistentTopicId"),
             _ => (Environment, "UnknownServer"),
         }
     }

@@ -18,7 +18,10 @@ mod errors;
 mod ffi;
 mod limits;
 mod mutations;
+mod reassignments;
 mod rights;
+mod routing;
+mod wire;
 
 pub use access::{KafkaAccess, has_credentials};
 pub use admin::{Admin, Observer};

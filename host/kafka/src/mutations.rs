@@ -2,7 +2,7 @@
 //!
 //! A broker enforces the controller mutation quota by not reading from the connection for a while,
 //! which can be minutes. What was sent meanwhile is carried out afterwards, even if the sender has
-//! timed out or died. Writes go by name, so that could delete a topic that has since been released,
+//! timed out or died. That could delete a topic that has since been released,
 //! bring back a deleted one, or undo a later config. A write is therefore sent only to a broker
 //! that has just answered, and with no other under way that could get the connection throttled.
 
@@ -15,6 +15,8 @@ use tokio::time::timeout;
 use crate::connection::Connection;
 use crate::errors::Failure;
 use crate::ffi::{self, Answers};
+use crate::routing::Controller;
+use crate::wire::Wire;
 
 /// The requests that change topics.
 #[derive(Clone)]
@@ -38,23 +40,22 @@ impl Mutations {
         items: Vec<I>,
         request: fn(&Client, i32, &[I]) -> Answers<T>,
     ) -> Answers<T> {
+        self.in_turn(move |client, _, controller| request(client, controller.id, &items))
+            .await
+    }
+
+    pub async fn in_turn<T: Send + 'static>(
+        &self,
+        request: impl FnOnce(&Client, &Wire, &Controller) -> Answers<T> + Send + 'static,
+    ) -> Answers<T> {
         let turn = timeout(ffi::TIMEOUT, Arc::clone(&self.turn).lock_owned()).await;
         let turn = turn.map_err(|_| Failure::no_answer())?;
-        let broker = self.connection.request(listening_controller).await?;
+        let controller = self.connection.controller().await?;
+        let wire = Arc::clone(&self.connection.wire);
         let send = move |client: &Client| {
             let _turn = turn;
-            request(client, broker, &items)
+            request(client, &wire, &controller)
         };
         self.connection.request(send).await
     }
-}
-
-/// The broker that takes changes, once it has answered on our connection to it.
-fn listening_controller(client: &Client) -> Result<i32, Failure> {
-    let cluster = ffi::describe_cluster(client, None)?;
-    let controller = cluster.controller.ok_or_else(Failure::no_answer)?;
-    if cluster.brokers != [controller] {
-        ffi::describe_cluster(client, Some(controller))?;
-    }
-    Ok(controller)
 }

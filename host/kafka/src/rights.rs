@@ -19,7 +19,7 @@ pub fn denied(
     existing: Option<&str>,
 ) -> Result<Vec<&'static str>, Failure> {
     let mut denied = Vec::new();
-    if is_denied(ffi::describe_topics(client, &[unused.to_owned()]))? {
+    if is_denied(ffi::describe_topics(client, None, &[unused.to_owned()]))? {
         denied.push("Describe");
     }
     // A right on the cluster allows it too, which a topic's list of operations does not show.

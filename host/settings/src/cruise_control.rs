@@ -19,7 +19,11 @@ group! {
         cruise_control_port: u16 { value: "PORT", default: "9090", strimzi: "STRIMZI_CRUISE_CONTROL_PORT" },
 
         /// Have it check that replicas are spread over racks
-        cruise_control_racks: bool { strimzi: "STRIMZI_CRUISE_CONTROL_RACK_ENABLED" },
+        cruise_control_racks: bool {
+            strimzi: "STRIMZI_CRUISE_CONTROL_RACK_ENABLED",
+            // This is the one that Strimzi's Cluster Operator sets.
+            alias: "STRIMZI_CRUISE_CONTROL_RACK_AWARE",
+        },
 
         /// Use HTTPS
         cruise_control_tls: bool { strimzi: "STRIMZI_CRUISE_CONTROL_SSL_ENABLED" },

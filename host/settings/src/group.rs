@@ -104,6 +104,8 @@ pub struct Setting {
     pub default: &'static str,
     /// The variable by which Strimzi's operator knows it.
     pub strimzi: &'static str,
+    /// One more variable, which counts last.
+    pub alias: &'static str,
     pub short: char,
     pub choices: &'static [&'static str],
     pub ignore_case: bool,
@@ -129,6 +131,7 @@ impl Setting {
             value: if is_switch { "BOOL" } else { "VALUE" },
             default: if is_switch { "false" } else { "" },
             strimzi: "",
+            alias: "",
             short: ' ',
             choices: if is_switch { &["true", "false"] } else { &[] },
             ignore_case: is_switch,
@@ -153,8 +156,8 @@ impl Setting {
 
     /// Ours, then Strimzi's.
     pub fn variables(&self) -> Vec<String> {
-        let strimzi = (!self.strimzi.is_empty()).then(|| self.strimzi.to_owned());
-        [self.variable()].into_iter().chain(strimzi).collect()
+        let names = [self.variable(), self.strimzi.into(), self.alias.into()];
+        names.into_iter().filter(|name| !name.is_empty()).collect()
     }
 
     /// The variable that counts, and its value.

@@ -21,6 +21,7 @@ use crate::port::Port;
 /// The protocol's keys for CreateTopics, DeleteTopics, AlterConfigs, CreatePartitions,
 /// IncrementalAlterConfigs and AlterPartitionReassignments.
 const WRITES: [i16; 6] = [19, 20, 33, 37, 44, 45];
+const API_VERSIONS: i16 = 18;
 const CREATE_TOPICS: i16 = 19;
 const METADATA: i16 = 3;
 const DESCRIBE_CONFIGS: i16 = 32;
@@ -30,7 +31,7 @@ const HEADER: usize = 8;
 pub struct Gate {
     ports: Vec<Port>,
     shared: Arc<Shared>,
-    _kafka: Kafka,
+    _kafka: Option<Kafka>,
 }
 
 /// What a gate has seen and done so far.
@@ -66,6 +67,9 @@ struct Shared {
 #[derive(Default)]
 struct State {
     mode: Mode,
+    /// The port that every connection goes to, whichever broker it is meant for.
+    only_broker: Option<u16>,
+    hides_deletion_by_id: bool,
     /// By the number of the connection.
     clients: BTreeMap<usize, TcpStream>,
     counts: GateCounts,
@@ -98,15 +102,24 @@ enum Mode {
 impl Kafka {
     /// A new, open gate to the plaintext listener.
     pub fn gate(&self) -> Gate {
-        let ports: Vec<Port> = self.cluster.brokers.iter().map(|_| Port::free()).collect();
-        let brokers = self
-            .cluster
-            .brokers
+        let brokers = self.cluster.brokers.iter();
+        let ports: Vec<_> = brokers
+            .map(|broker| broker.ports["PLAINTEXT"].number)
+            .collect();
+        Gate::before(&ports, Some(self.clone()))
+    }
+}
+
+impl Gate {
+    /// It keeps `kafka` running.
+    pub(super) fn before(servers: &[u16], kafka: Option<Kafka>) -> Gate {
+        let ports: Vec<Port> = servers.iter().map(|_| Port::free()).collect();
+        let routes = servers
             .iter()
-            .map(|broker| broker.ports["PLAINTEXT"].number);
-        let routes = brokers.zip(ports.iter().map(|port| port.number)).collect();
+            .zip(&ports)
+            .map(|(&server, port)| (server, port.number));
         let shared = Arc::new(Shared {
-            routes,
+            routes: routes.collect(),
             ..Shared::default()
         });
         for &(broker, gate) in &shared.routes {
@@ -117,12 +130,10 @@ impl Kafka {
         Gate {
             ports,
             shared,
-            _kafka: self.clone(),
+            _kafka: kafka,
         }
     }
-}
 
-impl Gate {
     pub fn bootstrap(&self) -> String {
         self.ports[0].address()
     }
@@ -182,6 +193,18 @@ impl Gate {
         self.set(Mode::LosingAnswers { spare_next: false });
     }
 
+    /// Cuts every connection, and leads all new ones to this broker. Only its view of Kafka shows.
+    pub fn lead_to(&self, broker: usize) {
+        let mut state = self.shared.state.lock();
+        state.only_broker = Some(self.shared.routes[broker].0);
+        state.clients.values().for_each(hang_up);
+    }
+
+    /// Has the brokers say that they delete only by name, as some hosted ones do.
+    pub fn hide_deletion_by_id(&self) {
+        self.shared.state.lock().hides_deletion_by_id = true;
+    }
+
     pub fn counts(&self) -> GateCounts {
         let state = self.shared.state.lock();
         GateCounts {
@@ -224,6 +247,7 @@ impl Drop for Gate {
 fn accept(shared: &Arc<Shared>, listener: &TcpListener, broker: u16) {
     for client in listener.incoming().flatten() {
         let mut state = shared.state.lock();
+        let broker = state.only_broker.unwrap_or(broker);
         let number = state.counts.connections;
         state.counts.connections += 1;
         match state.mode {
@@ -375,6 +399,13 @@ impl Passage {
         if key == METADATA {
             for topic in &state.without_id {
                 erase_id(topic, answer);
+            }
+        }
+        if key == API_VERSIONS && state.hides_deletion_by_id {
+            // Each entry is a key, its lowest version and its highest.
+            let is_entry = |entry: &[u8]| matches!(entry, [0, 20, 0, _, 0, 6..=u8::MAX]);
+            if let Some(at) = answer.windows(6).position(is_entry) {
+                answer[at + 5] = 5;
             }
         }
         drop(state);

@@ -23,9 +23,21 @@ impl Kafka {
 
     /// Like [`Kafka::produce`], for a Kafka that may be down. After an error, the record may be there.
     pub fn try_produce(&self, topic: &str, value: &str, limit: Duration) -> Result<(), String> {
+        self.produce_at(&self.bootstrap(), topic, value, limit)
+    }
+
+    /// Like [`Kafka::try_produce`], through other bootstrap servers, such as a gate.
+    pub fn produce_at(
+        &self,
+        servers: &str,
+        topic: &str,
+        value: &str,
+        limit: Duration,
+    ) -> Result<(), String> {
         // A producer remembers its topics and asks for them again, so it does not outlive the call.
         let producer: FutureProducer = self
             .client_config()
+            .set("bootstrap.servers", servers)
             .set("linger.ms", "0")
             .set("message.timeout.ms", limit.as_millis().to_string())
             .create()

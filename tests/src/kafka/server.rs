@@ -6,8 +6,10 @@ use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
 use base64::Engine;
+use nix::sys::signal::Signal;
 use parking_lot::Mutex;
 
+use super::gate::Gate;
 use super::topics::Clients;
 use crate::paths::{scratch_dir, tool};
 use crate::port::Port;
@@ -51,6 +53,8 @@ pub(super) struct Broker {
     /// By listener name.
     pub ports: BTreeMap<String, Port>,
     process: Mutex<Option<Process>>,
+    /// Its way to the controller, unless it is the controller.
+    relay: Option<Gate>,
 }
 
 #[must_use]
@@ -126,6 +130,36 @@ impl Kafka {
     pub fn stop(&self) {
         for broker in &self.cluster.brokers {
             broker.process.lock().take();
+        }
+    }
+
+    /// Keeps all news from a broker other than 0. Its heartbeats go on, so it is not fenced.
+    pub fn lag(&self, id: usize) {
+        const FETCH: i16 = 1;
+        let relay = self.cluster.brokers[id].relay.as_ref();
+        relay
+            .expect("the controller cannot lag")
+            .hold_answers_to(FETCH);
+    }
+
+    /// Stops a broker's process, with its connections left open.
+    pub fn freeze(&self, id: usize) {
+        let process = self.cluster.brokers[id].process.lock();
+        process
+            .as_ref()
+            .expect("a running broker")
+            .signal(Signal::SIGSTOP);
+    }
+
+    /// Ends every lag and freeze.
+    pub fn heal(&self) {
+        for broker in &self.cluster.brokers {
+            if let Some(relay) = &broker.relay {
+                relay.open();
+            }
+            if let Some(process) = &*broker.process.lock() {
+                process.signal(Signal::SIGCONT);
+            }
         }
     }
 
@@ -259,13 +293,15 @@ impl KafkaBuilder {
             ),
             _ => ("broker", advertised.clone()),
         };
+        let relay = (id > 0).then(|| Gate::before(&[controller.number], None));
+        let voter = relay.as_ref().map_or(controller.address(), Gate::bootstrap);
         let mut lines = vec![
             format!("node.id={id}"),
             format!("process.roles={roles}"),
             format!("listeners={listeners}"),
             format!("advertised.listeners={advertised}"),
             format!("listener.security.protocol.map=CONTROLLER:PLAINTEXT{protocols}"),
-            format!("controller.quorum.voters=0@{}", controller.address()),
+            format!("controller.quorum.voters=0@{voter}"),
             format!("log.dirs={}", dir.join("data").display()),
             "controller.listener.names=CONTROLLER".to_owned(),
             "inter.broker.listener.name=PLAINTEXT".to_owned(),
@@ -280,6 +316,7 @@ impl KafkaBuilder {
             dir,
             ports,
             process: Mutex::default(),
+            relay,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The real binary against real servers. It is one test program, so that its tests share them.
 
+mod brokers;
 mod check;
 mod command_line;
 mod common;

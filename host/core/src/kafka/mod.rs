@@ -153,6 +153,16 @@ impl LiveTopic {
         counts.min().unwrap_or_default()
     }
 
+    /// The highest replica count among its partitions.
+    pub(crate) fn most_replicas(&self) -> u32 {
+        let counts = self.partitions.iter().map(|partition| partition.replicas);
+        counts.max().unwrap_or_default()
+    }
+
+    pub(crate) fn is_uneven(&self) -> bool {
+        self.replica_count() != self.most_replicas()
+    }
+
     pub fn value(&self, key: &str) -> Option<&str> {
         self.config.get(key).map(|entry| entry.value.as_str())
     }

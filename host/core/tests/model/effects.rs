@@ -214,6 +214,10 @@ impl TopicReader for Simulated {
         self.kafka(serve).await
     }
 
+    async fn is_moving(&self, _: &str) -> Result<Option<bool>, KafkaError> {
+        self.kafka(|_| Ok(Some(false))).await
+    }
+
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {
         Ok(Arc::new(support::broker()))
     }
@@ -271,10 +275,21 @@ impl TopicWriter for Simulated {
         self.kafka(|_| may_have(total)).await
     }
 
-    async fn delete(&self, name: &str, check: LastCheck) -> Result<Sent, KafkaError> {
+    async fn delete(&self, name: &str, id: &str, check: LastCheck) -> Result<Sent, KafkaError> {
         let serve = |world: &mut World| {
             if !check(world.cluster.now) {
                 return Ok(Sent::Withdrawn);
+            }
+            if world
+                .cluster
+                .kafka
+                .get(name)
+                .is_none_or(|live| live.id != id)
+            {
+                if world.cluster.kafka.contains_key(name) {
+                    oracle::replacement_spared(world);
+                }
+                return Err(error(KafkaErrorKind::UnknownTopic, "no topic has this id"));
             }
             let change = Change::Delete { topic: name.into() };
             self.carry_out(world, &change).map(|()| Sent::Yes)

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use topickeeper_core::kafka::Pairs;
+use topickeeper_core::kafka::{LiveTopic, Pairs};
 use topickeeper_core::object::Key;
-use topickeeper_core::topic::CONFIRM_ANNOTATION;
+use topickeeper_core::topic::{CONFIRM_ANNOTATION, Change};
 
 use crate::cluster::{BAD_VALUE, TOO_MANY_PARTITIONS};
 use crate::oracle;
@@ -31,7 +31,9 @@ pub fn slip(world: &mut World, key: &Key, existing: &Key) {
         16..28 => adopt(world, key),
         28..44 => produce(world),
         44..52 => confirm(world, existing),
-        52..66 => users::delete(world, existing),
+        52..60 => users::delete(world, existing),
+        60..62 => fail_over(world, existing),
+        62..66 => replace_unseen(world, existing),
         66..74 => revert_a_prune(world),
         74..80 => users::contest(world, existing, &key.name),
         80..85 => users::touch_kafka(world),
@@ -39,6 +41,37 @@ pub fn slip(world: &mut World, key: &Key, existing: &Key) {
         89..91 => annotate(world, existing, "delete".into()),
         91..93 => tamper_with_the_trash(world),
         _ => let_days_pass(world),
+    }
+}
+
+/// Puts another topic, with records, in the place of the resource's. Gives its name, and the old one.
+fn replace(world: &mut World, key: &Key) -> Option<(String, LiveTopic)> {
+    let name = world.cluster.topics.get(key)?.pin()?.name.to_owned();
+    let old = world.cluster.kafka.get(&name)?.clone();
+    world.note(format!("in Kafka, make anew {name}"));
+    let topic = name.clone();
+    let _ = world.cluster.change_kafka(&Change::Delete { topic });
+    let _ = world.cluster.create_in_kafka(&name, 2, &Pairs::new());
+    world.cluster.stale.remove(&name);
+    world.drifted = true;
+    oracle::kafka_changes(world);
+    write_to(world, &name);
+    Some((name, old))
+}
+
+fn fail_over(world: &mut World, key: &Key) {
+    if let Some(new) = replace(world, key).and_then(|(name, _)| world.cluster.kafka.get(&name)) {
+        annotate(world, key, format!("topicId={}", new.id));
+    }
+}
+
+/// A resource is deleted for good, and a broker that lags hides that its topic was replaced.
+fn replace_unseen(world: &mut World, key: &Key) {
+    if let Some((name, old)) = replace(world, key) {
+        world.note(format!("a broker goes on showing the old {name}"));
+        world.cluster.stale.insert(name, Some(old));
+        annotate(world, key, "delete".into());
+        users::delete(world, key);
     }
 }
 

@@ -300,7 +300,8 @@ pub fn touch_kafka(world: &mut World) {
         ["delete", "make anew", "keep for ever"][action]
     ));
     world.drifted = true;
-    // Only deleting by id could be right about a topic that somebody replaced behind a broker that lags.
+    // Configs are written by name, so no plan for a running topic could be right about one that
+    // was replaced behind a broker that lags. For a deletion, see `slips::replace_unseen`.
     world.cluster.stale.remove(&topic);
     oracle::kafka_changes(world);
     if action < 2 {

@@ -69,16 +69,23 @@ pub fn alter_incrementally(
     }
 }
 
-pub fn topic_configs(client: &Client, names: &[String]) -> Answers<Configs> {
-    describe_configs(client, RD_KAFKA_RESOURCE_TOPIC, names)
+pub fn topic_configs(client: &Client, broker: Option<i32>, names: &[String]) -> Answers<Configs> {
+    let manner = broker.map_or(Manner::Usual, Manner::Via);
+    describe_configs(client, manner, RD_KAFKA_RESOURCE_TOPIC, names)
 }
 
 pub fn broker_configs(client: &Client, broker: i32) -> Answers<Configs> {
-    describe_configs(client, RD_KAFKA_RESOURCE_BROKER, &[broker.to_string()])
+    describe_configs(
+        client,
+        Manner::Usual,
+        RD_KAFKA_RESOURCE_BROKER,
+        &[broker.to_string()],
+    )
 }
 
 fn describe_configs(
     client: &Client,
+    manner: Manner,
     kind: sys::rd_kafka_ResourceType_t,
     names: &[String],
 ) -> Answers<Configs> {
@@ -86,7 +93,7 @@ fn describe_configs(
     let owned = owned.collect::<Result<Vec<_>, _>>()?;
     // SAFETY: see the comment on `ffi`.
     unsafe {
-        let event = call_with(client, Manner::Usual, &owned, sys::rd_kafka_DescribeConfigs)?;
+        let event = call_with(client, manner, &owned, sys::rd_kafka_DescribeConfigs)?;
         let resources = items(event.get(), sys::rd_kafka_DescribeConfigs_result_resources);
         let answers = resources.map(|resource| {
             let entries = items(resource, sys::rd_kafka_ConfigResource_configs);

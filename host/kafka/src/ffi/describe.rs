@@ -1,5 +1,6 @@
 //! Describes topics and the cluster.
 
+use std::collections::BTreeMap;
 use std::ffi::c_int;
 
 use base64::Engine;
@@ -12,6 +13,7 @@ use super::Answers;
 use super::call::{Manner, call};
 use super::values::{Owned, c_string, check_error, items, text};
 use crate::errors::Failure;
+use crate::wire::Address;
 
 pub struct Layout {
     pub id: String,
@@ -22,14 +24,14 @@ pub struct Layout {
 
 pub struct Cluster {
     pub id: String,
-    pub brokers: Vec<i32>,
+    pub brokers: BTreeMap<i32, Address>,
     /// The broker that takes changes. Under KRaft, each answer names one at random.
     pub controller: Option<i32>,
 }
 
 /// Unlike a producer's metadata request, this never creates the topics that it asks about.
-pub fn describe_topics(client: &Client, names: &[String]) -> Answers<Layout> {
-    describe_with(client, Manner::Usual, names)
+pub fn describe_topics(client: &Client, broker: Option<i32>, names: &[String]) -> Answers<Layout> {
+    describe_with(client, broker.map_or(Manner::Usual, Manner::Via), names)
 }
 
 /// Also asks what this client may do to each topic, which costs the broker more.
@@ -115,7 +117,15 @@ pub fn describe_cluster(client: &Client, broker: Option<i32>) -> Result<Cluster,
         let controller = sys::rd_kafka_DescribeCluster_result_controller(event.get());
         Ok(Cluster {
             id: text(sys::rd_kafka_DescribeCluster_result_cluster_id(event.get())),
-            brokers: nodes.map(|node| sys::rd_kafka_Node_id(node)).collect(),
+            brokers: nodes
+                .map(|node| {
+                    let host = text(sys::rd_kafka_Node_host(node));
+                    (
+                        sys::rd_kafka_Node_id(node),
+                        (host, sys::rd_kafka_Node_port(node)),
+                    )
+                })
+                .collect(),
             controller: (!controller.is_null()).then(|| sys::rd_kafka_Node_id(controller)),
         })
     }

@@ -20,7 +20,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use self::configs::{Configs, alter_incrementally, broker_configs, topic_configs};
-pub use self::describe::{describe_cluster, describe_rights, describe_topics};
+pub use self::describe::{Cluster, describe_cluster, describe_rights, describe_topics};
 pub use self::groups::{assignments, list_groups};
 pub use self::mutate::{
     create_partitions, create_topics, delete_topics, validate_creation, validate_partitions,

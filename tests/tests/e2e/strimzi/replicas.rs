@@ -1,20 +1,15 @@
 //! Replicas that move between three real brokers, by hand or through Cruise Control's stand-in.
 
-use topickeeper_tests::{Kafka, Kube, Object, Rig, Value, json, unique, wait_eq};
+use topickeeper_tests::{Object, Value, json, unique, wait_eq};
 
 use super::support::cruise_control::{CruiseControl, Mood};
 use super::support::*;
+use crate::brokers::three_brokers;
 use crate::common::{CONFIRM, wait_unconfirmed};
 
-/// One test, so that the three brokers end with it.
 #[test]
-fn replicas_move_between_three_brokers() {
-    let rig = Rig::starting(Kube::shared, || Kafka::builder().brokers(3).start());
-    a_reassignment_is_no_replica_change(&rig);
-    cruise_control_raises_and_lowers_the_factor(&Rig::on(&rig.kube, &rig.kafka));
-}
-
-fn a_reassignment_is_no_replica_change(rig: &Rig) {
+fn a_reassignment_is_no_replica_change() {
+    let (_turn, rig) = &three_brokers();
     let kafka = &rig.kafka;
     let name = unique("moved");
     kafka.create(&name, 1, &[]);
@@ -33,14 +28,13 @@ fn a_reassignment_is_no_replica_change(rig: &Rig) {
         })
     };
     move_to(0, 1);
-    // A follower fetches 1 MiB before its throttle bites.
-    for _ in 0..4 {
+    // A follower fetches 1 MiB before its throttle bites, and again every 11 s.
+    for _ in 0..12 {
         kafka.produce(&name, &"x".repeat(450_000));
     }
     let install = Install::on(rig, |operator| operator);
     let topic = rig.home.topic(&name, json!({"replicas": 1}));
     topic.wait_ready();
-    let writes = install.operator.writes().len();
 
     kafka.alter(&name, THROTTLES[1], Some("*"));
     throttle("1");
@@ -53,14 +47,15 @@ fn a_reassignment_is_no_replica_change(rig: &Rig) {
     kafka.wait_topic(&name, "arrive", |live| live.replicas == 1);
     install.resync();
     assert_eq!(conditions(&topic.get()), ["Ready=True"]);
-    assert!(
-        install.operator.writes().len() <= writes.max(2),
-        "only the finalizer and the first status"
-    );
+    let mut writes = install.operator.writes();
+    writes.retain(|write| write.resource != "events");
+    assert!(writes.len() <= 2, "only the finalizer and the first status");
     assert_eq!(install.gate.writes(), 0);
 }
 
-fn cruise_control_raises_and_lowers_the_factor(rig: &Rig) {
+#[test]
+fn cruise_control_raises_and_lowers_the_factor() {
+    let (_turn, rig) = &three_brokers();
     let stand_in = CruiseControl::start();
     let mut install = Install::on(rig, |operator| stand_in.connect(operator));
     let topic = rig.home.topic(
@@ -153,15 +148,15 @@ fn trouble_with_cruise_control_is_reported_and_a_revert_clears_it() {
         (Mood::Failing, "NotEnoughValidWindowsException"),
     ] {
         stand_in.be(mood);
-        topic.patch_spec(json!({"replicas": 9}));
+        topic.patch_spec(json!({"replicas": 3}));
         wait_message(text);
     }
 
-    stand_in.be(Mood::Working);
+    stand_in.be(Mood::Slow);
     let task = stand_in.wait_task();
     wait_change(
         &topic,
-        json!({"state": "ongoing", "targetReplicas": 9, "sessionId": task.id}),
+        json!({"state": "ongoing", "targetReplicas": 3, "sessionId": task.id}),
     );
     stand_in.be(Mood::Failing);
     stand_in.end(&task, "CompletedWithError");
@@ -169,6 +164,59 @@ fn trouble_with_cruise_control_is_reported_and_a_revert_clears_it() {
     stand_in.be(Mood::Working);
     wait_change(&topic, Value::Null);
     assert_eq!(stand_in.tasks().len(), 1);
+}
+
+#[test]
+fn many_changes_leave_cruise_control_its_slots_and_a_bad_one_fails_alone() {
+    let stand_in = CruiseControl::start();
+    let install = Install::with(|operator| {
+        stand_in
+            .connect(operator)
+            .env("STRIMZI_CRUISE_CONTROL_RACK_AWARE", "true")
+    });
+    let topics: Vec<_> = (0..14)
+        .map(|_| install.topic(json!({"replicas": 1})))
+        .collect();
+    for topic in &topics {
+        topic.wait_ready();
+    }
+    let (good, bad) = topics.split_at(12);
+    for (topics, replicas) in [(good, 2), (bad, 9)] {
+        for topic in topics {
+            topic.patch_spec(json!({"replicas": replicas}));
+        }
+    }
+    let wait_field = |topic: &Object, field: &str| {
+        let read = |object: &Value| {
+            object["status"]["replicasChange"][field]
+                .as_str()
+                .map(String::from)
+        };
+        read(&topic.wait_for(&format!("have a {field}"), |object| read(object).is_some())).unwrap()
+    };
+    let sessions: Vec<_> = good
+        .iter()
+        .map(|topic| wait_field(topic, "sessionId"))
+        .collect();
+    for (own, other) in [(&bad[0], &bad[1]), (&bad[1], &bad[0])] {
+        let message = wait_field(own, "message");
+        assert!(
+            message.contains(&own.name) && !message.contains(&other.name),
+            "{message}"
+        );
+    }
+
+    // Each topic hears of the end of its own task, and so asks again for what was left undone.
+    for task in stand_in.tasks() {
+        assert_has(&task.query, "skip_rack_awareness_check=false");
+        stand_in.end(&task, "Completed");
+    }
+    for (topic, session) in good.iter().zip(sessions) {
+        topic.wait_for("leave its task", |object| {
+            object["status"]["replicasChange"]["sessionId"] != session
+        });
+    }
+    assert_eq!(stand_in.turned_away(), 0);
 }
 
 #[track_caller]

@@ -27,7 +27,7 @@ fn it_starts_with_strimzis_argument_variables_and_role_and_stays_quiet() {
             "+ServerSideApplyPhase1,-UseConnectBuildWithBuildah",
         ),
         ("STRIMZI_TOPIC_OPERATIONS_THREAD_POOL_SIZE", "4"),
-        ("STRIMZI_CRUISE_CONTROL_RACK_AWARE", "maybe"),
+        ("STRIMZI_CRUISE_CONTROL_RACK_AWARE", "false"),
         ("STRIMZI_JAVA_OPTS", "-Xmx256m"),
         ("STRIMZI_GC_LOG_ENABLED", "false"),
     ];

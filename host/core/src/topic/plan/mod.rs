@@ -60,6 +60,8 @@ impl FromStr for Alterable {
 pub(crate) struct Views<'a> {
     pub shown: &'a LiveTopic,
     pub written: Option<LiveTopic>,
+    /// Whether a reassignment is under way, if Kafka was asked and has said.
+    pub moving: Option<bool>,
 }
 
 impl Views<'_> {
@@ -128,7 +130,7 @@ impl Update {
             partitions: spec.partitions.filter(|wanted| *wanted > present),
             replicas: spec
                 .replicas
-                .filter(|wanted| replicas_differ(live, *wanted)),
+                .filter(|wanted| replicas_differ(live, *wanted, views.moving)),
         }
     }
 
@@ -194,13 +196,12 @@ impl Update {
     }
 }
 
-/// A reassignment lists old and new replicas together, so counts that are unequal, or too high
-/// while replicas are still catching up, say nothing about where the topic will end.
-fn replicas_differ(live: &LiveTopic, wanted: u32) -> bool {
-    let present = live.replica_count();
-    let mut partitions = live.partitions.iter();
-    let moving = present > wanted && partitions.clone().any(|p| p.catching_up > 0);
-    present != wanted && !moving && partitions.all(|p| p.replicas == present)
+/// A reassignment lists old and new replicas together, so while one runs, counts that are unequal
+/// or too high say nothing about where the topic will end. Replicas that catch up are its sign.
+fn replicas_differ(live: &LiveTopic, wanted: u32, moving: Option<bool>) -> bool {
+    let may_be_inflated = live.is_uneven() || live.replica_count() > wanted;
+    let moving = moving.unwrap_or_else(|| live.partitions.iter().any(|p| p.catching_up > 0));
+    live.partitions.iter().any(|p| p.replicas != wanted) && !(may_be_inflated && moving)
 }
 
 pub(crate) fn replicas_unsupported(
@@ -208,12 +209,60 @@ pub(crate) fn replicas_unsupported(
     partitions: Option<u32>,
     wanted: u32,
 ) -> Finding {
-    let partitions: Vec<_> =
-        (0..partitions.unwrap_or(live.partition_count()).min(10_000)).collect();
+    let differs = |index: &u32| {
+        live.partitions
+            .get(*index as usize)
+            .is_none_or(|p| p.replicas != wanted)
+    };
+    let all = 0..partitions.unwrap_or(live.partition_count()).min(10_000);
+    let partitions: Vec<_> = all.filter(differs).collect();
+    let present = match live.is_uneven() {
+        true => format!(
+            "between {} and {}",
+            live.replica_count(),
+            live.most_replicas()
+        ),
+        false => live.replica_count().to_string(),
+    };
     let message = format!(
-        "Replication factor change from {} to {wanted} needs Cruise Control, and is not supported \
-         for partitions {partitions:?}",
-        live.replica_count()
+        "Replication factor change from {present} to {wanted} needs Cruise Control, and is not \
+         supported for partitions {partitions:?}"
     );
     Finding::refuse(Reason::NotSupported, "replicas", "spec.replicas", message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kafka::Partition;
+
+    #[test]
+    fn only_a_move_excuses_uneven_replicas() {
+        for (counts, catching_up, moving, differs) in [
+            ([3, 3], 0, None, false),
+            ([2, 2], 1, None, true),
+            ([4, 4], 1, None, false),
+            ([2, 1], 0, None, true),
+            ([3, 2], 0, Some(false), true),
+            ([4, 3], 1, Some(false), true),
+            ([4, 3], 1, None, false),
+            ([4, 3], 0, Some(true), false),
+        ] {
+            let live = LiveTopic {
+                id: String::new(),
+                partitions: counts
+                    .map(|replicas| Partition {
+                        replicas,
+                        catching_up,
+                    })
+                    .into(),
+                config: Default::default(),
+            };
+            assert_eq!(
+                replicas_differ(&live, 3, moving),
+                differs,
+                "{live:?} {moving:?}"
+            );
+        }
+    }
 }

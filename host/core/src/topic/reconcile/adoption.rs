@@ -33,7 +33,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         }
         self.refuse_adoption(wanted, binding == Some(Binding::Adopted));
 
-        let views = self.views(name, live);
+        let views = self.views_with_moves(wanted, live).await?;
         let mut update = self.plan(wanted, &views);
         self.refuse_replicas(live, &mut update);
         self.await_confirmations(wanted, &views, &mut update).await;

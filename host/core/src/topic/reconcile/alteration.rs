@@ -13,6 +13,8 @@ use crate::topic::plan::{self, ConfigRules, Update, Views};
 use crate::topic::{Change, ReplicasChange, Usage};
 
 const REPLICAS_POLL: Duration = Duration::from_secs(5);
+/// Nothing tells when a move ends, and it may leave the topic uneven.
+const MOVE_POLL: Duration = Duration::from_secs(30);
 
 impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
     /// Looks after a running topic. A refusal stops only the changes to its own field.
@@ -23,7 +25,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
     ) -> Result<(), Stop> {
         let (name, rules, effective) = (wanted.name, wanted.rules, &wanted.review.effective);
         self.creating = None;
-        let views = self.views(name, live);
+        let views = self.views_with_moves(wanted, live).await?;
         let first_of_plan = self.report.findings.len();
         let mut update = self.plan(wanted, &views);
         let reviewed = update.obey(&wanted.review.findings, effective);
@@ -46,7 +48,38 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
     pub(super) fn views<'a>(&self, name: &str, shown: &'a LiveTopic) -> Views<'a> {
         let now = self.reader.now();
         let written = self.topics(|topics, _| topics.recent.applied_to(name, shown, now));
-        Views { shown, written }
+        Views {
+            shown,
+            written,
+            moving: None,
+        }
+    }
+
+    /// Also asks whether uneven replicas are those of a move, where that matters.
+    pub(super) async fn views_with_moves<'a>(
+        &mut self,
+        wanted: &Wanted<'_>,
+        shown: &'a LiveTopic,
+    ) -> Result<Views<'a>, KafkaError> {
+        let mut views = self.views(wanted.name, shown);
+        if wanted.spec.replicas.is_none() || !shown.is_uneven() {
+            return Ok(views);
+        }
+        views.moving = self.reader.is_moving(wanted.name).await?;
+        let is_known = self.status.replicas_change.is_some()
+            || self.status.failure() == Some(Reason::NotSupported.as_str());
+        // The move may have ended after the broker's answer, which is then out of date.
+        if views.moving == Some(false) && !is_known {
+            let is_even = |now: &LiveTopic| !now.is_uneven();
+            let now = self
+                .await_topic(wanted.name, Patience::Change, is_even)
+                .await?;
+            views.moving = Some(now.is_some_and(|now| is_even(&now)));
+        }
+        if self.report.retry == Retry::No {
+            self.report.retry = Retry::After(MOVE_POLL);
+        }
+        Ok(views)
     }
 
     /// Everything that differs and may be changed. What may not goes to the report.
@@ -104,10 +137,10 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             .as_ref()
             .filter(|c| c.session_id.is_some());
         let fewer = update.replicas.filter(|replicas| {
-            *replicas < live.replica_count()
+            *replicas < live.most_replicas()
                 && under_way.is_none_or(|c| c.target_replicas != *replicas)
         });
-        let fewer = fewer.map(|replicas| Question::fewer_replicas(live.replica_count(), replicas));
+        let fewer = fewer.map(|replicas| Question::fewer_replicas(live.most_replicas(), replicas));
         questions.extend(fewer.filter(|question| !topic.answers(question)));
         if views.written.is_some() && !questions.is_empty() {
             self.report.retry = Retry::Backoff;

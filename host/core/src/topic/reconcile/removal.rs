@@ -54,15 +54,20 @@ pub(crate) async fn delete(
     check: impl Fn(&Topics, Context<'_>) -> bool + Send + Sync + 'static,
 ) -> Result<(), Stop> {
     if let Some(writer) = writer {
-        let index = Arc::clone(index);
+        let shared = Arc::clone(index);
         let check: LastCheck = Arc::new(move |now| {
             now.duration_since(read_at) < FRESH
-                && with_topics(&index, |t, context| check(t, context))
+                && with_topics(&shared, |t, context| check(t, context))
         });
-        match writer.delete(pin.name, check).await {
+        match writer.delete(pin.name, pin.id, check).await {
             Ok(Sent::Yes) => {}
             Ok(Sent::Withdrawn) => return Err(ApiError::Changed.into()),
-            Err(error) if error.kind == KafkaErrorKind::UnknownTopic => {}
+            Err(error) if error.kind == KafkaErrorKind::UnknownTopic => {
+                // The broker that showed it lags. Another topic may have its name by now.
+                let now = reader.now();
+                with_topics(index, |topics, _| topics.recent.gone(pin.name, pin.id, now));
+                return Err(Wait::NotShown.into());
+            }
             Err(error) => return Err(error.into()),
         }
     }

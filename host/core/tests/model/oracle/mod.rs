@@ -23,7 +23,7 @@ use crate::users::{CLUSTER, DELAY, HOME, NAMESPACES};
 use crate::world::World;
 
 /// How many different things [`Oracle::saw`] is told.
-pub const SITUATIONS: usize = 7;
+pub const SITUATIONS: usize = 8;
 
 #[derive(Default)]
 pub struct Oracle {
@@ -179,6 +179,12 @@ pub fn kafka_changes(world: &mut World) {
     world.oracle.quotas.clear();
 }
 
+pub fn replacement_spared(world: &mut World) {
+    world
+        .oracle
+        .saw("a deletion that met another topic of its name");
+}
+
 pub fn readers_change(world: &mut World) {
     world.oracle.read.clear();
 }
@@ -199,7 +205,14 @@ pub fn check_change(world: &mut World, key: &Key, witness: &Witness, change: &Ch
         "{key} changed the topic of {holder:?}"
     );
     match change {
-        Change::Delete { .. } => records::check_deletion(world, witness, seen),
+        Change::Delete { .. } => {
+            let actual = world.cluster.kafka.get(name);
+            assert!(
+                actual.is_none_or(|actual| actual.id == seen.id),
+                "{key} deleted a topic that had replaced its own"
+            );
+            records::check_deletion(world, witness, seen);
+        }
         // Kafka refuses it, so nothing changes.
         Change::Configure { config, .. } if config.values().flatten().any(|v| v == BAD_VALUE) => {}
         Change::AddPartitions { total, .. } if may_have(*total).is_err() => {}

@@ -1,8 +1,11 @@
 //! A stand-in for Cruise Control: it speaks the protocol, and the test moves the replicas.
+//!
+//! Like the real one, it has five slots for requests, and frees them every five seconds.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use openssl::ssl::{SslAcceptor, SslMethod};
@@ -10,6 +13,11 @@ use parking_lot::Mutex;
 use topickeeper_tests::{OperatorBuilder, Port, Value, json, unique, wait_for};
 
 use topickeeper_tests::pki::{Identity, file};
+
+const SLOTS: usize = 5;
+const SCAN: Duration = Duration::from_secs(5);
+/// It refuses a whole request in which a topic asks for more replicas.
+const BROKERS: u32 = 3;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Mood {
@@ -19,6 +27,8 @@ pub enum Mood {
     Silent,
     RefusingLogins,
     Failing,
+    /// It answers a change with 202, as when its plan takes over ten seconds.
+    Slow,
 }
 
 #[derive(Clone, Debug)]
@@ -35,6 +45,20 @@ struct State {
     mood: Mood,
     tasks: Vec<Task>,
     stopped: bool,
+    scanned: Option<Instant>,
+    slots_taken: usize,
+    turned_away: usize,
+}
+
+impl State {
+    fn take_slot(&mut self) -> bool {
+        if self.scanned.is_none_or(|at| at.elapsed() >= SCAN) {
+            (self.scanned, self.slots_taken) = (Some(Instant::now()), 0);
+        }
+        self.slots_taken += 1;
+        self.turned_away += usize::from(self.slots_taken > SLOTS);
+        self.slots_taken <= SLOTS
+    }
 }
 
 /// It wants HTTPS and a login, as the one that Strimzi deploys does.
@@ -97,6 +121,11 @@ impl CruiseControl {
 
     pub fn be(&self, mood: Mood) {
         self.state.lock().mood = mood;
+    }
+
+    /// How many requests found every slot taken.
+    pub fn turned_away(&self) -> usize {
+        self.state.lock().turned_away
     }
 
     pub fn tasks(&self) -> Vec<Task> {
@@ -162,12 +191,16 @@ fn serve(stream: impl Read + Write, state: &Mutex<State>) -> Option<()> {
         .first()?
         .trim_end_matches(" HTTP/1.1")
         .split_once('?')?;
-    let mut id = unique("task");
+    let id = unique("task");
     let mood = state.lock().mood;
     let (status, answer) = match (mood, route) {
         (Mood::HangingUp, _) => return None,
         (Mood::Silent, _) => return stream.read(&mut [0]).ok().map(drop),
         _ if mood == Mood::RefusingLogins || !logged_in => ("401 Unauthorized", json!({})),
+        _ if !state.lock().take_slot() => (
+            "500 Server Error",
+            json!({"errorMessage": "There are already 5 active user tasks"}),
+        ),
         (Mood::Failing, _) => (
             "500 Server Error",
             json!({"errorMessage": "NotEnoughValidWindowsException\n\tat Monitor"}),
@@ -175,21 +208,33 @@ fn serve(stream: impl Read + Write, state: &Mutex<State>) -> Option<()> {
         (_, "POST /kafkacruisecontrol/topic_configuration") => {
             let body: Value = serde_json::from_slice(&body).ok()?;
             let factors = body["replication_factor"]["topic_by_replication_factor"].clone();
-            state.lock().tasks.push(Task {
-                id: id.clone(),
-                query: query.into(),
-                factors,
-                status: "InExecution",
-            });
-            ("200 OK", json!({"version": 1}))
+            match refusal(&factors) {
+                Some(message) => ("500 Server Error", json!({"errorMessage": message})),
+                None => {
+                    state.lock().tasks.push(Task {
+                        id: id.clone(),
+                        query: query.into(),
+                        factors,
+                        status: "InExecution",
+                    });
+                    let status = if mood == Mood::Slow {
+                        "202 Accepted"
+                    } else {
+                        "200 OK"
+                    };
+                    (status, json!({"version": 1}))
+                }
+            }
         }
         (_, "GET /kafkacruisecontrol/user_tasks") => {
-            id = query
+            let ids = query
                 .split('&')
-                .find_map(|pair| pair.strip_prefix("user_task_ids="))?
-                .to_owned();
+                .find_map(|pair| pair.strip_prefix("user_task_ids="))?;
             let state = state.lock();
-            let found = state.tasks.iter().filter(|task| task.id == id);
+            let found = state
+                .tasks
+                .iter()
+                .filter(|task| ids.split("%2C").any(|id| id == task.id));
             let tasks: Vec<_> = found
                 .map(|task| json!({"UserTaskId": task.id, "Status": task.status}))
                 .collect();
@@ -206,4 +251,14 @@ fn serve(stream: impl Read + Write, state: &Mutex<State>) -> Option<()> {
         .get_mut()
         .write_all(format!("{head}\r\n\r\n{answer}").as_bytes())
         .ok()
+}
+
+fn refusal(factors: &Value) -> Option<String> {
+    let mut factors = factors.as_object()?.iter();
+    let (factor, pattern) = factors.find(|(factor, _)| factor.parse::<u32>().unwrap() > BROKERS)?;
+    let topics = pattern.as_str()?.replace('\\', "").replace('|', ", ");
+    Some(format!(
+        "Unable to increase replication factor (RF) of topic(s) [{topics}] to {factor} since there \
+         are only {BROKERS} alive brokers in the cluster."
+    ))
 }

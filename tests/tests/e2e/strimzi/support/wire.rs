@@ -1,4 +1,4 @@
-//! Three admin requests that rdkafka lacks. Kafka's own tools would cost a JVM's start for each.
+//! Admin requests that rdkafka lacks. Kafka's own tools would cost a JVM's start for each.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -51,6 +51,33 @@ pub fn set_broker_config(kafka: &Kafka, broker: Option<usize>, key: &str, value:
         .to_owned();
     assert_eq!(
         send_to(&address, 44, 0, &body.concat())[FIRST_ERROR],
+        [0, 0]
+    );
+}
+
+/// CreateTopics, version 2: a topic with these brokers for each partition.
+pub fn create_on(kafka: &Kafka, topic: &str, partitions: &[&[i32]]) {
+    let numbers =
+        |numbers: &[i32]| -> Vec<u8> { numbers.iter().flat_map(|n| n.to_be_bytes()).collect() };
+    // The counts of partitions and replicas are -1.
+    let mut body = [
+        ONE_ITEM,
+        &string(topic),
+        &[0xff; 6],
+        &numbers(&[partitions.len() as i32]),
+    ]
+    .concat();
+    for (index, brokers) in (0..).zip(partitions) {
+        body.extend(numbers(
+            &[&[index, brokers.len() as i32], *brokers].concat(),
+        ));
+    }
+    let (configs, timeout, validate_only) = (0, 30_000, 0);
+    body.extend(numbers(&[configs, timeout]));
+    body.push(validate_only);
+    let answer = send(kafka, 19, 2, &body);
+    assert_eq!(
+        answer[FIRST_ERROR.start + string(topic).len()..][..2],
         [0, 0]
     );
 }
