@@ -148,7 +148,9 @@ impl Cluster {
 
     pub fn change_kafka(&mut self, change: &Change) -> Result<(), KafkaError> {
         if let Change::Create(new) = change {
-            return self.create_in_kafka(&new.name, new.partitions.unwrap_or(1), &new.config);
+            self.create_in_kafka(&new.name, new.partitions.unwrap_or(1), &new.config)?;
+            self.set_replicas(&new.name, new.replicas.unwrap_or(1));
+            return Ok(());
         }
         match change {
             Change::Configure { config, .. } => may_be(config.values().flatten())?,
@@ -178,7 +180,14 @@ impl Cluster {
         }
         self.kafka
             .insert(name.into(), live_topic(&live.id, partitions, &overrides));
+        self.set_replicas(name, live.replica_count());
         Ok(())
+    }
+
+    fn set_replicas(&mut self, name: &str, replicas: u32) {
+        for partition in &mut self.kafka.get_mut(name).unwrap().partitions {
+            partition.replicas = replicas;
+        }
     }
 }
 

@@ -67,7 +67,7 @@ pub(super) fn check_adoption(world: &World, resource: &Topic, live: &LiveTopic) 
         return;
     }
     let spec = resource.given_spec().unwrap();
-    let can_be_had = spec.replicas.is_none()
+    let can_be_had = spec.replicas.is_none_or(|n| n == live.replica_count())
         && spec.partitions.is_none_or(|n| {
             n == live.partition_count()
                 || (live.partition_count()..TOO_MANY_PARTITIONS).contains(&n)
