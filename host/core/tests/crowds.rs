@@ -39,10 +39,11 @@ fn crowd() -> DryRun {
 #[test]
 fn the_oldest_wins_and_every_other_names_it() {
     let reports = crowd().run(&Snapshot::default(), Timestamp::UNIX_EPOCH);
-    let (winners, losers): (Vec<_>, Vec<_>) =
-        (reports.values()).partition(|report| report.state == State::Ready);
+    let (winners, losers): (Vec<_>, Vec<_>) = reports
+        .values()
+        .partition(|report| report.state == State::Ready);
     assert_eq!(
-        Vec::from_iter(winners.iter().map(|w| w.topic.key())),
+        winners.iter().map(|w| w.topic.key()).collect::<Vec<_>>(),
         [rival(2).key()]
     );
     assert_eq!(losers.len() as i64, CROWD - 1);

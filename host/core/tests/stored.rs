@@ -122,12 +122,16 @@ fn every_field_of_the_crds_is_in_some_sample() {
     fn unused(schema: &Value, values: &[&Value], path: &str) -> Vec<String> {
         if schema["items"].is_object() {
             let items = values.iter().filter_map(|value| value.as_array()).flatten();
-            return unused(&schema["items"], &Vec::from_iter(items), path);
+            return unused(&schema["items"], &items.collect::<Vec<_>>(), path);
         }
         let mut found = Vec::new();
         for (key, field) in schema["properties"].as_object().into_iter().flatten() {
             let path = format!("{path}.{key}");
-            match Vec::from_iter(values.iter().filter_map(|value| value.get(key))) {
+            match values
+                .iter()
+                .filter_map(|value| value.get(key))
+                .collect::<Vec<_>>()
+            {
                 given if given.is_empty() => found.push(path),
                 given => found.extend(unused(field, &given, &path)),
             }
@@ -138,7 +142,10 @@ fn every_field_of_the_crds_is_in_some_sample() {
     for definition in Kind::ALL.map(crd::of) {
         let kind = definition["spec"]["names"]["kind"].as_str().unwrap();
         let schema = &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
-        let own = Vec::from_iter(samples.iter().filter(|sample| sample["kind"] == kind));
+        let own: Vec<_> = samples
+            .iter()
+            .filter(|sample| sample["kind"] == kind)
+            .collect();
         assert_eq!(unused(schema, &own, kind), [""; 0]);
     }
 }

@@ -61,7 +61,11 @@ impl Task {
         let goal = Goal {
             version: self.version,
             apply_suggestions: self.apply_suggestions,
-            options: BTreeMap::from_iter(self.layout.map(|release| ("layout".into(), release))),
+            options: self
+                .layout
+                .map(|release| ("layout".into(), release))
+                .into_iter()
+                .collect(),
         };
         let file = File {
             source: &Source::new("manifests.yaml", self.text),

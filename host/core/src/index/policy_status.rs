@@ -117,7 +117,7 @@ fn conditions(policy: &Policy, faults: &[Fault]) -> Vec<Condition> {
     let mut conditions = if faults.is_empty() {
         vec![Condition::new("Ready", "", "")]
     } else {
-        let problems = Vec::from_iter(faults.iter().map(|fault| &fault.problem));
+        let problems: Vec<_> = faults.iter().map(|fault| &fault.problem).collect();
         let stalled = faults.iter().any(|fault| !fault.transient);
         Condition::failure(Reason::PolicyError, &join(&problems), stalled)
     };

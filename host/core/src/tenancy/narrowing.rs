@@ -65,7 +65,11 @@ fn excesses(
     }
     if let Some((allowed, by)) = &ceiling.allowed_configs
         && enforced(by)
-        && let Some(key) = (spec.allowed_configs.iter().flatten()).find(|k| !allowed.contains(k))
+        && let Some(key) = spec
+            .allowed_configs
+            .iter()
+            .flatten()
+            .find(|k| !allowed.contains(k))
     {
         let excess = format!("the platform does not allow {}", quoted(key));
         found.push(("allowedConfigs", excess));

@@ -90,13 +90,16 @@ impl Record {
 
     pub(crate) fn condition(&self) -> Option<Condition> {
         let retain = self.retain.as_ref().map(|r| r.print("deletion: Retain"));
-        let delay = (self.delay.as_ref()).map(|d| d.print(&format!("deletionDelay: {}", d.value)));
+        let delay = self
+            .delay
+            .as_ref()
+            .map(|d| d.print(&format!("deletionDelay: {}", d.value)));
         let reason = if retain.is_some() {
             "Retain"
         } else {
             "DeletionDelay"
         };
-        let parts = Vec::from_iter(retain.into_iter().chain(delay));
+        let parts: Vec<_> = retain.into_iter().chain(delay).collect();
         (!parts.is_empty()).then(|| Condition::new(CONDITION, reason, parts.join(", ")))
     }
 }
@@ -147,7 +150,7 @@ mod tests {
                 rules.choice.narrow(choice, Key::new("ns", name));
             }
             let record = Record::read(&stored).updated(&rules, true);
-            stored.conditions = Vec::from_iter(record.condition());
+            stored.conditions = record.condition().into_iter().collect();
         }
         Record::read(&stored).retain.is_some()
     }

@@ -163,8 +163,9 @@ impl Cluster {
             .remove(name)
             .ok_or(error(KafkaErrorKind::UnknownTopic, "unknown"))?;
         let own = live.config.iter().filter(|(_, entry)| entry.overridden);
-        let mut overrides =
-            Pairs::from_iter(own.map(|(k, entry)| (k.clone(), entry.value.clone())));
+        let mut overrides = own
+            .map(|(k, entry)| (k.clone(), entry.value.clone()))
+            .collect::<Pairs>();
         let mut partitions = live.partition_count();
         match change {
             Change::Configure { config, .. } => {

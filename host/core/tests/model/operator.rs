@@ -168,13 +168,12 @@ impl Operator {
     fn possible_steps(&self) -> Vec<Step> {
         let (world, index) = (self.world.borrow(), self.index.lock());
         let watches = index.watches().all().cloned();
-        let mut steps =
-            Vec::from_iter(
-                watches.filter_map(|watch| match world.cluster.watches.get(&watch) {
-                    None => Some(Step::List(watch)),
-                    Some(events) => (!events.is_empty()).then_some(Step::Deliver(watch)),
-                }),
-            );
+        let mut steps = watches
+            .filter_map(|watch| match world.cluster.watches.get(&watch) {
+                None => Some(Step::List(watch)),
+                Some(events) => (!events.is_empty()).then_some(Step::Deliver(watch)),
+            })
+            .collect::<Vec<_>>();
         let modules = index.tenancy().wanted_modules().keys().cloned();
         steps.extend(
             modules

@@ -104,7 +104,7 @@ pub fn set_up(world: &mut World) {
 pub fn act(world: &mut World) {
     world.cluster.now += Duration::from_millis(world.rng.u64(..1500));
     let key = Key::new(pick(world, &NAMESPACES), pick(world, &RESOURCES));
-    let existing = Vec::from_iter(world.cluster.topics.keys().cloned());
+    let existing: Vec<_> = world.cluster.topics.keys().cloned().collect();
     let existing = world.rng.choice(existing).unwrap_or(key.clone());
     if world.cluster.topics.is_empty() {
         world.cluster.crd_is_deleting = false;
@@ -270,14 +270,13 @@ fn apply_policy(world: &mut World, namespace: &str) {
 }
 
 fn delete_policy(world: &mut World) {
-    let keys = Vec::from_iter(
-        world
-            .cluster
-            .policies
-            .keys()
-            .filter(|k| k.name != "fixed")
-            .cloned(),
-    );
+    let keys: Vec<_> = world
+        .cluster
+        .policies
+        .keys()
+        .filter(|k| k.name != "fixed")
+        .cloned()
+        .collect();
     if let Some(key) = world.rng.choice(keys) {
         world.note(format!("delete policy {key}"));
         oracle::policies_change(world, None);
@@ -291,7 +290,9 @@ pub fn touch_kafka(world: &mut World) {
         .topics
         .values()
         .filter_map(|t| Some(t.pin()?.name.to_owned()));
-    let names = Vec::from_iter(pinned.chain(KAFKA_NAMES[..9].iter().map(|name| name.to_string())));
+    let names: Vec<_> = pinned
+        .chain(KAFKA_NAMES[..9].iter().map(|name| name.to_string()))
+        .collect();
     let topic = pick(world, &names);
     let forever = Pairs::from([("retention.ms".into(), "-1".into())]);
     let action = world.rng.usize(..3);
@@ -341,7 +342,7 @@ fn delete_crd(world: &mut World) {
     oracle::all_resources_go(world);
     // Like the operator's poll of discovery, this brings a pass for those that get no event.
     world.drifted = true;
-    for key in Vec::from_iter(world.cluster.topics.keys().cloned()) {
+    for key in world.cluster.topics.keys().cloned().collect::<Vec<_>>() {
         world.cluster.delete(&key);
     }
 }

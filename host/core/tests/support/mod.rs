@@ -24,9 +24,11 @@ fn settings(request: &Request) -> Result<Value, ModuleError> {
 
 impl PolicyModule for Scripted {
     fn check_settings(&self, settings: &str) -> Result<Vec<String>, ModuleError> {
-        Ok(Vec::from_iter(
-            settings.contains("bad").then(|| "bad is no setting".into()),
-        ))
+        Ok(settings
+            .contains("bad")
+            .then(|| "bad is no setting".into())
+            .into_iter()
+            .collect())
     }
 
     fn name_topic(&self, request: &Request) -> Result<Naming, ModuleError> {

@@ -37,7 +37,7 @@ pub fn scene(text: &str) {
         .filter(|l| !l.is_empty())
         .enumerate()
     {
-        let [kind, key, rest] = Vec::from_iter(line.splitn(3, ' '))[..] else {
+        let [kind, key, rest] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else {
             panic!("{line}")
         };
         let (spec, verdict) = rest.split_once(" => ").unwrap_or((rest, ""));
@@ -104,7 +104,7 @@ pub fn scene(text: &str) {
             reports.get(&t.key()).map_or("ignored".into(), verdict)
         )
     });
-    assert_eq!(Vec::from_iter(found), verdicts);
+    assert_eq!(found.collect::<Vec<_>>(), verdicts);
 
     let faults = dry_run.index().tenancy().policy_faults();
     assert_eq!(faults.len(), invalid.len(), "{faults:#?}");

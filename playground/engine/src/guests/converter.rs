@@ -69,8 +69,9 @@ impl Converter for GuestConverter {
     }
 
     fn convert(&self, request: &Request) -> Result<Conversion, String> {
-        let related =
-            (request.related).map(|all| Vec::from_iter(all.iter().map(|o| o.to_string())));
+        let related = request
+            .related
+            .map(|all| all.iter().map(|o| o.to_string()).collect::<Vec<_>>());
         let request = json!({
             "object": request.object.to_string(),
             "toVersion": request.to_version,

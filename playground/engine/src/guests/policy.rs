@@ -63,7 +63,7 @@ impl PolicyModule for Policy {
             "name": effective.name,
             "partitions": effective.partitions,
             "replicas": effective.replicas,
-            "config": Vec::from_iter(config),
+            "config": config.into_iter().collect::<Vec<_>>(),
             "extra": [],
         });
         let live = live.map(|live| {

@@ -42,9 +42,13 @@ impl std::fmt::Display for Namespaces {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::All => f.write_str("*"),
-            Self::Only(list) => {
-                f.write_str(&Vec::from_iter(list.iter().map(String::as_str)).join(","))
-            }
+            Self::Only(list) => f.write_str(
+                &list
+                    .iter()
+                    .map(String::as_str)
+                    .collect::<Vec<_>>()
+                    .join(","),
+            ),
         }
     }
 }

@@ -39,7 +39,7 @@ fn settings_give_the_watched_namespaces_and_home() {
         let scope = scope(words).unwrap();
         let list = match &scope.watch {
             Namespaces::All => "*".to_owned(),
-            Namespaces::Only(list) => Vec::from_iter(list.clone()).join(","),
+            Namespaces::Only(list) => list.iter().cloned().collect::<Vec<_>>().join(","),
         };
         assert_eq!((&*list, &*scope.home), (watched, home), "{words}");
     }

@@ -158,7 +158,9 @@ mod tests {
                 config: [(key.into(), shown)].into(),
             };
             let mut defaults = BrokerDefaults::default();
-            (defaults.config).extend(default.map(|value| (key.into(), value.into())));
+            defaults
+                .config
+                .extend(default.map(|value| (key.into(), value.into())));
             assert_eq!(stand_in(key, &live, &defaults).as_deref(), Some(expected));
         }
     }

@@ -84,7 +84,10 @@ pub(crate) struct Update {
 
 /// Under a policy the reviewed counts are sent, so that what is made is what was reviewed.
 pub(crate) fn creation(effective: &EffectiveTopic, spec: &TopicSpec, governed: bool) -> NewTopic {
-    let chosen = (effective.config.iter()).filter(|(_, entry)| entry.origin != Origin::Broker);
+    let chosen = effective
+        .config
+        .iter()
+        .filter(|(_, entry)| entry.origin != Origin::Broker);
     NewTopic {
         name: effective.name.clone(),
         partitions: if governed {
@@ -190,8 +193,12 @@ impl Update {
     }
 
     fn has_written_change(&self, effective: &EffectiveTopic) -> bool {
-        let written =
-            |key| (effective.config.get(key)).is_some_and(|v| v.origin == Origin::Written);
+        let written = |key| {
+            effective
+                .config
+                .get(key)
+                .is_some_and(|v| v.origin == Origin::Written)
+        };
         self.partitions.or(self.replicas).is_some() || self.config.keys().any(written)
     }
 }

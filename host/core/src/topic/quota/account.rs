@@ -94,9 +94,10 @@ impl Account {
             taken: listing.taken,
             topics: topics.map(|(name, usage)| (name.clone(), *usage)).collect(),
         });
-        (self.recent).retain(|_, (_, at)| listing.taken.duration_since(*at) < LAG);
+        self.recent
+            .retain(|_, (_, at)| listing.taken.duration_since(*at) < LAG);
         let names = self.counted.keys().chain(own.topics.keys());
-        for name in Vec::from_iter(names.cloned()) {
+        for name in names.cloned().collect::<Vec<_>>() {
             self.recount(&name);
         }
     }

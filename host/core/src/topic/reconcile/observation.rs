@@ -26,7 +26,9 @@ impl Patience {
             Self::Change => &[(1, 5), (1, 15), (1, 100), (2, 400)],
             Self::Creation => &[(1, 0), (1, 5), (1, 15), (15, 100), (7, 1000)],
         };
-        (times_and_waits.iter()).flat_map(|&(times, wait)| std::iter::repeat_n(wait, times))
+        times_and_waits
+            .iter()
+            .flat_map(|&(times, wait)| std::iter::repeat_n(wait, times))
     }
 }
 
