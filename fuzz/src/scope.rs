@@ -59,7 +59,7 @@ pub(crate) fn check(input: &[u8]) -> Option<()> {
         assert!(namespace.is_match(name), "{name:?} is no namespace");
         let metadata = Metadata {
             namespace: name.clone(),
-            labels: labels.clone().into(),
+            labels: labels.clone(),
             ..Metadata::default()
         };
         let is_ours = scope.select_topic(&metadata) == Selection::Ours;

@@ -29,7 +29,7 @@ pub(crate) fn check(input: &[u8]) -> Option<()> {
         ModuleSource::Oci(reference) => reference.split('/').collect(),
     };
     for name in names {
-        let parts: Vec<_> = Path::new(name).components().into_iter().collect();
+        let parts: Vec<_> = Path::new(name).components().collect();
         assert_eq!(
             parts,
             [Component::Normal(name.as_ref())],

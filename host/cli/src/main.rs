@@ -44,9 +44,7 @@ fn parser() -> clap::Command {
 
 /// The command line, with `run` where a container is started with no command of ours.
 fn arguments() -> Vec<OsString> {
-    let mut arguments: Vec<_> = commands::convert::respell(std::env::args_os())
-        .into_iter()
-        .collect();
+    let mut arguments: Vec<_> = commands::convert::respell(std::env::args_os()).collect();
     match arguments.get_mut(1) {
         None => arguments.push("run".into()),
         Some(first) if first == STRIMZI_SCRIPT => *first = "run".into(),

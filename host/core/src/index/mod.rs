@@ -33,6 +33,10 @@ pub enum Object {
 
 /// What one reconcile found and did.
 #[derive(Debug, Clone)]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "it is read at once, and not stored"
+)]
 pub enum Outcome {
     Topic(topic::Report),
     DeletedTopic(topic::TrashReport),

@@ -5,6 +5,7 @@ mod commands;
 mod crashes;
 mod ending;
 mod returning;
+mod slips;
 mod tenants;
 mod upgrading;
 
