@@ -15,7 +15,9 @@ use crate::modules::{LoadFailure, LoadedModule, ModuleSpec, PolicyModule};
 use crate::object::{Key, Kind, Resource};
 use crate::store::Watch;
 use crate::tenancy::scope::Scope;
-use crate::topic::{self, Binding, Options, Report, TaskProgress, Usage, UsageListing};
+use crate::topic::{
+    self, Binding, Kept, Options, Report, State, TaskProgress, Usage, UsageListing,
+};
 
 /// Kafka at one moment. Offline it is empty, and its defaults are unknown.
 #[derive(Debug, Clone, Default)]
@@ -29,6 +31,7 @@ pub struct Snapshot {
 /// Resources and policies, waiting for their modules and then for their verdicts.
 pub struct DryRun {
     index: SharedIndex,
+    follows_deletions: bool,
 }
 
 impl DryRun {
@@ -50,6 +53,7 @@ impl DryRun {
                 list.insert(key, object);
             }
         }
+        let follows_deletions = options.follows_deletions;
         let mut index = Index::new(scope, options, standard);
         let mut lists: Vec<_> = lists.into_iter().collect();
         // Policies first, so that the others are taken in once.
@@ -59,6 +63,7 @@ impl DryRun {
         }
         Self {
             index: Arc::new(Mutex::new(index)),
+            follows_deletions,
         }
     }
 
@@ -122,6 +127,10 @@ impl DryRun {
                         // A deletion asks only for the id, and a plan tells what would be lost.
                         let live = report.kafka_name.as_ref().and_then(|n| kafka.topics.get(n));
                         report.live = live.cloned().map(Arc::new);
+                    }
+                    if self.follows_deletions && report.state == State::Kept(Kept::Heir) {
+                        let gone = Object::Topic(Arc::clone(&report.topic));
+                        self.index().deleted(gone, now);
                     }
                     let is_restored = report.binding == Some(Binding::Restored);
                     changed

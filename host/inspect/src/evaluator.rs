@@ -44,6 +44,9 @@ pub struct Inputs {
     pub policies: Vec<Policy>,
     /// The trash.
     pub entries: Vec<DeletedTopic>,
+    /// Goes on past a deletion, to what its heir then does. Admission must not, or it would refuse
+    /// the heir that saves the topic.
+    pub follows_deletions: bool,
     /// The kinds that the operator does without.
     pub waived: Vec<Kind>,
     /// Other namespaces that the operator knows of, whose territories count.
@@ -86,6 +89,7 @@ impl Evaluator {
     pub async fn evaluate(&self, inputs: Inputs, kafka: &KafkaView) -> Verdicts {
         let options = Options {
             offline: kafka.assumed,
+            follows_deletions: inputs.follows_deletions,
             ..self.options.clone()
         };
         let topics = inputs.topics.into_iter().map(Object::from);

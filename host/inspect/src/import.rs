@@ -199,7 +199,10 @@ impl Import {
         }));
         let unused = globs.iter().filter(|(.., used)| !used);
         self.problems.extend(unused.map(|(glob, ..)| {
-            format!("no unowned topic matches {glob:?}; `topickeeper topics` lists them")
+            let place = view.focus.map_or(String::new(), |namespace| {
+                format!(" in the territory of {namespace}, which a policy's ownedTopics can add to")
+            });
+            format!("no unowned topic matches {glob:?}{place}; `topickeeper topics` lists them")
         }));
         drafts
     }

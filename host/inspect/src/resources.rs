@@ -123,6 +123,7 @@ impl Resources {
             policies: self.policies.values().cloned().collect(),
             entries: self.trash.entries.clone(),
             waived: self.trash.waived.clone(),
+            follows_deletions: true,
             ..Inputs::default()
         }
     }

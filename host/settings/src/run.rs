@@ -160,7 +160,7 @@ impl OperatorSettings {
             finalizers: self.reconciling.use_finalizers,
             alterable: self.reconciling.alterable_topic_config.clone(),
             cruise_control: self.cruise_control.cruise_control,
-            offline: false,
+            ..Options::default()
         }
     }
 }

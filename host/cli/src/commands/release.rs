@@ -95,7 +95,8 @@ impl Args {
                 .chain(entries().map(|e| &e.origin));
             if !known.any(|metadata| metadata.name == *name) {
                 errors.push(format!(
-                    "found no KafkaTopic {name:?} to release in {place}; `kubectl get kafkatopics -A` lists them"
+                    "found no KafkaTopic {name:?} to release in {place}; give the resource's name, not \
+                     the Kafka name. `kubectl get kafkatopics -A` and `topickeeper trash` list them"
                 ));
             }
         }
@@ -156,7 +157,11 @@ impl Args {
         }
         say("error", &errors);
         if released.is_empty() && cancelled.is_empty() {
-            tell!("no KafkaTopic in {place} has our finalizer");
+            match self.names[..] {
+                [] => tell!("no KafkaTopic in {place} has our finalizer"),
+                _ if errors.is_empty() => tell!("none of those has our finalizer"),
+                _ => {}
+            }
         } else if released
             .iter()
             .any(|(t, _)| !t.is_deleting() && t.is_managed())

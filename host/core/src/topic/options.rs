@@ -10,6 +10,8 @@ pub struct Options {
     pub cruise_control: bool,
     /// There is no Kafka, so what depends on it is reported as unknown.
     pub offline: bool,
+    /// A dry run goes on past a deletion, to what the heir of the topic then does to it.
+    pub follows_deletions: bool,
 }
 
 impl Default for Options {
@@ -19,6 +21,7 @@ impl Default for Options {
             alterable: Alterable::All,
             cruise_control: false,
             offline: false,
+            follows_deletions: false,
         }
     }
 }

@@ -124,6 +124,18 @@ fn whoever_waits_for_a_topic_saves_it_and_is_told_every_refusal() {
 }
 
 #[test]
+fn a_plan_shows_what_an_heir_does_once_the_owner_has_gone() {
+    scene(
+        "kafka a.x {}
+         kafka prod.x {}
+         topic a/followed {topicName: a.x, partitions: 3, config: {retention.ms: 500}} => retention.ms=500 grow x3
+         topic a/x {pin: a.x, deleted: 1} => kept Heir
+         topic prod/x {pin: prod.x, deleted: 1} => kept Heir
+         topic prod/y {topicName: prod.x, config: {k: 1}} => restore prod.x k=1",
+    );
+}
+
+#[test]
 fn protection_fails_safe() {
     let deleted = |name: &str| {
         format!(

@@ -22,6 +22,7 @@ use topickeeper_core::topic::{Binding, Change, Options, Report, State, Topic};
 /// - `invalid NS/NAME TEXT`, a policy that must be invalid for this cause
 ///
 /// A spec may also hold `pin`, `id`, `hint`, `confirm`, `managed`, `deleted` and `unlabelled`.
+/// With the word `followed` anywhere, the run goes on past deletions.
 /// Earlier topics are older. No other policy may be invalid. Every namespace but `prod` is admitted.
 #[track_caller]
 pub fn scene(text: &str) {
@@ -84,7 +85,10 @@ pub fn scene(text: &str) {
     let standard = Arc::new(support::Scripted);
     let dry_run = DryRun::new(
         scope.unwrap(),
-        Options::default(),
+        Options {
+            follows_deletions: text.contains("followed"),
+            ..Options::default()
+        },
         standard,
         topics
             .iter()

@@ -68,6 +68,12 @@ fn a_plan_with_prune_shows_what_the_files_no_longer_hold_in_their_namespaces() {
         );
     }
     assert_eq!(pruned["prunedPolicies"][0]["name"], "own");
+
+    let heir = json!({"topicName": data.topic, "config": {"retention.ms": 86_400_000}});
+    let renamed = command(&rig, &[&team], &["plan", "-f", "-", "--prune"]);
+    let renamed = renamed.stdin(stream(&[team.topic_manifest("renamed", heir)]));
+    let shown = renamed.run().ok().stdout_has("! SHORTENS RETENTION").stdout;
+    assert!(!shown.contains("refused"), "{shown}");
     command(&rig, &[&team], &["plan", "--prune"]).run().exits(2);
     data.assert_intact();
 }

@@ -119,10 +119,12 @@ fn report(results: Results<'_>, done: &str) -> Result<Outcome> {
     if results.is_empty() {
         tell!("the trash is empty");
     }
+    // With its id, since a newer topic may have the name, and is never touched.
     for (entry, result) in &results {
         let topic = format!(
-            "the topic {:?} of {}",
+            "the topic {:?} with the id {} of {}",
             entry.spec.topic_name,
+            entry.spec.topic_id,
             entry.origin.key()
         );
         match result {

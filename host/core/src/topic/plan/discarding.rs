@@ -15,7 +15,7 @@ pub enum Risk {
 }
 
 enum Danger {
-    /// A lower amount, where a negative one is no limit. Under a tenth is drastic.
+    /// A lower amount, where a negative one is no limit. A tenth, which is one zero less, is drastic.
     Less,
     /// A lower count, which is never drastic.
     Fewer,
@@ -85,7 +85,7 @@ pub fn risk(key: &str, present: &str, next: Option<&str>) -> Risk {
         (Danger::Less, None) => when(retention(present) != Some(0), Risk::Dangerous),
         (Danger::Less, Some(next)) => match (retention(present), retention(next)) {
             (Some(present), Some(next)) if next >= present => Risk::None,
-            (Some(present), Some(next)) if present == u64::MAX || next < present.div_ceil(10) => {
+            (Some(present), Some(next)) if present == u64::MAX || next <= present / 10 => {
                 Risk::Drastic
             }
             // Kafka refuses a text that is no number, but reads the digits of any script.
@@ -104,8 +104,8 @@ mod tests {
     fn each_key_has_its_dangerous_way() {
         for (key, present, next, expected) in [
             ("retention.ms", "604800000", Some("604800"), Drastic),
-            ("retention.ms", "604800000", Some("60479999"), Drastic),
-            ("retention.ms", "604800000", Some("60480000"), Dangerous),
+            ("retention.ms", "604800000", Some("60480000"), Drastic),
+            ("retention.ms", "604800000", Some("60480001"), Dangerous),
             ("retention.ms", "604800000", Some("\u{1}604800 "), Drastic),
             ("retention.ms", "604800000", Some("٥"), Drastic),
             ("retention.ms", "604800000", Some("7d"), Dangerous),

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::{Kept, Reconciler, State, Stop, removal, writes};
 use crate::effects::{ApiError, Reader, Retry, Writer};
 use crate::index::Context;
+use crate::object::Resource;
 use crate::store::Health;
 use crate::tenancy::{Delay, Rules};
 use crate::topic::lulls::Lull;
@@ -117,14 +118,16 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         let whole_seconds =
             |time: Timestamp| Timestamp::from_second(time.as_second()).unwrap_or(time);
         let due = delay.and_then(|delay| whole_seconds(from).saturating_add(delay.0).ok());
-        let Some(writer) = self.writer else {
-            return Ok(due);
+        let cluster_id = match self.writer {
+            Some(writer) => writer.cluster_id().await?,
+            None if delay.is_none() && self.options.follows_deletions => String::new(),
+            None => return Ok(due),
         };
         let topic = self.topic();
         let spec = DeletedTopicSpec {
             topic_name: pin.name.into(),
             topic_id: pin.id.into(),
-            cluster_id: writer.cluster_id().await?,
+            cluster_id,
             resource_uid: topic.metadata.uid.clone(),
             deleted_at: whole_seconds(from),
             due,
@@ -132,9 +135,11 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             manifest: trash::manifest(&topic),
         };
         let namespace = self.index.lock().scope().operator_namespace.clone();
-        let entry = writer
-            .create_object(&trash::new_entry(&namespace, &topic, &spec))
-            .await?;
+        let new = trash::new_entry(&namespace, &topic, &spec);
+        let entry = match self.writer {
+            Some(writer) => writer.create_object(&new).await?,
+            None => DeletedTopic::from_json(&new).map_err(|e| ApiError::Failed(e.to_string()))?,
+        };
         self.topics(|topics, context| topics.entry_answered(context, None, entry));
         Ok(due)
     }

@@ -106,7 +106,7 @@ pub(super) fn check_config(
             "{what}, which nobody wrote"
         );
         let is_drastic = match (from.parse::<i64>(), to.parse::<i64>()) {
-            (Ok(from), Ok(to)) => from < 0 || 10 * to < from,
+            (Ok(from), Ok(to)) => from < 0 || (10 * to <= from && to < from),
             _ => ["cleanup.policy", "remote.storage.enable"].contains(&key),
         };
         if is_drastic && world.cluster.has_records(&live.id) && !witness.saw_it_empty {
