@@ -64,10 +64,10 @@ fn a_mild_change_an_empty_topic_and_a_policy_that_allows_it_need_no_confirming()
     applies("empty", 604_800);
 
     let (topic, _data) = holding_data(&rig, &team, "orders", retention(604_800_000));
-    applies("orders", 60_480_000);
+    applies("orders", 86_400_000);
     wait_unconfirmed(
-        topic.patch_spec(retention(6_047_999)),
-        "retention.ms=6047999",
+        topic.patch_spec(retention(8_640_000)),
+        "retention.ms=8640000",
     );
     platform_policy(
         &rig,
@@ -75,7 +75,7 @@ fn a_mild_change_an_empty_topic_and_a_policy_that_allows_it_need_no_confirming()
         &[&team],
         json!({"allowShorterRetention": true}),
     );
-    applies("orders", 6_047_999);
+    applies("orders", 8_640_000);
 }
 
 #[test]
