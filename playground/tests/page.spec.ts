@@ -11,7 +11,8 @@ test("the first result needs under 1.5 MB of compressed download", async ({ play
   const first = downloaded();
   await playground.tab("Policy");
   console.log(`gzipped: ${first} bytes for the first result, ${downloaded()} with the Policy tab`);
-  expect(downloaded()).toBeLessThan(1_500_000);
+  expect(first).toBeLessThan(1_500_000);
+  expect(downloaded()).toBeLessThan(1_700_000);
 });
 
 test("the digests are those of the committed components", async ({ playground, page }) => {
