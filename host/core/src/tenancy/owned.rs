@@ -42,8 +42,7 @@ impl Owned {
     pub(super) fn of(platform: &Platform) -> Self {
         let mut owned = Self::default();
         for policy in platform.policies() {
-            let own = std::slice::from_ref(&policy.metadata.namespace);
-            let namespaces = policy.spec.namespaces.as_deref().unwrap_or(own);
+            let namespaces = policy.namespaces();
             let patterns = policy.spec.owned_topics.iter().flatten();
             let patterns: Vec<_> = patterns
                 .filter_map(|text| TopicPattern::parse(text))

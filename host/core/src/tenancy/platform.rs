@@ -46,8 +46,7 @@ impl Platform {
             globs: Prefixes::default(),
         };
         for policy in policies.filter(|policy| Self::includes(scope, policy)) {
-            let own = std::slice::from_ref(&policy.metadata.namespace);
-            for pattern in policy.spec.namespaces.as_deref().unwrap_or(own) {
+            for pattern in policy.namespaces() {
                 platform.add(pattern, platform.policies.len());
             }
             platform.policies.push(Arc::clone(policy));

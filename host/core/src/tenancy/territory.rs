@@ -252,14 +252,9 @@ impl Territories {
     }
 
     fn given_to(&self, namespace: &str) -> Option<String> {
-        self.all_given_to(namespace).into_iter().next()
-    }
-
-    /// More than one only in a tie, which holds the namespace still but must protect its names.
-    fn all_given_to(&self, namespace: &str) -> Vec<String> {
         let matches = self.platform.matching(namespace);
         let contenders = matches.contenders(|policy| policy.prefix_for(namespace));
-        contenders.into_iter().map(|(prefix, _)| prefix).collect()
+        contenders.into_iter().next().map(|(prefix, _)| prefix)
     }
 
     /// Every territory that a name lies in, with `.` and `_` counting as one character.

@@ -150,6 +150,12 @@ impl Policy {
         unknown.chain(nesting).chain(in_vain).collect()
     }
 
+    /// The names and globs that it governs. One that lists none governs its own namespace.
+    pub(super) fn namespaces(&self) -> &[String] {
+        let own = std::slice::from_ref(&self.metadata.namespace);
+        self.spec.namespaces.as_deref().unwrap_or(own)
+    }
+
     pub(super) fn prefix_for(&self, namespace: &str) -> Option<String> {
         let template = self.spec.topic_name_prefix.as_ref()?;
         Some(template.replace(PLACEHOLDER, namespace))
