@@ -5,14 +5,17 @@ use std::sync::{Arc, Once};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use kafka_protocol::messages::DeleteTopicsRequest;
+use kafka_protocol::messages::delete_topics_request::DeleteTopicState;
 use rdkafka::client::Client;
 use topickeeper_core::effects::Sent;
+use uuid::Uuid;
 
 use crate::batch::Item;
 use crate::errors::{Failure, code};
 use crate::ffi::{self, Answers};
 use crate::routing::Controller;
-use crate::wire::{self, Session, TopicId, Trouble, Wire};
+use crate::wire::{self, Session, Trouble, Wire};
 
 #[derive(Clone)]
 pub struct Deletion {
@@ -24,9 +27,9 @@ pub struct Deletion {
 }
 
 impl Deletion {
-    fn topic_id(&self) -> Result<TopicId, Failure> {
+    fn topic_id(&self) -> Result<Uuid, Failure> {
         let bytes = URL_SAFE_NO_PAD.decode(&self.id).unwrap_or_default();
-        let id = TopicId::try_from(bytes).ok().filter(|id| *id != [0; 16]);
+        let id = Uuid::from_slice(&bytes).ok().filter(|id| !id.is_nil());
         id.ok_or_else(unknown_id)
     }
 }
@@ -48,7 +51,7 @@ pub(crate) fn send(
 ) -> Answers<Sent> {
     static SAID: Once = Once::new();
     let work = |session: &mut Session| by_id(session, deletions);
-    match wire.with(&controller.address, wire::DELETE_TOPICS, work) {
+    match wire.with(&controller.address, work) {
         Ok(answers) => Ok(answers),
         Err(Trouble::Failed(failure)) => Err(failure),
         Err(Trouble::Unable(cause)) => {
@@ -60,7 +63,11 @@ pub(crate) fn send(
     }
 }
 
-fn by_id(session: &mut Session, deletions: &[Deletion]) -> Answers<Sent> {
+/// A topic that is gone, or was replaced, gives `UNKNOWN_TOPIC_ID`.
+fn by_id(
+    session: &mut Session,
+    deletions: &[Deletion],
+) -> Result<BTreeMap<String, Result<Sent, Failure>>, Trouble> {
     let (mut answers, mut wanted) = (BTreeMap::new(), BTreeMap::new());
     for deletion in deletions {
         if (deletion.is_wanted)() {
@@ -70,9 +77,20 @@ fn by_id(session: &mut Session, deletions: &[Deletion]) -> Answers<Sent> {
         }
     }
     if !wanted.is_empty() {
-        let sent = wire::delete_topics(session, &wanted.keys().copied().collect())?;
-        answers.extend(sent.into_iter().filter_map(|(id, answer)| {
-            Some((wanted.remove(&id)?.clone(), answer.map(|()| Sent::Yes)))
+        // Kafka takes a name or an id, and never both.
+        let topic = |&id| {
+            DeleteTopicState::default()
+                .with_topic_id(id)
+                .with_name(None)
+        };
+        let request = DeleteTopicsRequest::default()
+            .with_topics(wanted.keys().map(topic).collect())
+            .with_timeout_ms(wire::TIMEOUT_MS);
+        let sent = session.call_in(6..=6, &request)?.responses;
+        answers.extend(sent.into_iter().filter_map(|topic| {
+            let answer = wire::outcome(topic.error_code, topic.error_message.as_ref());
+            let name = wanted.remove(&topic.topic_id)?.clone();
+            Some((name, answer.map(|()| Sent::Yes)))
         }));
     }
     Ok(answers)

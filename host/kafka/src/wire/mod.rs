@@ -1,8 +1,6 @@
-//! A connection of our own, for the two requests that librdkafka cannot make: deleting a topic by
-//! its id, and listing reassignments. It takes librdkafka's properties, so it has the same login.
+//! A connection of our own, for the requests that rdkafka cannot make. It takes librdkafka's
+//! properties, so it has the same login.
 
-mod codec;
-mod messages;
 mod sasl;
 mod session;
 mod tls;
@@ -10,11 +8,10 @@ mod tls;
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
+use kafka_protocol::protocol::{Request, StrBytes};
 use parking_lot::Mutex;
+use rdkafka::types::{RDKafkaErrorCode, RDKafkaRespErr};
 
-pub use self::messages::{
-    DELETE_TOPICS, LIST_REASSIGNMENTS, TopicId, delete_topics, moving_topics,
-};
 use self::sasl::Login;
 pub use self::session::Session;
 use self::tls::Tls;
@@ -22,21 +19,15 @@ use crate::errors::Failure;
 
 /// A firewall may forget a connection that has been idle for longer.
 const MOST_IDLE: Duration = Duration::from_secs(30);
+/// How long the controller may work on a request.
+pub const TIMEOUT_MS: i32 = crate::ffi::TIMEOUT.as_millis() as i32;
+/// Of an error's message. A status shows less than this.
+const MOST_TEXT: usize = 4096;
 
 type Properties = BTreeMap<String, String>;
 
 /// A broker's host and port.
 pub type Address = (String, u16);
-
-/// A request's key in the protocol, and the one version of it that we speak.
-#[derive(Debug, Clone, Copy)]
-pub struct Api {
-    name: &'static str,
-    key: i16,
-    version: i16,
-    /// Its headers end in tagged fields.
-    is_flexible: bool,
-}
 
 #[derive(Debug)]
 pub enum Trouble {
@@ -75,23 +66,23 @@ impl Wire {
         }
     }
 
-    /// Runs `work` on a connection on which the broker has just answered, and has offered `api`.
+    /// Sends the request once, in the highest version that both sides know.
+    pub fn call<R: Request>(&self, address: &Address, request: &R) -> Result<R::Response, Trouble> {
+        self.with(address, |session| session.call(request))
+    }
+
+    /// Runs `work` on a connection on which the broker has just answered.
     pub fn with<T>(
         &self,
         address: &Address,
-        api: Api,
-        work: impl FnOnce(&mut Session) -> Result<T, Failure>,
+        work: impl FnOnce(&mut Session) -> Result<T, Trouble>,
     ) -> Result<T, Trouble> {
         let mut session = self.answering(address)?;
-        let outcome = match session.offers(api) {
-            true => Ok(work(&mut session)?),
-            false => Err(Trouble::Unable(format!(
-                "this Kafka does not offer version {} of {}",
-                api.version, api.name
-            ))),
-        };
-        let kept = (session, Instant::now());
-        self.idle.lock().insert(address.clone(), kept);
+        let outcome = work(&mut session);
+        if !matches!(outcome, Err(Trouble::Failed(_))) {
+            let kept = (session, Instant::now());
+            self.idle.lock().insert(address.clone(), kept);
+        }
         outcome
     }
 
@@ -116,4 +107,15 @@ impl Wire {
         }
         Ok(session)
     }
+}
+
+/// Reads the error code and message that an answer, or a part of one, carries.
+pub fn outcome(code: i16, message: Option<&StrBytes>) -> Result<(), Failure> {
+    let message = message.map_or("", |message| message.as_str());
+    let message = match (code, RDKafkaRespErr::try_from(i32::from(code))) {
+        (0, _) => return Ok(()),
+        (_, Ok(known)) if message.is_empty() => RDKafkaErrorCode::from(known).to_string(),
+        _ => message[..message.floor_char_boundary(MOST_TEXT)].to_owned(),
+    };
+    Err(Failure::new(code.into(), message))
 }

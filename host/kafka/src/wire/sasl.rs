@@ -2,28 +2,14 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use kafka_protocol::messages::{SaslAuthenticateRequest, SaslHandshakeRequest};
 use openssl::error::ErrorStack;
 use openssl::hash::{MessageDigest, hash};
 use openssl::pkcs5::pbkdf2_hmac;
 use openssl::pkey::PKey;
 use openssl::sign::Signer;
 
-use super::codec::Encoder;
-use super::{Api, Properties, Session, Trouble};
-
-const HANDSHAKE: Api = Api {
-    name: "SaslHandshake",
-    key: 17,
-    version: 1,
-    is_flexible: false,
-};
-
-const AUTHENTICATE: Api = Api {
-    name: "SaslAuthenticate",
-    key: 36,
-    version: 0,
-    is_flexible: false,
-};
+use super::{Properties, Session, Trouble};
 
 /// The least is the RFC's, and the most librdkafka's.
 const ITERATIONS: std::ops::RangeInclusive<usize> = 4096..=1_000_000;
@@ -66,22 +52,16 @@ impl Login {
     }
 
     pub fn perform(&self, session: &mut Session) -> Result<(), Trouble> {
-        if !session.offers(HANDSHAKE) || !session.offers(AUTHENTICATE) {
-            return Err(Trouble::Unable(
-                "this Kafka does not offer SaslAuthenticate".into(),
-            ));
-        }
-        let mut request = Encoder::default();
-        request.string(&self.mechanism);
-        accepted(session.call(HANDSHAKE, &request, |mut answer| answer.i16())?)?;
+        let mechanism = self.mechanism.clone().into();
+        let handshake = SaslHandshakeRequest::default().with_mechanism(mechanism);
+        // After version 0, the login would travel outside the protocol.
+        accepted(session.call_in(1..=1, &handshake)?.error_code)?;
         let mut exchange = |message: &str| {
-            let mut request = Encoder::default();
-            request.bytes(message.as_bytes());
-            let (code, reply) = session.call(AUTHENTICATE, &request, |mut answer| {
-                let (code, _message) = (answer.i16()?, answer.string()?);
-                Ok((code, String::from_utf8(answer.bytes()?.to_vec())))
-            })?;
-            accepted(code).map(|()| reply.unwrap_or_default())
+            let message = message.to_owned().into();
+            let request = SaslAuthenticateRequest::default().with_auth_bytes(message);
+            let answer = session.call(&request)?;
+            accepted(answer.error_code)?;
+            Ok(String::from_utf8(answer.auth_bytes.into()).unwrap_or_default())
         };
         let Some(digest) = self.digest else {
             return exchange(&format!("\0{}\0{}", self.username, self.password)).map(drop);

@@ -6,24 +6,19 @@ use std::net::{TcpStream, ToSocketAddrs};
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
-use super::codec::{Decoder, Encoder, malformed};
-use super::messages::outcome;
+use bytes::Bytes;
+use kafka_protocol::messages::{ApiKey, ApiVersionsRequest, RequestHeader, ResponseHeader};
+use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request};
+
 use super::tls::Tls;
-use super::{Address, Api, Trouble};
+use super::{Address, Trouble, outcome};
 use crate::errors::{Failure, code};
 use crate::ffi::TIMEOUT;
 
-/// Room for some 400,000 partitions on the move.
+/// Room for some 400,000 partitions on the move. No length in a reply may exceed what is left of it.
 const MOST_REPLY_BYTES: usize = 16 << 20;
 /// For each address of a host, so that a dead one leaves time for the next.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
-
-const API_VERSIONS: Api = Api {
-    name: "ApiVersions",
-    key: 18,
-    version: 0,
-    is_flexible: false,
-};
 
 trait Stream: Read + Write + Send {}
 impl<T: Read + Write + Send> Stream for T {}
@@ -58,60 +53,74 @@ impl Session {
 
     /// Asks which requests the broker offers, which also shows that it is reading.
     pub(super) fn greet(&mut self) -> Result<(), Failure> {
-        self.versions = self.call(API_VERSIONS, &Encoder::default(), |mut answer| {
-            outcome(answer.i16()?, b"")?;
-            let mut versions = BTreeMap::new();
-            for _ in 0..answer.i32()? {
-                versions.insert(answer.i16()?, answer.i16()?..=answer.i16()?);
-            }
-            Ok(versions)
-        })?;
+        let answer = self.exchange(&ApiVersionsRequest::default(), 0)?;
+        outcome(answer.error_code, None)?;
+        let offers = answer.api_keys.into_iter();
+        let offers = offers.map(|api| (api.api_key, api.min_version..=api.max_version));
+        self.versions = offers.collect();
         Ok(())
     }
 
-    pub(super) fn offers(&self, api: Api) -> bool {
-        let versions = self.versions.get(&api.key);
-        versions.is_some_and(|versions| versions.contains(&api.version))
+    /// Sends the request once, in the highest version that both sides know. After a failure, the
+    /// session is not to be used again.
+    pub fn call<R: Request>(&mut self, request: &R) -> Result<R::Response, Trouble> {
+        self.call_in(R::VERSIONS.min..=R::VERSIONS.max, request)
     }
 
-    /// Sends the request once. After an error, the session is not to be used again.
-    pub(super) fn call<T>(
+    /// For a request whose fields only these versions have.
+    pub fn call_in<R: Request>(
         &mut self,
-        api: Api,
-        body: &Encoder,
-        read: impl FnOnce(Decoder) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
-        self.correlation = self.correlation.wrapping_add(1);
-        let mut request = Encoder::default();
-        request.i16(api.key).i16(api.version);
-        request.i32(self.correlation).string(&self.client_id);
-        if api.is_flexible {
-            request.no_tags();
-        }
-        let mut frame = Encoder::default();
-        frame.bytes(&request.raw(&body.0).0);
-        self.stream.write_all(&frame.0).map_err(lost)?;
+        versions: RangeInclusive<i16>,
+        request: &R,
+    ) -> Result<R::Response, Trouble> {
+        let least = *versions.start();
+        let offered = self.versions.get(&R::KEY);
+        let common = offered.and_then(|offered| versions.rev().find(|v| offered.contains(v)));
+        let Some(version) = common else {
+            let name = ApiKey::try_from(R::KEY).map_or(String::new(), |key| format!("{key:?}"));
+            return Err(Trouble::Unable(format!(
+                "this Kafka does not offer version {least} of {name}"
+            )));
+        };
+        Ok(self.exchange(request, version)?)
+    }
 
-        let deadline = Instant::now() + TIMEOUT;
-        let length = Decoder(&self.receive(4, deadline)?).i32()?;
-        let length = usize::try_from(length).map_err(|_| malformed())?;
+    fn exchange<R: Request>(&mut self, request: &R, version: i16) -> Result<R::Response, Failure> {
+        self.correlation = self.correlation.wrapping_add(1);
+        let header = RequestHeader::default()
+            .with_request_api_key(R::KEY)
+            .with_request_api_version(version)
+            .with_correlation_id(self.correlation)
+            .with_client_id(Some(self.client_id.clone().into()));
+        let mut frame = vec![0; 4];
+        header
+            .encode(&mut frame, R::header_version(version))
+            .and_then(|()| request.encode(&mut frame, version))
+            .map_err(|error| Failure::new(code::INVALID_REQUEST, error.to_string()))?;
+        let length = frame.len() as u32 - 4;
+        frame[..4].copy_from_slice(&length.to_be_bytes());
+        self.stream.write_all(&frame).map_err(lost)?;
+
+        let (deadline, mut length) = (Instant::now() + TIMEOUT, [0; 4]);
+        self.receive(&mut length, deadline)?;
+        let length = usize::try_from(i32::from_be_bytes(length)).map_err(|_| malformed())?;
         if length > MOST_REPLY_BYTES {
             let text = format!("Kafka's answer is longer than {MOST_REPLY_BYTES} bytes.");
             return Err(Failure::new(code::NETWORK, text));
         }
-        let reply = self.receive(length, deadline)?;
-        let mut answer = Decoder(&reply);
-        if answer.i32()? != self.correlation {
-            return Err(malformed());
+        let mut reply = vec![0; length];
+        self.receive(&mut reply, deadline)?;
+        let mut reply = Bytes::from(reply);
+        match ResponseHeader::decode(&mut reply, R::Response::header_version(version)) {
+            Ok(header) if header.correlation_id == self.correlation => {
+                R::Response::decode(&mut reply, version).map_err(|_| malformed())
+            }
+            _ => Err(malformed()),
         }
-        if api.is_flexible {
-            answer.skip_tags()?;
-        }
-        read(answer)
     }
 
-    fn receive(&mut self, length: usize, deadline: Instant) -> Result<Vec<u8>, Failure> {
-        let (mut bytes, mut filled) = (vec![0; length], 0);
+    fn receive(&mut self, bytes: &mut [u8], deadline: Instant) -> Result<(), Failure> {
+        let (length, mut filled) = (bytes.len(), 0);
         while filled < length {
             match self.stream.read(&mut bytes[filled..]) {
                 Ok(0) => return Err(Failure::no_answer()),
@@ -124,7 +133,7 @@ impl Session {
                 return Err(Failure::no_answer());
             }
         }
-        Ok(bytes)
+        Ok(())
     }
 }
 
@@ -138,6 +147,13 @@ fn connect((host, port): &Address) -> std::io::Result<TcpStream> {
     socket.set_read_timeout(Some(TIMEOUT))?;
     socket.set_write_timeout(Some(TIMEOUT))?;
     Ok(socket)
+}
+
+fn malformed() -> Failure {
+    Failure::new(
+        code::NETWORK,
+        "Kafka's answer does not follow its protocol.",
+    )
 }
 
 pub(super) fn lost(error: impl std::fmt::Display) -> Failure {
