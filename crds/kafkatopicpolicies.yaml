@@ -174,7 +174,8 @@ spec:
                     pattern: ^[0-9]+(\.[0-9]+)?(k|[MGTPE]|[KMGTPE]i)?$
                     description: >-
                       The most of retention.bytes x partitions x replicas, summed over the topics,
-                      such as 2Ti. A topic with unlimited retention.bytes is over any quota.
+                      such as 2Ti. A compacted topic counts by its size on disk. Any other with unlimited
+                      retention.bytes is over any quota.
                 description: Limits on the sum of all the Kafka topics that the tenant owns, managed or not.
               deletion:
                 type: string
@@ -319,9 +320,7 @@ spec:
                       type: integer
                       minimum: 0
                     bytes:
-                      description: >-
-                        Their retention.bytes x partitions x replicas, or "unlimited". Only under a
-                        quota on bytes.
+                      description: What they count as under a quota on bytes, or "unlimited".
                       type: string
                   required:
                   - prefix

@@ -11,7 +11,7 @@ use topickeeper_core::effects::{
 };
 use topickeeper_core::kafka::{
     Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, LiveTopic, NamePrefixes,
-    NewTopic,
+    NewTopic, Sizes,
 };
 use topickeeper_core::object::{Kind, Resource};
 use topickeeper_core::topic::{FINALIZER, TaskProgress, UsageListing};
@@ -110,6 +110,10 @@ impl TopicReader for Operator {
 
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {
         self.kafka.broker_defaults().await
+    }
+
+    async fn sizes(&self) -> Result<Option<Arc<Sizes>>, KafkaError> {
+        self.kafka.call(&self.kafka.sizes, ()).await
     }
 
     async fn list_usage(

@@ -10,7 +10,9 @@ use parking_lot::{Mutex, MutexGuard};
 
 use crate::effects::{ApiError, ApiReader, Clock, Definition, Modules, NoWriter, TopicReader};
 use crate::index::{Index, Object, Outcome, SharedIndex, reconcile};
-use crate::kafka::{Activity, BrokerDefaults, Identity, KafkaError, LiveTopic, NamePrefixes};
+use crate::kafka::{
+    Activity, BrokerDefaults, Identity, KafkaError, LiveTopic, NamePrefixes, Sizes,
+};
 use crate::modules::{LoadFailure, LoadedModule, ModuleSpec, PolicyModule};
 use crate::object::{Key, Kind, Resource};
 use crate::store::Watch;
@@ -26,12 +28,15 @@ pub struct Snapshot {
     /// The topics that are known never to have held a record.
     pub never_written: BTreeSet<String>,
     pub defaults: BrokerDefaults,
+    /// `None` where Kafka does not say.
+    pub sizes: Option<Arc<Sizes>>,
 }
 
 /// Resources and policies, waiting for their modules and then for their verdicts.
 pub struct DryRun {
     index: SharedIndex,
     follows_deletions: bool,
+    offline: bool,
 }
 
 impl DryRun {
@@ -53,7 +58,7 @@ impl DryRun {
                 list.insert(key, object);
             }
         }
-        let follows_deletions = options.follows_deletions;
+        let (follows_deletions, offline) = (options.follows_deletions, options.offline);
         let mut index = Index::new(scope, options, standard);
         let mut lists: Vec<_> = lists.into_iter().collect();
         // Policies first, so that the others are taken in once.
@@ -64,6 +69,7 @@ impl DryRun {
         Self {
             index: Arc::new(Mutex::new(index)),
             follows_deletions,
+            offline,
         }
     }
 
@@ -100,6 +106,8 @@ impl DryRun {
         let reader = SnapshotReader {
             kafka,
             defaults: Arc::new(kafka.defaults.clone()),
+            // The operator is likely to see them, and then asks no retention.bytes of a compacted topic.
+            sizes: kafka.sizes.clone().or(self.offline.then(Arc::default)),
             listings: Mutex::default(),
             now,
         };
@@ -148,6 +156,7 @@ impl DryRun {
 struct SnapshotReader<'a> {
     kafka: &'a Snapshot,
     defaults: Arc<BrokerDefaults>,
+    sizes: Option<Arc<Sizes>>,
     listings: Mutex<BTreeMap<NamePrefixes, Arc<UsageListing>>>,
     now: Timestamp,
 }
@@ -159,7 +168,7 @@ impl SnapshotReader<'_> {
             Arc::new(UsageListing {
                 taken: self.now,
                 topics: under
-                    .map(|(n, live)| (n.clone(), Usage::of_live(live)))
+                    .map(|(n, live)| (n.clone(), Usage::counted(n, live, self.sizes.as_deref())))
                     .collect(),
             })
         };
@@ -213,6 +222,10 @@ impl TopicReader for SnapshotReader<'_> {
 
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {
         Ok(Arc::clone(&self.defaults))
+    }
+
+    async fn sizes(&self) -> Result<Option<Arc<Sizes>>, KafkaError> {
+        Ok(self.sizes.clone())
     }
 
     async fn list_usage(

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::kafka::{
     Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, LiveTopic, NamePrefixes,
-    NewTopic,
+    NewTopic, Sizes,
 };
 use crate::object::{Kind, Resource};
 use crate::topic::{TaskProgress, UsageListing};
@@ -109,6 +109,9 @@ pub trait TopicReader {
     async fn is_moving(&self, name: &str) -> Result<Option<bool>, KafkaError>;
 
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError>;
+
+    /// As they were at most a moment ago. `None` where Kafka does not say.
+    async fn sizes(&self) -> Result<Option<Arc<Sizes>>, KafkaError>;
 
     /// The topics under some prefixes, as they were at most a moment ago.
     async fn list_usage(

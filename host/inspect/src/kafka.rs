@@ -21,6 +21,8 @@ pub struct KafkaView {
     pub unreadable: BTreeMap<String, String>,
     /// Kafka was not asked, or did not answer.
     pub assumed: bool,
+    /// Why the snapshot has no sizes, if Kafka was asked for them.
+    pub sizes_hidden: Option<String>,
 }
 
 /// The cluster is not the one of `--cluster-id`.
@@ -155,6 +157,14 @@ impl KafkaView {
         self.snapshot.never_written = unwritten.map(|(_, (name, _))| name).collect();
     }
 
+    pub async fn find_sizes(&mut self, admin: &Admin) {
+        match admin.sizes().await {
+            Ok(Ok(sizes)) => self.snapshot.sizes = Some(sizes.into()),
+            Ok(Err(cause)) => self.sizes_hidden = Some(cause),
+            Err(error) => self.sizes_hidden = Some(error.message),
+        }
+    }
+
     /// Every running topic, as its resource describes it.
     pub fn assume<'a>(topics: impl IntoIterator<Item = &'a Topic>) -> Self {
         let assume = |topic: &Topic| {
@@ -171,8 +181,8 @@ impl KafkaView {
         };
         Self {
             snapshot,
-            unreadable: BTreeMap::new(),
             assumed: true,
+            ..Self::default()
         }
     }
 

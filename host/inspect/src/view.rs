@@ -62,6 +62,7 @@ impl<'a> View<'a> {
                 read.map_err(|error| format!("Kafka cannot be read from here: {error}"))?;
             view.snapshot.defaults = defaults;
             view.find_unwritten(&admin, |_| true).await;
+            view.find_sizes(&admin).await;
             Ok::<_, String>(view)
         };
         let (kafka, outage) = match read.await {
@@ -98,6 +99,15 @@ impl<'a> View<'a> {
         self.resources.trash.unseen.clone().filter(|_| could_change)
     }
 
+    /// True when a quota on bytes has a compacted topic to count.
+    fn counts_by_size(&self, verdicts: &Verdicts) -> bool {
+        let tenants = verdicts.dry_run.index().tenant_quotas().into_values();
+        tenants.filter(|tenant| tenant.with_bytes).any(|tenant| {
+            let mut topics = tenant.listed.select(&self.kafka.snapshot.topics);
+            topics.any(|(_, live)| live.is_compacted())
+        })
+    }
+
     /// What could not be seen from here, so that these verdicts may not be the operator's.
     pub(crate) fn gaps(&self, verdicts: &Verdicts) -> Vec<String> {
         let mut gaps = self.resources.gaps.clone();
@@ -111,6 +121,11 @@ impl<'a> View<'a> {
                 count(names.len(), "topic"),
                 some(&names)
             ));
+        }
+        if let Some(cause) = &self.kafka.sizes_hidden
+            && self.counts_by_size(verdicts)
+        {
+            gaps.push(format!("sizes on disk cannot be seen, because {cause}. So a quota counts a compacted topic by its retention.bytes here"));
         }
         gaps.extend(verdicts.unloaded.iter().map(|(source, why)| format!("from here, the module {source} {why}. The topics under it are shown as held or refused")));
         gaps

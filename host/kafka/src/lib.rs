@@ -13,6 +13,7 @@ mod broker;
 mod connection;
 mod cruise_control;
 mod deletion;
+mod each_broker;
 mod errors;
 #[allow(unsafe_code)]
 mod ffi;
@@ -21,6 +22,7 @@ mod mutations;
 mod reassignments;
 mod rights;
 mod routing;
+mod sizes;
 mod wire;
 
 pub use access::{KafkaAccess, has_credentials};

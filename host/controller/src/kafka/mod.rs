@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use topickeeper_core::effects::Sent;
 use topickeeper_core::kafka::{
     Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, KafkaErrorKind, LiveTopic,
-    NamePrefixes, NewTopic,
+    NamePrefixes, NewTopic, Sizes,
 };
 use topickeeper_kafka::{Admin, Deletion};
 
@@ -40,6 +40,7 @@ pub(super) struct Kafka {
     pub add_partitions: Calls<(String, u32)>,
     pub validate_partitions: Calls<(String, u32)>,
     pub delete: Calls<Deletion, Sent>,
+    pub sizes: Calls<(), Option<Arc<Sizes>>>,
     list_usage: Batcher<usage::Question, usage::Answer>,
     recent_usage: usage::Recent,
     reads_broker_configs: bool,
@@ -72,6 +73,7 @@ impl Kafka {
             add_partitions: calls!(Admin::add_partitions, batching),
             validate_partitions: calls!(Admin::validate_partitions, batching),
             delete: calls!(Admin::delete_if_wanted, batching),
+            sizes: calls!(usage::sizes_for_all, batching),
             list_usage: calls!(usage::list, batching),
             recent_usage: usage::Recent::default(),
             connection,

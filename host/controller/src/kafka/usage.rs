@@ -1,19 +1,21 @@
 //! Counting what tenants have in Kafka, with one listing for all who ask.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use tokio::sync::OnceCell;
 use tokio::time::Instant;
-use topickeeper_core::kafka::{KafkaError, ListedTopic, NamePrefixes};
+use topickeeper_core::kafka::{KafkaError, ListedTopic, NamePrefixes, Sizes};
 use topickeeper_core::topic::{Usage, UsageListing};
 use topickeeper_kafka::Admin;
 
 /// Some topics, and whether their `retention.bytes` are needed.
 pub(super) type Question = (NamePrefixes, bool);
 pub(super) type Answer = Result<Arc<UsageListing>, KafkaError>;
+type SizesAnswer = Result<Option<Arc<Sizes>>, KafkaError>;
 
 const REUSE: Duration = Duration::from_secs(5);
 
@@ -43,10 +45,10 @@ pub(super) async fn list(admin: &Admin, questions: &[Question]) -> Vec<Answer> {
         Ok(listed) => listed,
         Err(error) => return vec![Err(error); questions.len()],
     };
-    let mut listings = BTreeMap::new();
+    let (mut listings, sizes) = (BTreeMap::new(), OnceCell::new());
     for question in questions {
         if !listings.contains_key(question) {
-            let topics = count(admin, &listed, question).await;
+            let topics = count(admin, &listed, &sizes, question).await;
             listings.insert(
                 question,
                 topics.map(|topics| Arc::new(UsageListing { taken, topics })),
@@ -62,6 +64,7 @@ pub(super) async fn list(admin: &Admin, questions: &[Question]) -> Vec<Answer> {
 async fn count(
     admin: &Admin,
     listed: &[ListedTopic],
+    known_sizes: &OnceCell<SizesAnswer>,
     (prefixes, with_bytes): &Question,
 ) -> Result<BTreeMap<String, Usage>, KafkaError> {
     let under = prefixes.iter().flat_map(|prefix| {
@@ -81,10 +84,32 @@ async fn count(
     for names in names.chunks(500) {
         for (name, described) in names.iter().zip(admin.describe(names).await) {
             match described? {
+                Some(live) if live.is_compacted() => {
+                    let sizes = known_sizes.get_or_init(|| sizes(admin)).await.clone()?;
+                    topics.insert(name.clone(), Usage::counted(name, &live, sizes.as_deref()))
+                }
                 Some(live) => topics.insert(name.clone(), Usage::of_live(&live)),
                 None => topics.remove(name),
             };
         }
     }
     Ok(topics)
+}
+
+pub(super) async fn sizes_for_all(admin: &Admin, askers: &[()]) -> Vec<SizesAnswer> {
+    vec![sizes(admin).await; askers.len()]
+}
+
+async fn sizes(admin: &Admin) -> SizesAnswer {
+    static SAID: Once = Once::new();
+    let sizes = admin.sizes().await?.inspect_err(|cause| {
+        SAID.call_once(|| {
+            tracing::warn!(
+                cause,
+                "sizes on disk cannot be seen, so none are reported, and a quota counts a compacted \
+                 topic by its retention.bytes"
+            );
+        });
+    });
+    Ok(sizes.ok().map(Arc::new))
 }

@@ -60,6 +60,11 @@ pub(crate) fn retention(value: &str) -> Option<u64> {
     Some(u64::try_from(value).unwrap_or(u64::MAX))
 }
 
+/// True for a `cleanup.policy` without `delete`, under which `retention.*` have no effect.
+pub(crate) fn only_compacts(policy: &str) -> bool {
+    !items(policy).contains(&"delete")
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

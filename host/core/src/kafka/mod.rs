@@ -3,11 +3,13 @@
 pub mod config_value;
 pub mod limits;
 mod name_prefixes;
+mod sizes;
 pub mod topic_config;
 
 use std::collections::BTreeMap;
 
 pub use self::name_prefixes::NamePrefixes;
+pub use self::sizes::Sizes;
 
 /// Keys with their values, in key order.
 pub type Pairs = BTreeMap<String, String>;
@@ -165,6 +167,12 @@ impl LiveTopic {
 
     pub fn value(&self, key: &str) -> Option<&str> {
         self.config.get(key).map(|entry| entry.value.as_str())
+    }
+
+    /// True when Kafka discards none of its records for their age or size.
+    pub fn is_compacted(&self) -> bool {
+        self.value("cleanup.policy")
+            .is_some_and(config_value::only_compacts)
     }
 
     pub(crate) fn override_of(&self, key: &str) -> Option<&str> {

@@ -11,7 +11,7 @@ use super::locks::Locks;
 use super::lulls::Lulls;
 use super::quota::Quotas;
 use super::recent::RecentWrites;
-use super::{Options, Topic, Trash};
+use super::{Options, Topic, Trash, naming};
 use crate::index::Context;
 use crate::object::{Key, Kind};
 use crate::store::{Schedule, Store, Watch};
@@ -281,6 +281,19 @@ impl Topics {
         {
             self.forget(context, &key);
         }
+    }
+
+    /// True when a namespace may be told of a topic that counts for its quota: it has the topic,
+    /// or could adopt it. A namespace's name alone must not reveal `prod.*`.
+    pub(crate) fn may_tell(&self, context: Context<'_>, namespace: &str, name: &str) -> bool {
+        let has_it = |topic: &Arc<Topic>| {
+            topic.metadata.namespace == namespace && topic.pin().is_some_and(|pin| pin.name == name)
+        };
+        let mut entries = self.trash.named(name);
+        self.claimants(name).any(has_it)
+            || entries.any(|entry| entry.origin.namespace == namespace)
+            || (context.tenancy.rules(namespace).admitted
+                && naming::check(context.tenancy.territories(), namespace, name, true).is_ok())
     }
 
     /// True for a resource that nobody takes, as when its label is missing or misspelt.

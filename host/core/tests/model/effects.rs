@@ -222,6 +222,10 @@ impl TopicReader for Simulated {
         Ok(Arc::new(support::broker()))
     }
 
+    async fn sizes(&self) -> Result<Option<Arc<topickeeper_core::kafka::Sizes>>, KafkaError> {
+        Ok(None)
+    }
+
     async fn list_usage(
         &self,
         prefixes: &NamePrefixes,

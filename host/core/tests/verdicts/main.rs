@@ -1,5 +1,6 @@
 //! Policies, topics and a Kafka in; names, findings and changes out.
 
+mod compacted;
 mod existing;
 mod keeping;
 mod scene;

@@ -17,6 +17,7 @@ use topickeeper_core::topic::{Binding, Change, Options, Report, State, Topic};
 /// - `policy NS/NAME {SPEC}`
 /// - `kafka NAME {CONFIG}`, a topic of 2 partitions with records, whose id is its name
 /// - `empty NAME {CONFIG}`, one that never held a record
+/// - `size NAME BYTES`, what each partition of a topic holds. Without any, Kafka hides sizes
 /// - `topic NS/NAME {SPEC} => VERDICT`
 /// - `trash NS/NAME TOPIC`, the entry that a resource left for its topic
 /// - `invalid NS/NAME TEXT`, a policy that must be invalid for this cause
@@ -56,6 +57,10 @@ pub fn scene(text: &str) {
                 kafka
                     .topics
                     .insert(key.into(), support::live_topic(key, 2, &config));
+            }
+            "size" => {
+                let sizes = Arc::make_mut(kafka.sizes.get_or_insert_default());
+                (0..2).for_each(|partition| sizes.add(key, partition, rest.parse().unwrap()));
             }
             "trash" => {
                 let spec = json!({

@@ -220,15 +220,10 @@ impl Inventory {
                         .territories()
                         .counts(&metered.territory, name)
                 });
-            let usage =
-                under
-                    .map(|(_, live)| Usage::of_live(live))
-                    .fold(Usage::default(), |sum, one| Usage {
-                        topics: sum.topics + one.topics,
-                        partitions: sum.partitions + one.partitions,
-                        bytes: sum.bytes + one.bytes,
-                        unlimited: sum.unlimited + one.unlimited,
-                    });
+            let sizes = view.kafka.snapshot.sizes.as_deref();
+            let usage: Usage = under
+                .map(|(name, live)| Usage::counted(name, live, sizes))
+                .sum();
             for dimension in Dimension::ALL {
                 let tightest = metered
                     .limits

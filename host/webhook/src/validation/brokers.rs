@@ -1,12 +1,13 @@
 //! The little of Kafka that one review needs, without ever waiting long for it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
-use topickeeper_core::kafka::{BrokerDefaults, KafkaErrorKind, LiveTopic, NamePrefixes};
+use topickeeper_core::dry_run::Snapshot;
+use topickeeper_core::kafka::{BrokerDefaults, KafkaErrorKind, NamePrefixes};
 use topickeeper_inspect::Operator;
 use topickeeper_inspect::kafka::{self, KafkaView};
 use topickeeper_kafka::KafkaAccess;
@@ -15,7 +16,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// How long the broker's defaults and a tenant's use of its quota are taken as they were.
 const FRESH: Duration = Duration::from_secs(15);
 
-type Usage = Arc<BTreeMap<String, LiveTopic>>;
+type Usage = Arc<Snapshot>;
 /// When a tenant's usage was last asked for, and where it arrives.
 type UsageRequest = (Instant, watch::Sender<Option<Usage>>);
 
@@ -68,9 +69,13 @@ impl Brokers {
             tokio::time::timeout(PATIENCE, admin.describe(names)),
             self.usage(&connection, metered)
         );
-        let mut view = KafkaView::default();
+        let mut view = KafkaView {
+            snapshot: usage.map(Arc::unwrap_or_clone).unwrap_or_default(),
+            ..KafkaView::default()
+        };
         view.snapshot.defaults = connection.defaults;
-        view.snapshot.topics = usage.map(Arc::unwrap_or_clone).unwrap_or_default();
+        // What cannot be seen from here must not refuse a compacted topic that the operator takes.
+        view.snapshot.sizes.get_or_insert_default();
         for (name, live) in names.iter().zip(described.ok()?) {
             match live {
                 Ok(Some(live)) => drop(view.snapshot.topics.insert(name.clone(), live)),
@@ -112,15 +117,21 @@ impl Brokers {
 }
 
 async fn count(access: KafkaAccess, prefixes: NamePrefixes, usage: watch::Sender<Option<Usage>>) {
-    let mut topics = KafkaView::read(&access.admin(), &prefixes)
-        .await
-        .unwrap_or_default()
+    let admin = access.admin();
+    let mut view = KafkaView::read(&admin, &prefixes).await.unwrap_or_default();
+    if view
         .snapshot
-        .topics;
-    topics
-        .values_mut()
-        .for_each(|live| live.config.retain(|key, _| key == "retention.bytes"));
-    usage.send_replace(Some(Arc::new(topics)));
+        .topics
+        .values()
+        .any(|live| live.is_compacted())
+    {
+        view.find_sizes(&admin).await;
+    }
+    for live in view.snapshot.topics.values_mut() {
+        live.config
+            .retain(|key, _| key == "retention.bytes" || key == "cleanup.policy");
+    }
+    usage.send_replace(Some(Arc::new(view.snapshot)));
 }
 
 /// Notices an outage in the background, so that reviews need not each wait to find it.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use topickeeper_tests::{Namespace, Rig, condition, json, wait_eq, wait_for};
 
-use crate::common::{MANAGED, deletable_data, in_force, platform_policy};
+use crate::common::{MANAGED, deletable_data, in_force, platform_policy, resyncing, wait_refusals};
 
 /// Waits until every resource has a verdict, and gives the Kafka names of those that are `Ready`.
 #[track_caller]
@@ -151,4 +151,56 @@ fn bytes_count_unowned_topics_and_unlimited_retention_is_over_any_quota() {
     wait_eq("the bytes in use", "3Mi", || {
         policy.status()["usage"][0]["bytes"].clone()
     });
+}
+
+#[test]
+fn a_compacted_topic_counts_by_its_size_and_a_refusal_names_those_with_no_limit() {
+    let rig = Rig::new();
+    let team = rig.tenant("team");
+    let [table, first, second] = ["table", "first", "second"].map(|name| team.prefixed(name));
+    let compacted = [("cleanup.policy", "compact"), ("retention.bytes", "1")];
+    rig.kafka.create(&table, 1, &compacted);
+    // Its key and its value.
+    rig.kafka.produce(&table, &"x".repeat(100 << 10));
+    rig.kafka.create(&first, 1, &[]);
+    rig.kafka.create(&second, 1, &[]);
+    let policy = platform_policy(
+        &rig,
+        "quota",
+        &[&team],
+        json!({"quota": {"bytes": "100Ki"}}),
+    );
+    let _operator = resyncing(rig.operator().watch(&[&team])).start();
+
+    let small = team.topic("small", json!({"config": {"retention.bytes": 1024}}));
+    wait_refusals(
+        &small,
+        &[&format!("With no limit: {first:?}, {second:?} [")],
+    );
+    rig.kafka.delete(&first);
+    wait_refusals(&small, &[&format!("With no limit: {second:?} [")]);
+    rig.kafka.delete(&second);
+    wait_refusals(&small, &["would take the tenant over its quota of 100Ki"]);
+    wait_eq("the bytes in use", "200Ki", || {
+        policy.status()["usage"][0]["bytes"].clone()
+    });
+
+    policy.patch_spec(json!({"quota": {"bytes": "202Ki"}}));
+    small.wait_ready();
+    team.topic("endless", json!({"config": {"cleanup.policy": "compact"}}))
+        .wait_ready();
+}
+
+#[test]
+fn a_namespace_that_is_not_admitted_is_told_no_names_of_topics_under_its_prefix() {
+    let rig = Rig::new();
+    let squatter = rig.tenant("prod");
+    rig.kafka.create(&squatter.prefixed("secret"), 1, &[]);
+    let quota = json!({"namespaces": ["*"], "quota": {"bytes": "1Gi"}});
+    rig.home.policy("quota", quota);
+    let _operator = rig.operator().watch_all().start();
+    let refusal = squatter
+        .topic("probe", json!({"config": {"retention.bytes": 1024}}))
+        .wait_refused("QuotaExceeded");
+    assert!(!refusal.contains("secret"), "{refusal}");
 }

@@ -134,7 +134,8 @@ pub struct Quota {
     /// The most partitions, summed over the topics.
     pub partitions: Option<u64>,
     /// The most of retention.bytes x partitions x replicas, summed over the topics, such as 2Ti.
-    /// A topic with unlimited retention.bytes is over any quota.
+    /// A compacted topic counts by its size on disk. Any other with unlimited retention.bytes is
+    /// over any quota.
     pub bytes: Option<Bytes>,
 }
 

@@ -43,7 +43,7 @@ pub struct TenantUsage {
     pub topics: u64,
     /// Their partitions.
     pub partitions: u64,
-    /// Their retention.bytes x partitions x replicas, or "unlimited". Only under a quota on bytes.
+    /// What they count as under a quota on bytes, or "unlimited".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bytes: Option<String>,
 }

@@ -32,6 +32,21 @@ const UNITS: [(&str, u64); 13] = [
 ];
 
 impl Bytes {
+    /// To three digits, for a size that was measured. It is still a quantity.
+    pub fn rounded(self) -> String {
+        let mut binary = UNITS.iter().filter(|(suffix, _)| suffix.ends_with('i'));
+        let Some((suffix, unit)) = binary.find(|(_, unit)| self.0 >= *unit) else {
+            return self.0.to_string();
+        };
+        let amount = self.0 as f64 / *unit as f64;
+        let scale = match amount {
+            ..10.0 => 100.0,
+            ..100.0 => 10.0,
+            _ => 1.0,
+        };
+        format!("{}{suffix}", (amount * scale).round() / scale)
+    }
+
     fn parse(text: &str) -> Option<Self> {
         let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
         let (_, unit) = UNITS.iter().find(|(s, _)| *s == &text[number.len()..])?;
@@ -187,6 +202,21 @@ mod tests {
         ] {
             let printed = Bytes::try_from(value.clone()).ok().map(String::from);
             assert_eq!(printed.as_deref(), expected, "{value}");
+        }
+    }
+
+    #[test]
+    fn a_measured_size_has_three_digits() {
+        for (bytes, expected) in [
+            (0, "0"),
+            (1023, "1023"),
+            (1024, "1Ki"),
+            (12_345, "12.1Ki"),
+            ((3 << 30) / 2 + 1, "1.5Gi"),
+            (500_000_000, "477Mi"),
+            (u64::MAX, "16Ei"),
+        ] {
+            assert_eq!(Bytes(bytes).rounded(), expected);
         }
     }
 

@@ -56,6 +56,10 @@ impl Account {
         self.listing.as_ref().map(|_| self.usage)
     }
 
+    pub(crate) fn counted(&self) -> &BTreeMap<String, Usage> {
+        &self.counted
+    }
+
     pub(crate) fn take_enqueued(&mut self) -> Vec<Key> {
         std::mem::take(&mut self.enqueued)
     }

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use self::account::Account;
 pub(crate) use self::account::Decision;
-pub(crate) use self::usage::Demand;
+pub(crate) use self::usage::{Demand, MOST_NAMED};
 pub use self::usage::{Usage, UsageListing};
 use super::Rank;
 use crate::index::Context;
@@ -62,6 +62,15 @@ impl Quotas {
             .get(&territory.tenant())
             .into_iter()
             .flat_map(Account::refused)
+    }
+
+    /// What each of a tenant's topics counts as.
+    pub(crate) fn counted(
+        &self,
+        territory: &Territory,
+    ) -> impl Iterator<Item = (&String, &Usage)> + use<'_> {
+        let account = self.accounts.get(&territory.tenant());
+        account.into_iter().flat_map(Account::counted)
     }
 
     pub(super) fn take_enqueued(&mut self) -> Vec<Key> {

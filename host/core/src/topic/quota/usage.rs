@@ -4,19 +4,24 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use crate::kafka::{LiveTopic, config_value};
+use crate::kafka::{LiveTopic, Sizes, config_value};
 use crate::object::{Finding, Reason};
 use crate::tenancy::{Bytes, Dimension, Limit, Mode};
+
+/// How many topics a refusal names.
+pub(crate) const MOST_NAMED: u64 = 5;
 
 /// What one topic, or many, take up.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Usage {
     pub topics: u64,
     pub partitions: u64,
-    /// Of the topics that have a limit on their size.
+    /// Of the topics that have a limit on their size, and of the measured ones.
     pub bytes: u128,
-    /// How many topics have none.
+    /// How many topics are neither.
     pub unlimited: u64,
+    /// How many topics count by their size on disk, as compacted ones do.
+    pub measured: u64,
 }
 
 /// The Kafka topics that may be a tenant's, as they were at one moment.
@@ -48,12 +53,38 @@ impl Usage {
             // Capped far above any quota, so that no sum of topics overflows.
             bytes: (u128::from(limited.unwrap_or(0)).saturating_mul(copies)).min(1 << 80),
             unlimited: limited.is_none().into(),
+            measured: 0,
         }
     }
 
+    /// By its `retention.bytes`, whatever its `cleanup.policy`.
     pub fn of_live(live: &LiveTopic) -> Self {
         let bytes = live.value("retention.bytes");
         Self::of_topic(live.partition_count(), live.replica_count(), bytes)
+    }
+
+    /// A topic as a quota counts it. Where Kafka hides sizes, `retention.bytes` stands in.
+    pub fn counted(name: &str, live: &LiveTopic, sizes: Option<&Sizes>) -> Self {
+        let usage = Self::of_live(live);
+        match sizes.filter(|_| live.is_compacted()) {
+            Some(sizes) => usage.by_size(
+                sizes.of_one_copy(name, live.partition_count()),
+                live.replica_count(),
+            ),
+            None => usage,
+        }
+    }
+
+    /// The same topic, counted by what it holds. While a part of that is out of sight, it counts
+    /// as no less than its `retention.bytes` say.
+    pub(crate) fn by_size(self, (one_copy, is_whole): (u64, bool), replicas: u32) -> Self {
+        let seen = u128::from(one_copy) * u128::from(replicas);
+        Self {
+            bytes: if is_whole { seen } else { seen.max(self.bytes) },
+            unlimited: 0,
+            measured: 1,
+            ..self
+        }
     }
 
     /// The amount in one dimension. Unlimited is above every number.
@@ -68,6 +99,7 @@ impl Usage {
 
     pub fn bytes_text(&self) -> String {
         match u64::try_from(self.amount(Dimension::Bytes)) {
+            Ok(bytes) if self.measured > 0 => Bytes(bytes).rounded(),
             Ok(bytes) => Bytes(bytes).to_string(),
             Err(_) => "unlimited".into(),
         }
@@ -80,6 +112,7 @@ impl Usage {
             partitions: self.partitions - old.partitions + new.partitions,
             bytes: self.bytes - old.bytes + new.bytes,
             unlimited: self.unlimited - old.unlimited + new.unlimited,
+            measured: self.measured - old.measured + new.measured,
         }
     }
 
@@ -90,7 +123,15 @@ impl Usage {
             partitions: self.partitions.max(other.partitions),
             bytes: self.bytes.max(other.bytes),
             unlimited: self.unlimited.max(other.unlimited),
+            measured: self.measured.max(other.measured),
         }
+    }
+}
+
+impl std::iter::Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(topics: I) -> Self {
+        let none = Self::default();
+        topics.fold(none, |sum, one| sum.replacing(none, one))
     }
 }
 
@@ -118,7 +159,11 @@ impl Limit {
 impl Demand {
     /// The limits that count: a tenant that is over one keeps what it has, and may shrink.
     pub(crate) fn growing(&self) -> impl Iterator<Item = &Limit> {
-        let grows = |l: &&Limit| self.after.amount(l.dimension) > self.before.amount(l.dimension);
+        // A new compacted topic holds nothing yet, and nothing will stop it from filling.
+        let is_open_ended = self.before.topics == 0 && self.after.measured > 0;
+        let grows = move |l: &&Limit| {
+            is_open_ended || self.after.amount(l.dimension) > self.before.amount(l.dimension)
+        };
         self.limits.iter().filter(grows)
     }
 
@@ -147,10 +192,20 @@ impl Demand {
             ),
             Dimension::Bytes if total.unlimited > 0 => (
                 BYTES,
+                // The number makes it news when one of them is mended, and their names are added later.
                 format!(
-                    "another topic of this tenant has unlimited retention, which is over the \
-                     quota of {limit}; set retention.bytes on that one"
+                    "unlimited retention is over the quota of {limit}; set retention.bytes on {}",
+                    match total.unlimited {
+                        1 => "the other topic of this tenant that has it".into(),
+                        n @ ..=MOST_NAMED =>
+                            format!("the {n} other topics of this tenant that have it"),
+                        _ => "the other topics of this tenant that have it".into(),
+                    }
                 ),
+            ),
+            Dimension::Bytes if self.after.measured > 0 => (
+                "spec.config.cleanup.policy",
+                no_room("a compacted topic, which counts by its size on disk,".into()),
             ),
             Dimension::Bytes => (
                 BYTES,

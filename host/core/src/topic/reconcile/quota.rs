@@ -1,15 +1,19 @@
 //! The quota step of a reconcile.
 
+use std::sync::Arc;
+
 use super::{Reconciler, Stop, Wait};
 use crate::effects::{Reader, Writer};
-use crate::kafka::LiveTopic;
+use crate::kafka::config_value::only_compacts;
+use crate::kafka::{KafkaError, LiveTopic, Sizes};
 use crate::modules::EffectiveTopic;
 use crate::object::{Finding, Reason, quoted};
 use crate::tenancy::{Dimension, Limit, Mode, Rules};
 use crate::topic::plan::Update;
-use crate::topic::quota::{Decision, Demand, Usage, counts_bytes};
+use crate::topic::quota::{Decision, Demand, MOST_NAMED, Usage, counts_bytes};
 
 const RETENTION_BYTES: &str = "retention.bytes";
+const CLEANUP_POLICY: &str = "cleanup.policy";
 
 impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
     /// Reserves room for a new topic, and says how much.
@@ -18,12 +22,13 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         rules: &Rules,
         effective: &EffectiveTopic,
     ) -> Result<Usage, Stop> {
-        let bytes = effective
-            .config
-            .get(RETENTION_BYTES)
-            .map(|v| v.value.as_str());
+        let value = |key| effective.config.get(key).map(|v| v.value.as_str());
+        let bytes = value(RETENTION_BYTES);
+        let compacts = value(CLEANUP_POLICY).is_some_and(only_compacts);
+        let is_measured = self.sizes(rules, compacts).await?.is_some();
         let unknown = |limit: &Limit| match limit.dimension {
             Dimension::Topics => None,
+            Dimension::Bytes if is_measured => None,
             _ if effective.partitions.is_none() => Some("spec.partitions"),
             Dimension::Bytes if effective.replicas.is_none() => Some("spec.replicas"),
             Dimension::Bytes if bytes.is_none() => Some("spec.config.retention.bytes"),
@@ -49,11 +54,14 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         self.report.findings.extend(doubts);
         // What is unknown counts as the least that it can be.
         let (partitions, replicas) = (effective.partitions, effective.replicas);
-        let after = Usage::of_topic(
+        let mut after = Usage::of_topic(
             partitions.unwrap_or(1),
             replicas.unwrap_or(1),
             bytes.or(Some("0")),
         );
+        if is_measured {
+            after = after.by_size((0, true), 1);
+        }
         let refusals = self
             .reserve(rules, &effective.name, Usage::default(), after)
             .await?;
@@ -74,21 +82,31 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         update: &mut Update,
     ) -> Result<(Usage, Usage), Stop> {
         let (partitions, replicas) = (live.partition_count(), live.replica_count());
-        let before = Usage::of_live(live);
-        let bytes = match update.config.get(RETENTION_BYTES) {
-            Some(_) => effective
-                .config
-                .get(RETENTION_BYTES)
-                .map(|v| v.value.as_str()),
-            None => live.value(RETENTION_BYTES),
+        let value = |key| match update.config.get(key) {
+            Some(_) => effective.config.get(key).map(|v| v.value.as_str()),
+            None => live.value(key),
         };
-        let partitions = update.partitions.unwrap_or(partitions);
-        let after = Usage::of_topic(partitions, update.replicas.unwrap_or(replicas), bytes);
+        let compacts = value(CLEANUP_POLICY).is_some_and(only_compacts);
+        let is_changed = *update != Update::default();
+        let sizes = self
+            .sizes(rules, is_changed && (compacts || live.is_compacted()))
+            .await?;
+        let before = Usage::counted(&effective.name, live, sizes.as_deref());
+        let replicas = update.replicas.unwrap_or(replicas);
+        let total = update.partitions.unwrap_or(partitions);
+        let mut after = Usage::of_topic(total, replicas, value(RETENTION_BYTES));
+        if let Some(sizes) = sizes.filter(|_| compacts) {
+            after = after.by_size(sizes.of_one_copy(&effective.name, partitions), replicas);
+        }
         let refusals = self.reserve(rules, &effective.name, before, after).await?;
         if refusals.is_empty() {
             return Ok((before, after));
         }
         self.report.findings.extend(refusals);
+        // A cleanup policy gives the retention keys their meaning, so neither goes without the other.
+        if update.config.contains_key(CLEANUP_POLICY) {
+            update.config.clear();
+        }
         for field in [
             "spec.partitions",
             "spec.replicas",
@@ -152,6 +170,11 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
                 Ok(Vec::new())
             }
             Decision::Refused(mut findings) => {
+                let unlimited = self.others_without_limit(rules, name);
+                let on_bytes = |f: &&mut Finding| f.refuses() && f.field.ends_with(RETENTION_BYTES);
+                for finding in findings.iter_mut().filter(on_bytes) {
+                    finding.message += &unlimited;
+                }
                 let advice = self.advice_on_trash(rules).unwrap_or_default();
                 let refusals = findings.iter_mut().filter(|finding| finding.refuses());
                 refusals.for_each(|finding| finding.message += &advice);
@@ -161,23 +184,35 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         }
     }
 
+    /// The sizes on disk, if a topic that `compacts` needs them for some quota.
+    async fn sizes(&self, rules: &Rules, compacts: bool) -> Result<Option<Arc<Sizes>>, KafkaError> {
+        match compacts && counts_bytes(self.index.lock().tenancy(), &rules.territory) {
+            true => self.reader.sizes().await,
+            false => Ok(None),
+        }
+    }
+
+    /// Names the tenant's topics that put it over any quota on bytes.
+    fn others_without_limit(&self, rules: &Rules, own: &str) -> String {
+        let namespace = &self.report.topic.metadata.namespace;
+        let named = self.topics(|topics, context| {
+            let counted = topics.quotas.counted(&rules.territory);
+            let unlimited = counted.filter(|(name, usage)| usage.unlimited > 0 && *name != own);
+            let names = unlimited.map(|(name, _)| name);
+            some(names.filter(|name| topics.may_tell(context, namespace, name)))
+        });
+        named.map_or(String::new(), |names| format!(". With no limit: {names}"))
+    }
+
     /// Names the tenant's own topics that take up room from the trash.
     fn advice_on_trash(&self, rules: &Rules) -> Option<String> {
-        const MOST_NAMED: usize = 5;
         let territory = &rules.territory;
-        let names: Vec<_> = self.topics(|topics, context| {
+        let named = self.topics(|topics, context| {
             let own = topics.trash.under(&rules.listed).filter(|entry| {
                 context.tenancy.rules(&entry.origin.namespace).territory == *territory
             });
-            own.take(MOST_NAMED + 1)
-                .map(|entry| quoted(&entry.spec.topic_name))
-                .collect()
-        });
-        let more = if names.len() > MOST_NAMED {
-            " and more"
-        } else {
-            ""
-        };
+            some(own.map(|entry| &entry.spec.topic_name))
+        })?;
         let cure = match rules.deletion.delay.in_force {
             Some(_) => {
                 "A policy sets deletionDelay, so one leaves when it is due, or when the platform \
@@ -188,10 +223,16 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
                      topickeeper/confirm: delete, then delete it"
             }
         };
-        let named = names[..names.len().min(MOST_NAMED)].join(", ");
-        (!names.is_empty())
-            .then(|| format!(". Topics in the trash count too: {named}{more}. {cure}"))
+        Some(format!(". Topics in the trash count too: {named}. {cure}"))
     }
+}
+
+/// The first few names, if there are any.
+fn some<'a>(mut names: impl Iterator<Item = &'a String>) -> Option<String> {
+    let first = names.by_ref().take(MOST_NAMED as usize);
+    let first: Vec<_> = first.map(|name| quoted(name)).collect();
+    let more = names.next().map_or("", |_| " and more");
+    (!first.is_empty()).then(|| first.join(", ") + more)
 }
 
 /// An existing topic is counted already, so only a quota of no topics stops its adoption.
