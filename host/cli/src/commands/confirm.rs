@@ -4,35 +4,22 @@ use std::io::Write;
 
 use anyhow::Context;
 use futures::{StreamExt, stream};
-use topickeeper_core::tenancy::scope::CLUSTER_LABEL;
-use topickeeper_core::topic::{CONFIRM_ANNOTATION, Topic};
+use topickeeper_core::topic::CONFIRM_ANNOTATION;
 use topickeeper_inspect::confirm::confirm;
 use topickeeper_kube::{Client, Releaser};
 use topickeeper_settings::KubeSettings;
-use topickeeper_settings::flags::dns_label;
 use topickeeper_terminal::tell;
 
+use super::chosen::Chosen;
 use crate::exit::Outcome;
 use crate::prompt::agrees;
 use crate::runtime::block_on;
 
 #[derive(clap::Args)]
+#[command(mut_arg("names", |names| names.help("The KafkaTopics to confirm [default: all in the namespace that wait]")))]
 pub struct Args {
-    /// The KafkaTopics to confirm [default: all in the namespace that wait]
-    #[arg(value_name = "NAME")]
-    names: Vec<String>,
-
-    /// Only this namespace [default: the kubeconfig context's]
-    #[arg(short, long, value_parser = dns_label)]
-    namespace: Option<String>,
-
-    /// Confirm in every namespace
-    #[arg(short = 'A', long, conflicts_with_all = ["namespace", "names"])]
-    all_namespaces: bool,
-
-    /// Only resources labelled strimzi.io/cluster=NAME
-    #[arg(long, value_name = "NAME")]
-    cluster: Option<String>,
+    #[command(flatten)]
+    chosen: Chosen,
 
     /// Do not ask
     #[arg(short, long)]
@@ -49,29 +36,22 @@ impl Args {
 
     async fn confirm(&self) -> anyhow::Result<Outcome> {
         let client = Client::connect(&self.kube).await?;
-        let namespace = self
-            .namespace
-            .as_deref()
-            .unwrap_or(client.default_namespace());
-        let listed = Releaser::list(&client, (!self.all_namespaces).then_some(namespace)).await?;
+        let namespace = self.chosen.namespace(&client);
+        let place = namespace.unwrap_or("any namespace");
+        let listed = Releaser::list(&client, namespace).await?;
         let listed = listed.context("this cluster serves no KafkaTopics; check --context")?;
         let mut chosen: Vec<_> = listed
             .topics
             .iter()
-            .filter(|topic| self.wants(topic))
+            .filter(|topic| self.chosen.includes(&topic.metadata))
             .collect();
         let is_there = |name: &&String| chosen.iter().any(|topic| topic.metadata.name == **name);
-        if let Some(name) = self.names.iter().find(|name| !is_there(name)) {
-            tell!("error: found no KafkaTopic {name:?} in {namespace}; nothing is confirmed");
+        if let Some(name) = self.chosen.names.iter().find(|name| !is_there(name)) {
+            tell!("error: found no KafkaTopic {name:?} in {place}; nothing is confirmed");
             return Ok(Outcome::Findings);
         }
         chosen.retain(|topic| !topic.unconfirmed().is_empty());
         if chosen.is_empty() {
-            let place = if self.all_namespaces {
-                "any namespace"
-            } else {
-                namespace
-            };
             tell!("nothing in {place} waits to be confirmed");
             return Ok(Outcome::Clean);
         }
@@ -102,11 +82,5 @@ impl Args {
             }
         }
         Ok(outcome)
-    }
-
-    fn wants(&self, topic: &Topic) -> bool {
-        let cluster = topic.metadata.labels.get(CLUSTER_LABEL);
-        (self.names.is_empty() || self.names.contains(&topic.metadata.name))
-            && (self.cluster.is_none() || cluster == self.cluster.as_ref())
     }
 }

@@ -1,6 +1,7 @@
 //! The commands, a module each.
 
 mod check;
+mod chosen;
 mod completions;
 mod confirm;
 pub mod convert;

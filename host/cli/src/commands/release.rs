@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Context;
 use futures::{StreamExt, stream};
 use topickeeper_core::object::Metadata;
-use topickeeper_core::tenancy::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL};
+use topickeeper_core::tenancy::scope::CLUSTER_NAMESPACE_LABEL;
 use topickeeper_core::topic::{DeletedTopic, Topic};
 use topickeeper_inspect::one_line;
 use topickeeper_inspect::trash::find_entries;
@@ -14,27 +14,16 @@ use topickeeper_settings::KubeSettings;
 use topickeeper_settings::flags::dns_label;
 use topickeeper_terminal::tell;
 
+use super::chosen::Chosen;
 use crate::exit::Outcome;
 use crate::output::say;
 use crate::runtime::block_on;
 
 #[derive(clap::Args)]
+#[command(mut_arg("names", |names| names.help("The KafkaTopics to release, deleted ones too [default: all in the namespace]")))]
 pub struct Args {
-    /// The KafkaTopics to release, deleted ones too [default: all in the namespace]
-    #[arg(value_name = "NAME")]
-    names: Vec<String>,
-
-    /// Only this namespace [default: the kubeconfig context's]
-    #[arg(short, long, value_parser = dns_label)]
-    namespace: Option<String>,
-
-    /// Release in every namespace
-    #[arg(short = 'A', long, conflicts_with_all = ["namespace", "names"])]
-    all_namespaces: bool,
-
-    /// Only resources labelled strimzi.io/cluster=NAME
-    #[arg(long, value_name = "NAME")]
-    cluster: Option<String>,
+    #[command(flatten)]
+    chosen: Chosen,
 
     /// Leave resources whose label strimzi.io/cluster-namespace names another namespace
     #[arg(long, value_name = "NAME")]
@@ -61,9 +50,7 @@ impl Args {
 
     async fn release(&self) -> anyhow::Result<Outcome> {
         let client = Client::connect(&self.kube).await?;
-        let namespace = self.namespace.as_deref();
-        let namespace =
-            (!self.all_namespaces).then(|| namespace.unwrap_or(client.default_namespace()));
+        let namespace = self.chosen.namespace(&client);
         let place = namespace.unwrap_or("any namespace");
         let releaser = Releaser::list(&client, namespace).await?;
         let releaser = releaser.context("this cluster serves no KafkaTopics; check --context")?;
@@ -89,7 +76,7 @@ impl Args {
 
         let (mut lines, mut errors) = (Vec::new(), Vec::new());
         let entries = || cancelled.iter().map(|(entry, _)| entry);
-        for name in &self.names {
+        for name in &self.chosen.names {
             let mut known = chosen()
                 .map(|t| &t.metadata)
                 .chain(entries().map(|e| &e.origin));
@@ -157,7 +144,7 @@ impl Args {
         }
         say("error", &errors);
         if released.is_empty() && cancelled.is_empty() {
-            match self.names[..] {
+            match self.chosen.names[..] {
                 [] => tell!("no KafkaTopic in {place} has our finalizer"),
                 _ if errors.is_empty() => tell!("none of those has our finalizer"),
                 _ => {}
@@ -195,11 +182,9 @@ impl Args {
     }
 
     fn wants(&self, resource: &Metadata) -> bool {
-        let label = |key| resource.labels.get(key);
-        let elsewhere = label(CLUSTER_NAMESPACE_LABEL).zip(self.cluster_namespace.as_ref());
-        (self.names.is_empty() || self.names.contains(&resource.name))
-            && (self.cluster.is_none() || label(CLUSTER_LABEL) == self.cluster.as_ref())
-            && elsewhere.is_none_or(|(named, ours)| named == ours)
+        let named = resource.labels.get(CLUSTER_NAMESPACE_LABEL);
+        let elsewhere = named.zip(self.cluster_namespace.as_ref());
+        self.chosen.includes(resource) && elsewhere.is_none_or(|(named, ours)| named == ours)
     }
 }
 
