@@ -25,6 +25,17 @@ const table = (entries) => Object.setPrototypeOf(Object.fromEntries(entries), nu
 const lower = (findings) => findings.map((finding) => ({ ...finding, extra: [] }));
 
 /**
+ * An exception with the place that it came from. A frame reads `at review (/policy.js:12:5)`.
+ * @param {unknown} error
+ */
+function explain(error) {
+  const stack = error instanceof Error ? (error.stack ?? "") : "";
+  const places = [...stack.matchAll(/^\s*at (?:.*?\()?\/?([^()\n]+:\d+):\d+\)?$/gm)].map((frame) => frame[1]);
+  const place = places.find((file) => !file?.startsWith("sdk/"));
+  return place ? `${error} (${place})` : String(error);
+}
+
+/**
  * Runs `call` on the request. The bindings turn a thrown string into the WIT's `err`.
  * @template T
  * @param {WireRequest} request
@@ -43,7 +54,7 @@ function answer({ settings, topic, prefix, offline }, call) {
   try {
     return call(JSON.parse(settings), { topic: lifted, prefix, offline });
   } catch (error) {
-    throw String(error);
+    throw explain(error);
   }
 }
 
@@ -53,7 +64,7 @@ export const policy = {
     try {
       return rules.checkSettings?.(JSON.parse(settings)) ?? [];
     } catch (error) {
-      return [String(error)];
+      return [explain(error)];
     }
   },
 

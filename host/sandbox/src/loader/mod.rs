@@ -2,6 +2,7 @@
 
 mod compiled;
 mod credentials;
+pub mod gzip;
 pub mod oci;
 
 use std::path::{Path, PathBuf};
@@ -81,6 +82,7 @@ impl ModuleLoader {
         let (sandbox, compiled) = (self.sandbox.clone(), self.compiled.clone());
         let pin = sha256.map(String::from);
         blocking(move || {
+            let bytes = gzip::unpacked(bytes)?;
             let actual = digest(&bytes);
             verify(&actual, pin.as_deref())?;
             Ok(compiled.get_or_compile(actual, || sandbox.load_policy(&bytes))?)
@@ -122,7 +124,7 @@ impl ModuleLoader {
             .with_context(|| format!("cannot be read from {place}"))?
             .with_context(|| format!("cannot be read, because {place} does not exist"))?;
         match entries.remove(key) {
-            Some(bytes) => Ok(bytes),
+            Some(bytes) => unpacked(bytes).await,
             None => bail!("cannot be read, because {place} has no binaryData key {key}"),
         }
     }
@@ -147,7 +149,8 @@ impl ModuleLoader {
                 .pull(&credentials::find(artifact.registry(), secrets).await?)
                 .await
         };
-        let (bytes, verdict) = verified(pull.await.context("cannot be pulled")?, sha256).await?;
+        let pulled = unpacked(pull.await.context("cannot be pulled")?).await?;
+        let (bytes, verdict) = verified(pulled, sha256).await?;
         verdict?;
         let Some(file) = cached else { return Ok(bytes) };
         let keep = move || {
@@ -174,7 +177,7 @@ impl ModuleLoader {
     }
 }
 
-/// Reads a module from any path, up to the size limit.
+/// Reads a module from any path and unpacks it, up to the size limit.
 pub async fn read_file(path: &Path) -> Result<Vec<u8>> {
     let read = async {
         let metadata = tokio::fs::metadata(path).await?;
@@ -187,8 +190,17 @@ pub async fn read_file(path: &Path) -> Result<Vec<u8>> {
             .await?;
         Ok(bytes)
     };
-    read.await
-        .with_context(|| format!("cannot be read from {}", path.display()))
+    let place = path.display();
+    let bytes = read
+        .await
+        .with_context(|| format!("cannot be read from {place}"))?;
+    unpacked(bytes)
+        .await
+        .map_err(|error| anyhow::anyhow!("in {place} {error:#}"))
+}
+
+async fn unpacked(bytes: Vec<u8>) -> Result<Vec<u8>> {
+    spawn_blocking(|| gzip::unpacked(bytes)).await?
 }
 
 fn too_large() -> String {

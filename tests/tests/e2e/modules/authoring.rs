@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use topickeeper_tests::*;
 
-use super::{built, govern, keep_for_playground};
+use super::{built, config_map, govern, keep_for_playground};
 use crate::common::with_tools;
 use topickeeper_tests::pki::file;
 
@@ -33,14 +33,22 @@ fn a_javascript_policy_builds_and_passes_its_cases() {
         .stdout_has("5 passed, 0 failed");
     run("npm test").ok().stdout_has("pass 1");
     keep_for_playground(&project, "js");
+    run("gzip -k policy.wasm && topickeeper policy inspect policy.wasm.gz")
+        .ok()
+        .stdout_has("fits in a ConfigMap when gzipped");
+    let packed = std::fs::read(project.join("policy.wasm.gz")).unwrap();
+    Rig::new().home.apply(config_map("naming", &packed));
 
     // An edit is built without being asked for, and an exception is reported with its text.
     let source = std::fs::read_to_string(project.join("policy.js")).unwrap();
     let defaults = "export function configDefaults() { console.log('größe', {a: 1}); throw new Error('no luck'); }";
+    let line = source.lines().count() + 1;
     std::fs::write(project.join("policy.js"), source + defaults).unwrap();
     run("topickeeper policy test")
         .exits(1)
-        .stdout_has("+ error: the module returned an error: Error: no luck")
+        .stdout_has(&format!(
+            "+ error: the module returned an error: Error: no luck (policy.js:{line})"
+        ))
         .stdout_has(r#"log: größe {"a":1}"#);
 }
 

@@ -1,6 +1,7 @@
 //! Policy modules of a platform team's own: written, shipped, loaded and kept in their place.
 
 mod authoring;
+mod gzipped;
 mod oci;
 pub mod registry;
 mod sources;

@@ -3,6 +3,7 @@
 use anyhow::{Result, anyhow};
 use serde_json::json;
 use topickeeper_authoring::Module;
+use topickeeper_sandbox::loader::gzip;
 use topickeeper_sandbox::{Outline, clean, digest};
 use topickeeper_settings::ModuleSettings;
 
@@ -42,15 +43,17 @@ pub fn run(args: &Args) -> Result<Outcome> {
         "loads": loaded.is_ok(),
     });
     let fits = if bytes < CONFIG_MAP_BYTES {
-        "fits in"
+        "fits in a ConfigMap"
+    } else if gzip::packs_into(&module.bytes, CONFIG_MAP_BYTES) {
+        "fits in a ConfigMap when gzipped"
     } else {
-        "too large for"
+        "too large for a ConfigMap"
     };
     args.output.print(&report, || {
         [
             format!("Interface  {}\n", column(&outline.exports)),
             format!("SHA-256    {sha256}\n"),
-            format!("Size       {} ({fits} a ConfigMap)\n", size(bytes)),
+            format!("Size       {} ({fits})\n", size(bytes)),
             format!("Imports    {}\n", column(&outline.imports)),
         ]
         .concat()
