@@ -39,7 +39,7 @@ impl TryFrom<Value> for Scalar {
 impl Scalar {
     /// This as a bound on the config `key`.
     pub fn amount(&self, key: &str) -> Result<f64> {
-        let amount = of_config(key, &self.0).or_else(|| Some(self.with_unit(key)? as f64));
+        let amount = of_config(key, &self.0).or_else(|| Some(with_unit(key, &self.0)? as f64));
         amount.ok_or_else(|| {
             let units: Vec<&str> = units(key).iter().map(|(unit, _)| *unit).collect();
             let or_units = match units.is_empty() {
@@ -52,20 +52,27 @@ impl Scalar {
 
     /// Kafka knows no units, so the plain number comes first.
     pub fn describe(&self, key: &str) -> String {
-        match self.with_unit(key) {
+        match with_unit(key, &self.0) {
             Some(plain) => format!("{plain} ({})", self.0),
             None => self.0.clone(),
         }
     }
+}
 
-    fn with_unit(&self, key: &str) -> Option<u64> {
-        (units(key).iter()).find_map(|(unit, size)| {
-            self.0
-                .strip_suffix(unit)?
-                .parse::<u64>()
-                .ok()?
-                .checked_mul(*size)
-        })
+/// The plain number that text such as `7d` stands for.
+pub fn with_unit(key: &str, text: &str) -> Option<u64> {
+    (units(key).iter()).find_map(|(unit, size)| {
+        let count: u64 = text.strip_suffix(unit)?.parse().ok()?;
+        count.checked_mul(*size)
+    })
+}
+
+/// Completes "a plain number".
+pub fn noun(key: &str) -> &'static str {
+    match key.rsplit('.').next() {
+        Some("ms") => " of milliseconds",
+        Some("bytes") => " of bytes",
+        _ => "",
     }
 }
 

@@ -70,8 +70,10 @@ impl Policy for ConfigBounds {
                     Origin::Defaulted | Origin::Platform => ", by a policy's default",
                     Origin::Broker => ", by the broker's default",
                 };
+                let advice = bounds.advice_on_unit(key, value)?;
+                let advice = advice.unwrap_or_else(|| format!("; {}", remedy()));
                 let value = if value.is_empty() { "empty" } else { value };
-                let message = format!("{key} is {value}{meaning}{source}; {}", remedy());
+                let message = format!("{key} is {value}{meaning}{source}{advice}");
                 findings.push(Finding::refuse(rule, field::config(key), message));
             }
         }
@@ -117,6 +119,20 @@ impl Bounds {
         };
         // A list, such as `compact,delete`, passes when each of its items does.
         Ok(is_allowed(value) || value.split(',').all(is_allowed))
+    }
+
+    /// For a value that is no number. The bounds take units, so people expect Kafka to.
+    fn advice_on_unit(&self, key: &str, value: &str) -> Result<Option<String>> {
+        if self.allowed.is_some() || amount::of_config(key, value).is_some() {
+            return Ok(None);
+        }
+        let bounds = self.describe(key);
+        let fault = format!(", and Kafka takes only a plain number{}", amount::noun(key));
+        let plain = amount::with_unit(key, value).map(|plain| plain.to_string());
+        Ok(Some(match plain {
+            Some(plain) if self.admit(key, &plain)? => format!("{fault}; write {plain}"),
+            _ => format!("{fault}; write one that is {bounds}"),
+        }))
     }
 
     /// What would pass.
