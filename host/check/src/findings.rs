@@ -88,8 +88,8 @@ pub(crate) fn of_policies(
                 .iter()
                 .map(|name| format!("spec.{name}"))
                 .collect();
-            let warnings = policy
-                .warnings()
+            let warnings = tenancy
+                .policy_warnings(policy)
                 .into_iter()
                 .filter(|problem| !unknown.contains(&problem.field));
             remarks

@@ -45,6 +45,11 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         "import -n team-a > topics.yaml",
         "import 'team-a.orders-*' --include-streams | kubectl apply -f -",
     ]),
+    ("move", &[
+        "move clickstream 'dbserver1.*' --to search  # prints what to commit, and in which order",
+        "move 'payments.refunds.*' --to refunds --apply",
+        "move clickstream --to search --exception older-than-the-rules --apply --yes",
+    ]),
     ("doctor", &[
         "doctor",
         "doctor --operator ops/large -n team-a  # one of several operators, one namespace",

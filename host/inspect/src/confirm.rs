@@ -11,11 +11,23 @@ pub async fn confirm(
     collection: Collection,
     listed: &Topic,
 ) -> anyhow::Result<()> {
-    let (items, mut topic) = (listed.unconfirmed(), listed.clone());
+    let items = listed.unconfirmed();
+    let value = |topic: &Topic| vec![(CONFIRM_ANNOTATION, Some(topic.confirmation_with(&items)))];
+    annotate(client, collection, listed, value).await
+}
+
+/// Annotates a resource, unless its spec has been edited since it was listed.
+pub(crate) async fn annotate(
+    client: &Client,
+    collection: Collection,
+    listed: &Topic,
+    annotations: impl Fn(&Topic) -> Vec<(&'static str, Option<String>)>,
+) -> anyhow::Result<()> {
+    let mut topic = listed.clone();
     for _ in 0..10 {
         let patch = MetadataPatch {
             finalizers: None,
-            annotations: vec![(CONFIRM_ANNOTATION, Some(topic.confirmation_with(&items)))],
+            annotations: annotations(&topic),
         };
         match metadata_patch(&topic.metadata, &patch)
             .send(client, collection, &topic)

@@ -1,7 +1,7 @@
-//! Standing in for the operator: `plan`, `topics`, `import`, `doctor`, `confirm` and `trash`.
+//! Standing in for the operator: `plan`, `topics`, `import`, `move`, `doctor`, `confirm` and `trash`.
 //!
 //! Nothing here holds a rule. Every verdict comes of the operator's own reconciles, run dry. Only
-//! `confirm` and `trash` write, and only to Kubernetes.
+//! `confirm`, `trash` and `move` write, and only to Kubernetes.
 
 #![warn(unreachable_pub)]
 
@@ -12,9 +12,12 @@ pub mod evaluator;
 pub mod import;
 pub mod inventory;
 pub mod kafka;
+pub mod moving;
 mod operator;
+mod patience;
 pub mod plan;
 pub mod resources;
+mod territories;
 mod text;
 pub mod trash;
 mod view;

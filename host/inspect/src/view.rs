@@ -90,6 +90,16 @@ impl<'a> View<'a> {
         })
     }
 
+    /// For a command that has nothing to say of assumed topics.
+    pub(crate) fn needs_kafka(&self, command: &str) -> anyhow::Result<()> {
+        match &self.outage {
+            None => Ok(()),
+            Some(outage) => anyhow::bail!(
+                "{outage}; {command} needs it, so give --bootstrap-servers with an address that works here, or run this in the operator's pod"
+            ),
+        }
+    }
+
     pub(crate) fn shows(&self, namespace: &str) -> bool {
         self.focus.is_none_or(|focus| focus == namespace)
     }

@@ -39,6 +39,8 @@ pub enum Command {
     Topics(Box<inspect::topics::Args>),
     /// Write KafkaTopics for the topics that no resource owns
     Import(Box<inspect::import::Args>),
+    /// Give existing topics to a namespace, with no change in Kafka
+    Move(Box<inspect::moving::Args>),
     /// Find what is wrong with an installation, and how to mend it
     Doctor(Box<inspect::doctor::Args>),
     /// Write, build, test and publish a policy module
@@ -75,6 +77,7 @@ impl Command {
             Self::Plan(args) => inspect::plan::run(&args),
             Self::Topics(args) => inspect::topics::run(&args),
             Self::Import(args) => inspect::import::run(&args),
+            Self::Move(args) => inspect::moving::run(&args),
             Self::Doctor(args) => inspect::doctor::run(&args),
             Self::Completions(args) => completions::run(&args),
             Self::Policy(command) => command.run(),

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::Index;
 use crate::kafka::NamePrefixes;
-use crate::object::{Condition, Key, Reason, join, stamp};
+use crate::object::{Condition, Key, Problem, Reason, join, stamp};
 use crate::tenancy::{Dimension, Fault, Limit, Policy, PolicyStatus, TenantUsage, Territory};
 use crate::topic::{Usage, counts_bytes};
 
@@ -70,7 +70,7 @@ impl Index {
             {
                 continue;
             }
-            let mut conditions = conditions(policy, faults);
+            let mut conditions = conditions(faults, &self.tenancy.policy_warnings(policy));
             stamp(&mut conditions, &policy.status.conditions, now);
             let governed = tenants.iter().filter(|(_, t)| t.policies.contains(&key));
             let usage = governed.filter_map(|(prefix, t)| tenant_usage(prefix, t, policy));
@@ -113,7 +113,7 @@ fn tenant_usage(prefix: &str, tenant: &TenantQuota, policy: &Policy) -> Option<T
     })
 }
 
-fn conditions(policy: &Policy, faults: &[Fault]) -> Vec<Condition> {
+fn conditions(faults: &[Fault], warnings: &[Problem]) -> Vec<Condition> {
     let mut conditions = if faults.is_empty() {
         vec![Condition::new("Ready", "", "")]
     } else {
@@ -121,10 +121,9 @@ fn conditions(policy: &Policy, faults: &[Fault]) -> Vec<Condition> {
         let stalled = faults.iter().any(|fault| !fault.transient);
         Condition::failure(Reason::PolicyError, &join(&problems), stalled)
     };
-    let warnings = policy.warnings();
     if !warnings.is_empty() {
         let reason = Reason::PolicyError.as_str();
-        conditions.push(Condition::new("Warning", reason, join(&warnings)));
+        conditions.push(Condition::new("Warning", reason, join(warnings)));
     }
     conditions
 }

@@ -122,7 +122,7 @@ pub fn fold(name: &str) -> String {
     name.replace('.', "_")
 }
 
-pub(crate) fn starts_with_folded(name: &str, prefix: &str) -> bool {
+pub fn starts_with_folded(name: &str, prefix: &str) -> bool {
     let fold = |byte: u8| if byte == b'.' { b'_' } else { byte };
     name.len() >= prefix.len()
         && (name.bytes().zip(prefix.bytes())).all(|(a, b)| fold(a) == fold(b))

@@ -1,10 +1,12 @@
 //! Policy modules: the contract with them, where they come from, and which are loaded.
 
+mod builtin_rules;
 mod contract;
 mod fuel;
 mod registry;
 pub mod source;
 
+pub use self::builtin_rules::BUILTIN_RULES;
 pub use self::contract::{
     ConfigValue, EffectiveTopic, LiveView, ModuleError, ModuleFinding, Naming, Origin,
     PolicyModule, Request, STANDARD, TopicView,

@@ -17,7 +17,7 @@ impl Exceptions {
         Self(policies.flat_map(of_policy).collect())
     }
 
-    fn find(&self, topic: &str, rule: &str) -> Option<&(Exception, Key)> {
+    pub(super) fn find(&self, topic: &str, rule: &str) -> Option<&(Exception, Key)> {
         self.0.iter().find(|(exception, _)| {
             let mut patterns = exception
                 .topics

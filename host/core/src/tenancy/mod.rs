@@ -2,6 +2,7 @@
 
 mod deletion;
 mod exceptions;
+mod idle_exceptions;
 mod narrowing;
 mod owned;
 mod platform;

@@ -6,8 +6,8 @@ use serde_json::{Map, Value, json};
 
 use super::platform::{Matches, Won, disagreements};
 use super::{
-    DeletionRules, Dimension, Exceptions, Limit, Mode, Policy, Statements, Territories, Territory,
-    narrowing,
+    Delay, Deletion, DeletionRules, Dimension, Exceptions, Limit, Mode, Policy, Statements,
+    Territories, Territory, narrowing,
 };
 use crate::kafka::{NamePrefixes, config_value};
 use crate::modules::{ModuleSpec, Origin};
@@ -182,6 +182,18 @@ impl Rules {
                 && !own.iter().any(forbids_shorter),
             faults,
         }
+    }
+
+    /// Why a rule only warns about a topic, if a policy makes that exception.
+    pub fn excuse_for(&self, topic: &str, rule: &str) -> Option<&str> {
+        Some(&self.exceptions.find(topic, rule)?.0.reason)
+    }
+
+    /// What deleting a resource does to its topic, and after how long. Greater is safer.
+    pub fn protection(&self) -> (Deletion, Delay) {
+        let delay = self.deletion.delay.in_force.as_ref();
+        let delay = delay.map_or(Delay::DEFAULT, |(delay, _)| *delay);
+        (self.deletion.choice.value(), delay)
     }
 
     /// True for home with no policy, where everything is as under Strimzi.

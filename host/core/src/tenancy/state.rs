@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use super::rules::MOST_OWN_POLICIES;
 use super::scope::{Scope, Selection};
-use super::{Fault, ModuleEntry, ModuleStatus, Platform, Policy, Rules, Territories};
+use super::{
+    Fault, ModuleEntry, ModuleStatus, Platform, Policy, Rules, Territories, idle_exceptions,
+};
 use crate::modules::{LoadFailure, LoadedModule, ModuleSource, ModuleSpec, PolicyModule, Registry};
 use crate::object::{Key, Problem};
 use crate::store::{Store, Watch};
@@ -138,6 +140,11 @@ impl Tenancy {
             }
         }
         faults
+    }
+
+    /// What a policy's author should know, though the policy is in force.
+    pub fn policy_warnings(&self, policy: &Policy) -> Vec<Problem> {
+        [policy.warnings(), idle_exceptions::of(self, policy)].concat()
     }
 
     pub(crate) fn module_statuses(&self, policy: &Policy) -> Vec<ModuleStatus> {

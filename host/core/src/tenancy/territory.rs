@@ -234,6 +234,11 @@ impl Territories {
         rivals.filter(|(p, _)| outranks(p)).map(|(_, t)| t).max()
     }
 
+    /// True when a name starts with a prefix that is reserved against the namespace.
+    pub fn is_reserved(&self, namespace: &str, name: &str) -> bool {
+        self.reserved_over(namespace, name, 0).is_some()
+    }
+
     /// The reserved prefix, longer than `beyond`, that keeps a name from a namespace. Among the
     /// policies that match the namespace the most specific list counts, and those of all others too.
     pub(crate) fn reserved_over(&self, namespace: &str, name: &str, beyond: usize) -> Option<&str> {

@@ -22,6 +22,7 @@ mod topics;
 mod trash;
 
 pub use self::confirmation::{CONFIRM_ANNOTATION, CONFIRM_DELETE};
+pub use self::naming::may_adopt;
 pub use self::options::Options;
 pub use self::plan::{Alterable, Change, Risk, risk};
 pub(crate) use self::quota::counts_bytes;

@@ -136,6 +136,11 @@ pub(crate) fn check(
     }
 }
 
+/// True when the name is no bar to the namespace's adopting an existing topic.
+pub fn may_adopt(territories: &Territories, namespace: &str, name: &str) -> bool {
+    check(territories, namespace, name, true).is_ok()
+}
+
 /// True when a platform policy has given a pinned name to another tenant.
 pub(crate) fn is_frozen(territories: &Territories, namespace: &str, name: &str) -> bool {
     let territory = territories.of(namespace);

@@ -114,6 +114,25 @@ fn an_exception_lifts_only_its_rules_for_only_its_topics_and_never_ownership() {
 }
 
 #[test]
+fn an_exception_that_can_lift_nothing_gets_a_warning() {
+    scene(
+        "policy home/limits {namespaces: ['a*'], quota: {topics: 9}, modules: [{name: m, source: 'builtin:config-bounds'}]}
+         policy home/custom {namespaces: [c], modules: [{name: m, source: 'file:own.wasm'}]}
+         policy a/own {maxReplicas: 3}
+         policy home/fine {namespaces: [a], exceptions: [{topics: [x], rules: [config-values, quota-topics, max-replicas, max-partitions], reason: r}]}
+         policy home/typo {namespaces: [a], exceptions: [{topics: [x], rules: [config-bounds, config-bound], reason: r}]}
+         policy home/elsewhere {namespaces: [b], exceptions: [{topics: [x], rules: [config-bounds], reason: r}]}
+         policy home/unknown {namespaces: [c], exceptions: [{topics: [x], rules: [anything], reason: r}]}
+         policy home/never {namespaces: [c], exceptions: [{topics: [x], rules: [territory], reason: r}]}
+         warned home/fine -
+         warned home/typo has the rule \"config-bound\"
+         warned home/elsewhere their rules are max-partitions
+         warned home/unknown -
+         warned home/never no exception lifts the rule territory",
+    );
+}
+
+#[test]
 fn an_audited_default_changes_no_running_topic() {
     scene(
         "policy home/a {namespaces: [a], mode: Audit, defaults: {k: 1, retention.ms: 5}}

@@ -21,6 +21,7 @@ use topickeeper_core::topic::{Binding, Change, Options, Report, State, Topic};
 /// - `topic NS/NAME {SPEC} => VERDICT`
 /// - `trash NS/NAME TOPIC`, the entry that a resource left for its topic
 /// - `invalid NS/NAME TEXT`, a policy that must be invalid for this cause
+/// - `warned NS/NAME TEXT`, a policy with this warning, or with `-` for none
 ///
 /// A spec may also hold `pin`, `id`, `hint`, `confirm`, `managed`, `deleted` and `unlabelled`.
 /// With the word `followed` anywhere, the run goes on past deletions.
@@ -29,6 +30,7 @@ use topickeeper_core::topic::{Binding, Change, Options, Report, State, Topic};
 pub fn scene(text: &str) {
     let (mut topics, mut policies, mut verdicts, mut invalid) = (vec![], vec![], vec![], vec![]);
     let mut trash = Vec::new();
+    let mut warned = Vec::new();
     let mut kafka = Snapshot {
         defaults: support::broker(),
         ..Snapshot::default()
@@ -70,6 +72,7 @@ pub fn scene(text: &str) {
                 let entry = json!({"metadata": {"namespace": "home", "name": rest}, "spec": spec});
                 trash.push(Object::from_json(Kind::DeletedTopic, &entry).unwrap());
             }
+            "warned" => warned.push((key, rest)),
             "invalid" => invalid.push((key, rest)),
             _ => panic!("{line}"),
         }
@@ -115,6 +118,18 @@ pub fn scene(text: &str) {
     });
     assert_eq!(found.collect::<Vec<_>>(), verdicts);
 
+    for (key, text) in warned {
+        let index = dry_run.index();
+        let policy = index
+            .tenancy()
+            .policies()
+            .find(|p| p.key().to_string() == key);
+        match &index.tenancy().policy_warnings(policy.unwrap())[..] {
+            [] => assert_eq!(text, "-", "{key}"),
+            [one] if text != "-" && one.message.contains(text) => {}
+            warnings => panic!("{key}: {warnings:?}"),
+        }
+    }
     let faults = dry_run.index().tenancy().policy_faults();
     assert_eq!(faults.len(), invalid.len(), "{faults:#?}");
     for ((policy, faults), (key, cause)) in faults.iter().zip(invalid) {

@@ -4,6 +4,7 @@ mod crds;
 mod diagnosis;
 mod installation;
 mod kafka;
+mod overlap;
 mod policies;
 mod rbac;
 mod resources;
@@ -127,6 +128,7 @@ impl Examination<'_> {
         resources::labels(self, view);
         resources::strays(self, view);
         resources::other_operators(self, view);
+        overlap::examine(self, view).await;
         resources::finalizers(self, view, locked_out).await;
         trash::examine(self, view);
         kafka::acls(self, view, access, &namespaces).await;

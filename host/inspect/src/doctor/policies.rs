@@ -58,7 +58,7 @@ pub(super) fn examine(exam: &mut Examination<'_>, view: &View<'_>) {
             ),
             _ => {}
         }
-        for warning in policy.warnings() {
+        for warning in index.tenancy().policy_warnings(policy) {
             exam.found(
                 Check::Policies,
                 Level::Warning,

@@ -7,6 +7,7 @@ use topickeeper_core::tenancy::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, N
 use topickeeper_core::topic::Topic;
 use topickeeper_kube::json::{items, text};
 use topickeeper_terminal::count;
+use wildmatch::WildMatch;
 
 use super::{Check, Examination, Level};
 use crate::operator::Deployed;
@@ -221,10 +222,12 @@ pub(super) async fn finalizers(
                 || (topic.is_deleting() && topic.status.condition("DeletionPending").is_none()))
     };
     let all = view.resources.topics.values().chain(&unwatched);
-    let abandoned: Vec<_> = all
-        .filter(|topic| topic.has_finalizer() && view.shows(&topic.metadata.namespace))
+    let shown = all.filter(|topic| view.shows(&topic.metadata.namespace));
+    let (of_home, mut abandoned): (Vec<_>, Vec<_>) = shown
         .filter(is_abandoned)
-        .collect();
+        .partition(|topic| topic.metadata.namespace == scope.home && !scope.watches(&scope.home));
+    unwatched_home(exam, &of_home);
+    abandoned.retain(|topic| topic.has_finalizer());
     for (deleting, level, effect) in [
         (true, Level::Error, "stuck in deletion"),
         (false, Level::Warning, "that would hang if deleted"),
@@ -248,4 +251,35 @@ pub(super) async fn finalizers(
             );
         }
     }
+}
+
+/// Whoever names a namespace as home wants its resources looked after, and not released.
+fn unwatched_home(exam: &mut Examination<'_>, topics: &[&Topic]) {
+    if topics.is_empty() {
+        return;
+    }
+    let (scope, selection) = (&exam.operator.scope, &exam.operator.settings.selection);
+    let home = &scope.home;
+    let fix = match &scope.watch {
+        Namespaces::Only(_) => exam.setting("watch", &format!("{},{home}", scope.watch)),
+        Namespaces::All => {
+            let mut globs = selection.exclude_namespaces.clone();
+            globs.retain(|glob| !WildMatch::new(glob.trim()).matches(home));
+            exam.setting("exclude-namespaces", &globs.join(","))
+        }
+    };
+    let names: Vec<_> = topics.iter().map(|topic| &topic.metadata.name).collect();
+    let message = format!(
+        "home, {home}, is not watched, so no operator in sight reconciles {} there: {}",
+        count(names.len(), "KafkaTopic"),
+        some(&names)
+    );
+    let level = match topics
+        .iter()
+        .any(|topic| topic.is_deleting() && topic.has_finalizer())
+    {
+        true => Level::Error,
+        false => Level::Warning,
+    };
+    exam.found(Check::Installation, level, message, fix);
 }

@@ -225,8 +225,10 @@ impl Plan {
         for policy in index.tenancy().policies() {
             let key = policy.key();
             let in_files = overlay.is_some_and(|overlay| overlay.policies.contains(&key));
-            let (mut faults, mut warnings) =
-                (faults.remove(&key).unwrap_or_default(), policy.warnings());
+            let (mut faults, mut warnings) = (
+                faults.remove(&key).unwrap_or_default(),
+                index.tenancy().policy_warnings(policy),
+            );
             if !in_files && view.focus.is_some() && !governing.contains(&key) {
                 continue;
             }

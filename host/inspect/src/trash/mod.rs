@@ -6,8 +6,6 @@ mod release;
 mod restore;
 mod sight;
 
-use std::time::{Duration, Instant};
-
 use anyhow::{Context, bail};
 use topickeeper_core::tenancy::scope::Selection;
 use topickeeper_core::topic::DeletedTopic;
@@ -19,9 +17,8 @@ pub(crate) use self::listing::due_text;
 pub use self::release::find_entries;
 pub(crate) use self::sight::Sight;
 use crate::operator::Operator;
+use crate::patience::Patience;
 use crate::text::some;
-
-const POLL: Duration = Duration::from_millis(200);
 
 /// What became of each entry. An error says why it is not as was asked.
 pub type Results<'a> = Vec<(&'a DeletedTopic, anyhow::Result<()>)>;
@@ -106,33 +103,4 @@ async fn list(operator: &Operator) -> anyhow::Result<Vec<DeletedTopic>> {
         "this cluster has no trash, so deletions wait behind their finalizers; \
          `topickeeper install --crds-only` adds its CRD",
     )
-}
-
-/// Waits for as long as the operator makes progress.
-struct Patience {
-    limit: Duration,
-    since: Instant,
-    left: usize,
-}
-
-impl Patience {
-    fn new(limit: Duration) -> Self {
-        Self {
-            limit,
-            since: Instant::now(),
-            left: usize::MAX,
-        }
-    }
-
-    /// Pauses, unless nothing is left to wait for or the wait is over.
-    async fn goes_on(&mut self, left: usize) -> bool {
-        if left < self.left {
-            (self.left, self.since) = (left, Instant::now());
-        }
-        let goes_on = left > 0 && self.since.elapsed() < self.limit;
-        if goes_on {
-            tokio::time::sleep(POLL).await;
-        }
-        goes_on
-    }
 }

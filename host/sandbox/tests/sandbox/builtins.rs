@@ -1,6 +1,7 @@
 //! The built-ins that a policy names in `spec.modules`.
 
 use serde_json::{Value, json};
+use topickeeper_core::modules::BUILTIN_RULES;
 use topickeeper_core::modules::Origin::{Broker, Written};
 use topickeeper_core::modules::{LiveView, Naming, PolicyModule};
 
@@ -151,6 +152,45 @@ fn config_values_are_held_to_their_bounds() {
             &effective(&[(key, value, Written)]),
         );
         assert_eq!(found.is_empty(), passes, "{key}={value}: {found:?}");
+    }
+}
+
+#[test]
+fn a_value_with_a_unit_is_refused_for_the_unit() {
+    let request = request(json!({"configs": {"retention.ms": {"min": "1h", "max": "30d"}}}));
+    let range = "write one that is at least 3600000 (1h) and at most 2592000000 (30d)";
+    for (value, advice) in [("7d", "write 604800000"), ("31d", range), ("a week", range)] {
+        let topic = effective(&[("retention.ms", value, Written)]);
+        assert_eq!(
+            review("config-bounds", &request, &topic),
+            [format!(
+                "Refuse config-bounds spec.config.retention.ms: retention.ms is {value}, and Kafka takes only a plain number of milliseconds; {advice}"
+            )]
+        );
+    }
+}
+
+#[test]
+fn the_rules_that_an_exception_may_name_are_those_of_the_manual() {
+    let manual = include_str!("../../../../docs/built-in-policies.md");
+    let sections: Vec<_> = manual
+        .split("\n## `")
+        .filter_map(|s| s.split_once('`'))
+        .skip(1)
+        .collect();
+    assert_eq!(sections.len(), BUILTIN_RULES.len());
+    for ((name, text), (builtin, rules)) in sections.into_iter().zip(BUILTIN_RULES) {
+        assert_eq!(name, builtin);
+        topickeeper_sandbox::builtin_policy_bytes(name).unwrap();
+        let in_tables = text
+            .lines()
+            .filter_map(|row| row.strip_suffix("` |")?.rsplit_once("| `"));
+        for (_, rule) in in_tables {
+            assert!(rules.contains(&rule), "{name} has {rule}");
+        }
+        for rule in rules {
+            assert!(text.contains(&format!("`{rule}`")), "{name} lacks {rule}");
+        }
     }
 }
 

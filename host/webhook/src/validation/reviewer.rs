@@ -339,9 +339,14 @@ impl Reviewer {
             let mut inputs = inputs.clone();
             inputs.policies.extend(policy);
             let verdicts = self.evaluator.evaluate(inputs, &KafkaView::default()).await;
-            verdicts.dry_run.index().tenancy().policy_faults()
+            let index = verdicts.dry_run.index();
+            (
+                index.tenancy().policy_faults(),
+                index.tenancy().policy_warnings(new),
+            )
         };
-        let (mut after, before) = (faults_with(Some(new.clone())).await, faults_with(old).await);
+        let (mut after, warnings) = faults_with(Some(new.clone())).await;
+        let (before, _) = faults_with(old).await;
         let standing = |key: &Key| before.get(key).map_or(&[][..], Vec::as_slice);
         let mut faults = after.remove(&key).unwrap_or_default();
         let is_unpulled = |index: usize| {
@@ -364,7 +369,7 @@ impl Reviewer {
             unchecked
                 .iter()
                 .map(|fault| &fault.problem)
-                .chain(&new.warnings())
+                .chain(&warnings)
                 .map(ToString::to_string),
         );
         for (other, faults) in after.iter().filter(|_| speaks_for_others) {

@@ -16,7 +16,7 @@ pub struct Webhook {
 
 impl Webhook {
     /// It is sent every write in these namespaces, and fails them all if it does not answer.
-    fn start(rig: &Rig, team: &Namespace, flags: &[&str]) -> Self {
+    pub fn start(rig: &Rig, team: &Namespace, flags: &[&str]) -> Self {
         Self::start_with(rig, team, |webhook| webhook.args(flags))
     }
 
@@ -69,7 +69,7 @@ impl Drop for Webhook {
     }
 }
 
-fn dry_run(rig: &Rig, manifest: &Value) -> Response {
+pub fn dry_run(rig: &Rig, manifest: &Value) -> Response {
     let path = format!(
         "{}?fieldManager=tests&force=true&dryRun=All",
         rig.kube.object_for(manifest).path()

@@ -5,7 +5,7 @@ use topickeeper_tests::*;
 use super::{bare, command, deployment, list, shell};
 
 /// The errors and warnings of one check.
-fn findings(doctor: &Cli, check: &str) -> Vec<Value> {
+pub(super) fn findings(doctor: &Cli, check: &str) -> Vec<Value> {
     let diagnosis = doctor.clone().args(["-o", "json"]).run().json();
     let found = list(&diagnosis["findings"])
         .iter()
@@ -15,7 +15,7 @@ fn findings(doctor: &Cli, check: &str) -> Vec<Value> {
 
 /// Waits for a finding with these words, since the authorizer lags, and gives its command.
 #[track_caller]
-fn finds(doctor: &Cli, check: &str, words: &str) -> String {
+pub(super) fn finds(doctor: &Cli, check: &str, words: &str) -> String {
     wait_for(&format!("doctor to say {words:?}"), || {
         let found = findings(doctor, check);
         let matching = found
@@ -29,7 +29,7 @@ fn finds(doctor: &Cli, check: &str, words: &str) -> String {
 }
 
 #[track_caller]
-fn finds_and_mends(rig: &Rig, doctor: &Cli, check: &str, words: &str) {
+pub(super) fn finds_and_mends(rig: &Rig, doctor: &Cli, check: &str, words: &str) {
     shell(rig, &finds(doctor, check, words)).run().ok();
     wait_eq(check, false, || {
         findings(doctor, check)
@@ -38,7 +38,7 @@ fn finds_and_mends(rig: &Rig, doctor: &Cli, check: &str, words: &str) {
     });
 }
 
-fn install(rig: &Rig, team: &Namespace, flags: &[&str]) -> Cli {
+pub(super) fn install(rig: &Rig, team: &Namespace, flags: &[&str]) -> Cli {
     let (home, servers) = (&rig.home.name, rig.kafka.bootstrap());
     let install = [
         "install",

@@ -2,7 +2,10 @@
 
 pub mod admission;
 mod doctor;
+mod existing;
 mod inventory;
+mod moving;
+mod neighbours;
 mod plan;
 mod rolling_out;
 mod settings;

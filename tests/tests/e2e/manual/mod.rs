@@ -2,6 +2,7 @@
 
 mod authoring;
 mod converting;
+mod existing;
 mod operating;
 pub mod pages;
 mod reader;
@@ -29,6 +30,7 @@ walks! {
     operating::three_teams_get_topics_and_keep_them_when_the_operator_goes:
         ["install.md", "plan.md", "inventory.md", "upgrading.md"],
     operating::strimzis_operator_is_shadowed_swapped_and_outgrown: ["migration.md"],
+    existing::fifty_topics_go_to_three_teams_untouched_and_one_team_splits: ["existing-kafka.md"],
     operating::each_other_way_of_installing_makes_its_deployment:
         ["installers.md", "several-operators.md"],
     operating::the_examples_are_checked_with_no_cluster: ["check.md"],

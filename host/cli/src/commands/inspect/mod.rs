@@ -2,6 +2,7 @@
 
 pub mod doctor;
 pub mod import;
+pub mod moving;
 pub mod plan;
 pub mod topics;
 pub mod trash;

@@ -19,15 +19,6 @@ use crate::object::{Key, Kind, Metadata, Problem, Resource, check_size, read_fie
 /// Stands for the governed namespace in `topicNamePrefix`.
 pub(super) const PLACEHOLDER: &str = "{namespace}";
 
-/// The host's own rules that somebody may hope to make an exception from.
-const UNLIFTED: [&str; 5] = [
-    "territory",
-    "reserved-prefix",
-    "conflict",
-    "confirm",
-    "retention",
-];
-
 #[derive(Debug, Clone, PartialEq)]
 pub struct Policy {
     pub metadata: Metadata,
@@ -118,8 +109,8 @@ impl Policy {
         })
     }
 
-    /// What its author should know, though the policy is in force.
-    pub fn warnings(&self) -> Vec<Problem> {
+    /// What its author should know, whatever other policies say.
+    pub(super) fn warnings(&self) -> Vec<Problem> {
         let unknown = self.unknown_fields.iter().map(|name| {
             let message = "this release does not know the field, and does not enforce it";
             Problem::new(format!("spec.{name}"), message)
@@ -129,25 +120,7 @@ impl Policy {
                            team-a; put '.' or '_' after {namespace}";
             Problem::new("spec.topicNamePrefix", message)
         });
-        let exceptions = self.spec.exceptions.iter().flatten().enumerate();
-        let in_vain = exceptions.filter_map(|(index, exception)| {
-            let rule = exception
-                .rules
-                .iter()
-                .find(|rule| UNLIFTED.contains(&rule.as_str()))?;
-            let message = format!(
-                "no exception lifts the rule {rule}; {}",
-                match rule.as_str() {
-                    "confirm" | "retention" => "see allowShorterRetention",
-                    _ => "ownedTopics gives a tenant a name",
-                }
-            );
-            Some(Problem::new(
-                format!("spec.exceptions[{index}].rules"),
-                message,
-            ))
-        });
-        unknown.chain(nesting).chain(in_vain).collect()
+        unknown.chain(nesting).collect()
     }
 
     /// The names and globs that it governs. One that lists none governs its own namespace.

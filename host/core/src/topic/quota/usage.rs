@@ -136,7 +136,7 @@ impl std::iter::Sum for Usage {
 }
 
 impl Limit {
-    pub(crate) fn is_exceeded_by(&self, usage: Usage) -> bool {
+    pub fn is_exceeded_by(&self, usage: Usage) -> bool {
         usage.amount(self.dimension) > self.most.into()
     }
 
