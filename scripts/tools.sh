@@ -3,6 +3,7 @@
 # is a new directory, and several runs may share one cache.
 
 RATTLER_PIN=py-rattler==0.30.0
+MSK_SIGNER_PINS="aws-msk-iam-sasl-signer-python==1.0.2 boto3==1.45.10 botocore==1.45.10"
 
 # tool NAME: prints the directory of a tool, after fetching it if need be. Programs are in its bin/.
 tool() {
@@ -18,6 +19,7 @@ tool() {
     current-etcd) fetch_once current-etcd "$(cat "$ROOT/scripts/etcd/go.mod")" build_etcd ;;
     registry) registry_prefix ;;
     promtool) if have promtool; then prefix_of promtool; else fetch_once promtool prometheus install_from_debian; fi ;;
+    msk-signer) fetch_once msk-signer "$MSK_SIGNER_PINS $(python3 --version 2>&1)" install_msk_signer ;;
     rattler) fetch_once rattler "$RATTLER_PIN $(python3 --version 2>&1)" install_rattler ;;
     *)
       pins=$(awk -v name="$1" '$1 == name && $1 != "#" { $1 = ""; print substr($0, 2) }' "$ROOT/scripts/tools.txt")
@@ -94,6 +96,13 @@ install_rattler() {
   need python3 "to fetch tools where micromamba is missing (either will do)"
   python3 -m pip --version || die "python3 has no pip. Install pip, or micromamba."
   python3 -m pip install --only-binary :all: --target "$1" "$RATTLER_PIN"
+}
+
+install_msk_signer() {
+  local pins
+  read -ra pins <<<"$MSK_SIGNER_PINS"
+  need python3 "to run AWS's signer, which the tests compare ours with"
+  python3 -m pip install --only-binary :all: --no-compile --target "$1" "${pins[@]}"
 }
 
 install_kafka() {

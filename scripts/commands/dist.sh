@@ -25,7 +25,7 @@ if [[ -z $binary ]]; then
   say "Building the release binary"
   run_cargo build --locked --release --package topickeeper
   binary=$(target_dir)/release/topickeeper
-  size_limit=60000000
+  size_limit=70000000
 fi
 
 version=$("$binary" --version | cut -d' ' -f2)
@@ -46,7 +46,7 @@ roots=$(tool ca-certificates)
 make_root "$work/root" "$work/$name/topickeeper" "$roots/ssl/cacert.pem"
 size=$(du --summarize --bytes "$work/root" | cut -f1)
 say "Writing $out/$name.oci.tar (localhost/topickeeper:$version, $((size / 1000000)) MB unpacked)"
-[[ -z $size_limit || $size -lt $size_limit ]] || die "the image has outgrown its limit of 60 MB"
+[[ -z $size_limit || $size -lt $size_limit ]] || die "the image has outgrown its limit of 70 MB"
 make_image "$work/root" "$work/image" localhost/topickeeper "$version" "$level"
 pack "$work/image" blobs index.json manifest.json oci-layout >"$out/$name.oci.tar"
 

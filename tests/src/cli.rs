@@ -24,8 +24,9 @@ pub fn cli<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Cli {
         limit: 5 * DEADLINE,
     }
     .args(args)
-    // The developer's own cluster must be out of reach.
+    // The developer's own cluster and AWS account must be out of reach.
     .env("KUBECONFIG", "/nonexistent/kubeconfig")
+    .env("AWS_SHARED_CREDENTIALS_FILE", "/nonexistent/credentials")
     .env("XDG_CACHE_HOME", profile_dir().join("test-cache"))
     .env("NO_COLOR", "1")
 }
@@ -86,9 +87,16 @@ impl Cli {
         let mut command = Command::new(&self.program);
         for (name, _) in std::env::vars_os() {
             let text = name.to_string_lossy().to_uppercase();
-            let is_setting = ["STRIMZI_", "TOPICKEEPER_", "KUBERNETES_", "RUST_LOG"]
-                .iter()
-                .any(|p| text.starts_with(p));
+            let is_setting = [
+                "STRIMZI_",
+                "TOPICKEEPER_",
+                "KUBERNETES_",
+                "RUST_LOG",
+                "AWS_",
+                "OAUTH_",
+            ]
+            .iter()
+            .any(|p| text.starts_with(p));
             if is_setting {
                 command.env_remove(name);
             }

@@ -33,12 +33,25 @@ kafka:
     keyEntry: user.key
     certEntry: user.crt
   sasl:
-    # plain, scram-sha-256 or scram-sha-512
+    # plain, scram-sha-256, scram-sha-512, oauthbearer or aws-msk-iam
     mechanism: ""
+    # For oauthbearer, the client's id and secret.
     username: ""
     # A Secret in the release's namespace.
     passwordSecret: ""
     passwordEntry: password
+    oauth:
+      tokenEndpoint: ""
+      scope: ""
+      audience: ""
+      # Mounts a token of the ServiceAccount for this audience. Kafka gets it or, with a
+      # tokenEndpoint, the issuer gets it in place of a secret.
+      serviceAccountAudience: ""
+    # For IRSA, put eks.amazonaws.com/role-arn in serviceAccount.annotations.
+    aws:
+      # By default, the one in the brokers' names.
+      region: ""
+      assumeRole: ""
 
 # Secrets in the release's namespace for pulling policy modules.
 modulePullSecrets: []

@@ -46,6 +46,7 @@ pub async fn connect(operator: &Operator) -> anyhow::Result<KafkaAccess> {
             &operator.secrets_namespace,
         )
         .await?;
+        access.admin().token_subject().await?;
         let id = access.admin().cluster_id().await?;
         anyhow::Ok((access, id))
     };

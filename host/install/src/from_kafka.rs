@@ -3,12 +3,12 @@
 use serde_json::Value;
 use topickeeper_core::tenancy::scope::Scope;
 use topickeeper_kube::json::{items, text};
-use topickeeper_settings::{OperatorSettings, Protocol};
+use topickeeper_settings::{OAUTHBEARER, OperatorSettings, Protocol};
 
 /// The settings that reach this cluster, laid over what the caller has already said.
 ///
 /// It takes the named listener, else the first usable one inside Kubernetes, TLS before plaintext.
-/// The error lists what each listener lacks. `logs_in` is whether a SASL password is on its way.
+/// The error lists what each listener lacks. `logs_in` is whether a password or a secret is on its way.
 pub(crate) fn settings(
     kafka: &Value,
     listener: Option<&str>,
@@ -144,6 +144,29 @@ fn through_listener(
             );
         }
         _ if given.kafka_config.is_some() => {}
+        _ if takes_oauth(&listener["authentication"]) => {
+            let (oauth, issuer) = (
+                &mut settings.oauth,
+                &listener["authentication"]["tokenEndpointUri"],
+            );
+            let is_client = oauth.oauth_client_id.is_some() || oauth.oauth_assertion_file.is_some();
+            if oauth.oauth_token_endpoint.is_none() && (is_client || logs_in) {
+                oauth.oauth_token_endpoint = issuer.as_str().map(String::from);
+            }
+            let has_proof = logs_in || oauth.oauth_assertion_file.is_some();
+            if oauth.oauth_token_file.is_none()
+                && !(oauth.oauth_token_endpoint.is_some() && has_proof)
+            {
+                return Err(
+                    "it wants an OAuth token; give --oauth-token-endpoint, --oauth-client-id and \
+                     --env-from-secret a Secret with TOPICKEEPER_OAUTH_CLIENT_SECRET, or \
+                     --mount token/AUDIENCE=/var/run/kafka --oauth-token-file /var/run/kafka/token"
+                        .into(),
+                );
+            }
+            sasl = true;
+            settings.sasl_mechanism = Some(OAUTHBEARER.into());
+        }
         other => {
             return Err(format!(
                 "its authentication is {other}; describe the login with --kafka-config and --mount"
@@ -158,6 +181,14 @@ fn through_listener(
     };
     settings.security_protocol = Some(protocol);
     Ok(found)
+}
+
+/// Strimzi's `v1` API has no type `oauth`, and writes such a listener as a `custom` one.
+fn takes_oauth(authentication: &Value) -> bool {
+    let mechanisms = text(&authentication["listenerConfig"]["sasl.enabled.mechanisms"]);
+    let mut mechanisms = mechanisms.split(',').map(str::trim);
+    (authentication["type"] == "oauth" && authentication["enableOauthBearer"] != false)
+        || mechanisms.any(|name| name == "OAUTHBEARER")
 }
 
 /// The namespace in which this cluster's own Topic Operator would take the same resources as ours.
@@ -236,6 +267,31 @@ mod tests {
     }
 
     #[test]
+    fn an_oauth_listener_is_taken_once_there_is_a_way_to_a_token() {
+        let mut old = listener(1, true, Some("oauth"));
+        old["authentication"]["tokenEndpointUri"] = json!("https://issuer.example/token");
+        let mut custom = listener(2, false, Some("custom"));
+        custom["authentication"]["listenerConfig"] =
+            json!({"sasl.enabled.mechanisms": "PLAIN, OAUTHBEARER"});
+        let (file, client) = (("oauth-token-file", "/t"), ("oauth-client-id", "me"));
+        let endpoint = ("oauth-token-endpoint", "https://issuer.example");
+        let (tls, plain) = (
+            "SASL_SSL c-kafka-bootstrap.ns.svc:1 c-cluster-ca-cert oauthbearer",
+            "SASL_PLAINTEXT c-kafka-bootstrap.ns.svc:2 oauthbearer",
+        );
+        for (listener, given, logs_in, expected) in [
+            (&old, &[client][..], true, tls),
+            (&old, &[client], false, "wants an OAuth token"),
+            (&custom, &[file], false, plain),
+            (&custom, &[client, endpoint], true, plain),
+            (&custom, &[client], true, "wants an OAuth token"),
+        ] {
+            let found = outcome(json!([listener]), given, logs_in);
+            assert!(found.contains(expected), "{given:?}: {found}");
+        }
+    }
+
+    #[test]
     fn under_authorization_an_anonymous_listener_is_taken_only_by_name() {
         let listeners = [
             listener(1, true, None),
@@ -261,7 +317,7 @@ mod tests {
     fn each_unusable_listener_says_what_it_lacks() {
         let mut own_certificate = listener(4, true, None);
         own_certificate["configuration"] = json!({"brokerCertChainAndKey": {}});
-        let logins = [(1, "tls"), (2, "scram-sha-512"), (3, "oauth")]
+        let logins = [(1, "tls"), (2, "scram-sha-512"), (3, "custom")]
             .map(|(port, kind)| listener(port, true, Some(kind)));
         let problem = outcome(
             json!([logins[0], logins[1], logins[2], own_certificate]),

@@ -40,12 +40,18 @@ pub struct Record {
     pub image_pull_secrets: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub mounts: Vec<Mount>,
+    /// The IAM role that EKS gives the ServiceAccount.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub irsa_role: Option<String>,
 }
 
-/// A Secret or ConfigMap as a folder, written `secret/NAME=/PATH` or `configmap/NAME=/PATH`.
+/// A folder, written `secret/NAME=/PATH`, `configmap/NAME=/PATH` or `token/AUDIENCE=/PATH`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mount {
     secret: bool,
+    /// The ServiceAccount's token, for the audience in `name`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    token: bool,
     name: String,
     path: String,
 }
@@ -58,16 +64,17 @@ impl FromStr for Mount {
             .split_once('=')
             .and_then(|(source, path)| Some((source.split_once('/')?, path)));
         match parts {
-            Some(((kind @ ("secret" | "configmap"), name), path))
+            Some(((kind @ ("secret" | "configmap" | "token"), name), path))
                 if !name.is_empty() && path.starts_with('/') =>
             {
                 Ok(Mount {
                     secret: kind == "secret",
+                    token: kind == "token",
                     name: name.to_owned(),
                     path: path.to_owned(),
                 })
             }
-            _ => Err("it takes secret/NAME=/PATH or configmap/NAME=/PATH"),
+            _ => Err("it takes secret/NAME=/PATH, configmap/NAME=/PATH or token/AUDIENCE=/PATH"),
         }
     }
 }
@@ -165,13 +172,22 @@ impl Installation {
     }
 
     pub fn account(&self) -> Value {
-        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": self.metadata(&self.service_account)})
+        let mut metadata = self.metadata(&self.service_account);
+        if let Some(role) = &self.record.irsa_role {
+            metadata["annotations"] = json!({"eks.amazonaws.com/role-arn": role});
+        }
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata})
     }
 
     pub fn deployment(&self) -> Value {
         let mut metadata = self.metadata(&self.identity.name);
         if self.record != Record::default() {
             metadata["annotations"] = json!({RECORD: json!(self.record).to_string()});
+        }
+        let mut template = json!({"labels": self.identity.pod_labels()});
+        if let Some(role) = &self.record.irsa_role {
+            // EKS gives a pod its role as it starts, so a new role must make a new pod.
+            template["annotations"] = json!({"topickeeper/irsa-role": role});
         }
         let standby = u32::from(self.settings.lease.leader_elect);
         json!({
@@ -183,7 +199,7 @@ impl Installation {
                 // Old and new settings never act side by side, with or without a Lease.
                 "strategy": {"type": "Recreate"},
                 "selector": {"matchLabels": self.identity.pod_labels()},
-                "template": {"metadata": {"labels": self.identity.pod_labels()}, "spec": self.pod()},
+                "template": {"metadata": template, "spec": self.pod()},
             },
         })
     }
@@ -196,6 +212,10 @@ impl Installation {
             let name = format!("mount-{index}");
             mounts.push(json!({"name": name, "mountPath": mount.path, "readOnly": true}));
             volumes.push(match mount.secret {
+                _ if mount.token => {
+                    let token = json!({"audience": mount.name, "path": "token"});
+                    json!({"name": name, "projected": {"sources": [{"serviceAccountToken": token}]}})
+                }
                 true => json!({"name": name, "secret": {"secretName": mount.name}}),
                 false => json!({"name": name, "configMap": {"name": mount.name}}),
             });

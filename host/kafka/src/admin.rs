@@ -18,6 +18,7 @@ use crate::errors::Failure;
 use crate::ffi::{self, Answers};
 use crate::mutations::Mutations;
 use crate::rights;
+use crate::tokens::Bearer;
 
 /// A client for one Kafka cluster. While no broker answers, a call fails after 10 seconds as
 /// [`KafkaErrorKind::Unavailable`].
@@ -33,7 +34,14 @@ pub type Observer = Arc<dyn Fn(&'static str, usize, Duration) + Send + Sync>;
 impl Admin {
     /// Takes librdkafka's properties, and does not wait for a broker.
     pub fn new(properties: &BTreeMap<String, String>) -> anyhow::Result<Self> {
-        let connection = Connection::open(properties)?;
+        Self::with_login(properties, None)
+    }
+
+    pub(crate) fn with_login(
+        properties: &BTreeMap<String, String>,
+        bearer: Option<Bearer>,
+    ) -> anyhow::Result<Self> {
+        let connection = Connection::open(properties, bearer)?;
         Ok(Self {
             mutations: Mutations::new(&connection),
             connection,
@@ -47,6 +55,18 @@ impl Admin {
             connection: Arc::clone(&self.connection),
             mutations: self.mutations.clone(),
             observer: Some(observer),
+        }
+    }
+
+    /// Waits for the first token, where the login takes one, and gives its subject if it has one.
+    /// The error says why there is no token, and is not for tenants.
+    pub async fn token_subject(&self) -> anyhow::Result<Option<String>> {
+        let Some(tokens) = &self.connection.tokens else {
+            return Ok(None);
+        };
+        match tokens.ready().await {
+            Ok(token) => Ok(token.subject.clone()),
+            Err(problem) => anyhow::bail!("cannot get a token: {problem}"),
         }
     }
 

@@ -17,6 +17,7 @@ use tokio::sync::oneshot;
 use crate::errors::{Failure, code};
 use crate::ffi::{self, Notice};
 use crate::routing::Routes;
+use crate::tokens::{Bearer, Tokens};
 use crate::wire::Wire;
 
 /// The caller's properties override these.
@@ -48,12 +49,16 @@ pub struct Connection {
     client: Client,
     pub wire: Arc<Wire>,
     pub routes: Routes,
+    pub tokens: Option<Arc<Tokens>>,
     /// The last refused handshake or login, which is why a request then times out.
     refusal: Mutex<Option<(Failure, Instant)>>,
 }
 
 impl Connection {
-    pub fn open(properties: &BTreeMap<String, String>) -> anyhow::Result<Arc<Self>> {
+    pub fn open(
+        properties: &BTreeMap<String, String>,
+        bearer: Option<Bearer>,
+    ) -> anyhow::Result<Arc<Self>> {
         let mut config = ClientConfig::new();
         for &(key, value) in DEFAULTS {
             config.set(key, value);
@@ -86,9 +91,11 @@ impl Connection {
                 KafkaError::Nul(_) => anyhow!("a Kafka client property holds a NUL character"),
                 other => anyhow!(other),
             })?;
+        let tokens = bearer.map(Tokens::new);
         let connection = Arc::new(Self {
             client,
-            wire: Arc::new(Wire::new(properties)),
+            wire: Arc::new(Wire::new(properties, tokens.clone())),
+            tokens,
             routes: Routes::default(),
             refusal: Mutex::new(None),
         });
@@ -97,7 +104,26 @@ impl Connection {
             .name("kafka-log".into())
             .spawn(move || listener.listen())
             .context("cannot start the Kafka client's thread")?;
+        connection.supply_tokens()?;
         Ok(connection)
+    }
+
+    /// librdkafka also asks for tokens, and is not listened to: it would leave `wire` out, and
+    /// read a rotated file too late.
+    fn supply_tokens(self: &Arc<Self>) -> anyhow::Result<()> {
+        let Some(tokens) = &self.tokens else {
+            return Ok(());
+        };
+        let (watched, supplied) = (Arc::downgrade(self), Arc::downgrade(self));
+        let extensions = tokens.bearer.extensions.clone();
+        tokens.keep_fresh(
+            move || watched.strong_count() > 0,
+            move |token| match supplied.upgrade() {
+                Some(connection) => ffi::set_token(&connection.client, token, &extensions)
+                    .map_err(|_| "the Kafka client does not take the token".into()),
+                None => Ok(()),
+            },
+        )
     }
 
     /// Runs a blocking request on a thread of its own. On tokio's blocking pool, a request to a
@@ -118,6 +144,12 @@ impl Connection {
             tracing::error!(%error, "cannot start a thread for a Kafka request");
         }
         let outcome = receiver.await.unwrap_or(Err(Failure::no_answer()));
+        let lacks_token = |tokens: &Arc<Tokens>| tokens.current().is_none();
+        if outcome.as_ref().is_err_and(Failure::is_unavailable)
+            && self.tokens.as_ref().is_some_and(lacks_token)
+        {
+            return Err(Failure::no_token());
+        }
         let mut refusal = self.refusal.lock();
         match (&outcome, &*refusal) {
             (Ok(_), _) => *refusal = None,
@@ -139,6 +171,10 @@ impl Connection {
                 Some(Notice::Error(failure))
                     if matches!(failure.code, code::LOCAL_SSL | code::LOCAL_AUTHENTICATION) =>
                 {
+                    if let (code::LOCAL_AUTHENTICATION, Some(tokens)) = (failure.code, &self.tokens)
+                    {
+                        tokens.refused();
+                    }
                     *self.refusal.lock() = Some((failure, Instant::now()));
                 }
                 Some(Notice::Log {
@@ -204,14 +240,14 @@ mod tests {
             ("reconnect.backoff.ms", "5000"),
             ("reconnect.backoff.max.ms", "200"),
         ] {
-            Connection::open(&[(key.into(), value.into())].into()).unwrap();
+            Connection::open(&[(key.into(), value.into())].into(), None).unwrap();
         }
     }
 
     #[test]
     fn a_bad_property_is_named_without_its_value() {
         let properties = [("sasl.pasword".to_owned(), "hunter2".to_owned())];
-        let error = Connection::open(&properties.into())
+        let error = Connection::open(&properties.into(), None)
             .err()
             .unwrap()
             .to_string();

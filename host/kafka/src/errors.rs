@@ -7,6 +7,8 @@ const MAX_MESSAGE_CHARS: usize = 1000;
 
 /// Kafka's own codes, and below -100 those of librdkafka.
 pub mod code {
+    /// Our own.
+    pub const NO_TOKEN: i32 = -1000;
     pub const LOCAL_INVALID_ARGUMENT: i32 = -186;
     pub const LOCAL_TIMED_OUT: i32 = -185;
     pub const LOCAL_SSL: i32 = -181;
@@ -48,6 +50,13 @@ impl Failure {
         Self::new(code::LOCAL_TIMED_OUT, "")
     }
 
+    pub fn no_token() -> Self {
+        Self::new(
+            code::NO_TOKEN,
+            "There is no token to log in with. The operator's log says why.",
+        )
+    }
+
     /// Whether this may be the fault of another topic in the same request. When the controller
     /// gives up on a request, it repeats one of these errors for every topic in it.
     pub fn may_be_a_neighbours(&self) -> bool {
@@ -73,7 +82,7 @@ impl Failure {
             code::LOCAL_INVALID_ARGUMENT | code::INVALID_REQUEST => (Invalid, "InvalidRequest"),
             code::LOCAL_UNSUPPORTED_FEATURE | 35 => (Environment, "UnsupportedVersion"),
             code::LOCAL_SSL => (Unavailable, "SslAuthentication"),
-            code::LOCAL_AUTHENTICATION => (Unavailable, "SaslAuthentication"),
+            code::LOCAL_AUTHENTICATION | code::NO_TOKEN => (Unavailable, "SaslAuthentication"),
             ..=-100 | 7 => (Unavailable, "Timeout"),
             code::UNKNOWN_TOPIC => (UnknownTopic, "UnknownTopicOrPartition"),
             5 => (Unavailable, "LeaderNotAvailable"),

@@ -23,9 +23,10 @@ mod reassignments;
 mod rights;
 mod routing;
 mod sizes;
+mod tokens;
 mod wire;
 
-pub use access::{KafkaAccess, has_credentials};
+pub use access::{KafkaAccess, has_credentials, translate_java};
 pub use admin::{Admin, Observer};
 pub use broker::BrokerSettings;
 pub use cruise_control::CruiseControl;

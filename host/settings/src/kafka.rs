@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::tokens::{AWS_MSK_IAM, AwsSettings, OAUTHBEARER, OAuthSettings};
 use crate::value::{Masked, Protocol};
 
 group! {
@@ -20,7 +21,7 @@ group! {
         /// The Kafka client id. By default, `strimzi-topic-operator-` and a random UUID
         client_id: Option<String> { value: "ID", strimzi: "STRIMZI_CLIENT_ID" },
 
-        /// By default `SSL` when `--tls` is on or a TLS Secret or PEM file is named, else `PLAINTEXT`
+        /// By default `SASL_SSL` for a login with a token, else `SSL` when `--tls` is on or a TLS Secret or PEM file is named, else `PLAINTEXT`
         security_protocol: Option<Protocol> {
             value: "PROTOCOL",
             strimzi: "STRIMZI_SECURITY_PROTOCOL",
@@ -52,13 +53,13 @@ group! {
         /// A PEM file with the client's key
         tls_key: Option<PathBuf> { value: "FILE" },
 
-        /// A PKCS#12 file of certificates to trust
+        /// A PKCS#12 or JKS file of certificates to trust
         truststore: Option<PathBuf> { value: "FILE", strimzi: "STRIMZI_TRUSTSTORE_LOCATION" },
 
         /// The truststore's password
         truststore_password: Option<Masked> { value: "PASSWORD", strimzi: "STRIMZI_TRUSTSTORE_PASSWORD" },
 
-        /// A PKCS#12 file with the client's key and certificate. It is used only with its password
+        /// A PKCS#12 or JKS file with the client's key and certificate. It is used only with its password
         keystore: Option<PathBuf> { value: "FILE", strimzi: "STRIMZI_KEYSTORE_LOCATION" },
 
         /// The keystore's password
@@ -82,11 +83,11 @@ group! {
         /// Log in with SASL. The protocol must be `SASL_SSL` or `SASL_PLAINTEXT` too
         sasl: bool { strimzi: "STRIMZI_SASL_ENABLED" },
 
-        /// How to log in
+        /// How to log in. `oauthbearer` and `aws-msk-iam` take a token, and need no `--sasl`
         sasl_mechanism: Option<String> {
             value: "MECHANISM",
             strimzi: "STRIMZI_SASL_MECHANISM",
-            choices: &["plain", "scram-sha-256", "scram-sha-512"],
+            choices: &["plain", "scram-sha-256", "scram-sha-512", OAUTHBEARER, AWS_MSK_IAM],
         },
 
         /// The user to log in as
@@ -95,11 +96,24 @@ group! {
         /// That user's password
         sasl_password: Option<Masked> { value: "PASSWORD", strimzi: "STRIMZI_SASL_PASSWORD" },
 
-        /// Java's `sasl.mechanism` and `sasl.jaas.config` as a JSON object, for PLAIN or SCRAM. It replaces the three settings above
+        /// Java's `sasl.*` properties as a JSON object. What it says replaces the other settings of the login
         sasl_json: Option<Masked> { value: "JSON", strimzi: "STRIMZI_SASL_CUSTOM_CONFIG_JSON" },
 
         /// How often the Secrets and files above are read again, to pick up rotated certificates
         credentials_reload_interval: Duration { value: "DURATION", default: "30s" },
+
+        ..oauth: OAuthSettings,
+        ..aws: AwsSettings,
+    }
+}
+
+impl KafkaSettings {
+    /// Whether `--sasl-mechanism` names a login with a token.
+    pub fn takes_token(&self) -> bool {
+        matches!(
+            self.sasl_mechanism.as_deref(),
+            Some(OAUTHBEARER | AWS_MSK_IAM)
+        )
     }
 }
 

@@ -16,6 +16,7 @@ mod modules;
 mod objects;
 mod run;
 mod selection;
+mod tokens;
 mod value;
 mod variables;
 
@@ -29,6 +30,7 @@ pub use run::{
     Reconciling, RunSettings,
 };
 pub use selection::Selection;
+pub use tokens::{AWS_MSK_IAM, AwsSettings, OAUTHBEARER, OAuthSettings};
 pub use value::{Kind, LogFormat, Masked, Protocol, Value};
 pub use variables::{Rejected, Variables};
 

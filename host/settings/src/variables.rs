@@ -1,6 +1,7 @@
 //! Settings as the environment of a container.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 
 use crate::{Group, Setting};
 
@@ -17,6 +18,20 @@ pub struct Rejected {
 }
 
 impl Variables {
+    /// Those of this process that are UTF-8.
+    pub fn of_process() -> Self {
+        let text = |(name, value): (OsString, OsString)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        };
+        std::env::vars_os().filter_map(text).collect()
+    }
+
+    /// An empty variable counts as unset.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        let value = self.0.get(name).map(String::as_str);
+        value.filter(|value| !value.is_empty())
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&String, &String)> {
         self.0.iter()
     }

@@ -25,6 +25,8 @@ const API_VERSIONS: i16 = 18;
 const CREATE_TOPICS: i16 = 19;
 const METADATA: i16 = 3;
 const DESCRIBE_CONFIGS: i16 = 32;
+const SASL_HANDSHAKE: i16 = 17;
+const SASL_AUTHENTICATE: i16 = 36;
 /// The bytes of a request's key, version and correlation id.
 const HEADER: usize = 8;
 
@@ -70,6 +72,8 @@ struct State {
     /// The port that every connection goes to, whichever broker it is meant for.
     only_broker: Option<u16>,
     hides_deletion_by_id: bool,
+    /// The token of each login so far.
+    tokens: Vec<String>,
     /// By the number of the connection.
     clients: BTreeMap<usize, TcpStream>,
     counts: GateCounts,
@@ -205,6 +209,12 @@ impl Gate {
         self.shared.state.lock().hides_deletion_by_id = true;
     }
 
+    /// The gate lets in every OAUTHBEARER login, which the listener behind it would not understand.
+    /// These are the tokens that it was given.
+    pub fn tokens(&self) -> Vec<String> {
+        self.shared.state.lock().tokens.clone()
+    }
+
     pub fn counts(&self) -> GateCounts {
         let state = self.shared.state.lock();
         GateCounts {
@@ -328,6 +338,17 @@ fn erase_id(topic: &str, answer: &mut [u8]) {
     }
 }
 
+/// Clears the answer's error code, and gives the request's token if it has one.
+fn accept_login(request: &[u8], answer: &mut [u8]) -> Option<String> {
+    const ILLEGAL_SASL_STATE: u8 = 34;
+    let code = answer[4..].iter_mut().find(|byte| **byte != 0)?;
+    assert_eq!(std::mem::take(code), ILLEGAL_SASL_STATE);
+    let token = request[end_of(b"auth=Bearer ", request)?..]
+        .split(|&byte| byte == 1)
+        .next()?;
+    Some(String::from_utf8_lossy(token).into_owned())
+}
+
 fn field<const N: usize>(message: &[u8], at: usize) -> std::io::Result<[u8; N]> {
     let bytes = message.get(at..).and_then(<[u8]>::first_chunk).copied();
     bytes.ok_or_else(|| ErrorKind::UnexpectedEof.into())
@@ -389,12 +410,15 @@ impl Passage {
                 let present = answer.split_off(size_of_val(&id));
                 let past = state
                     .past
-                    .entry((key, request))
+                    .entry((key, request.clone()))
                     .or_insert_with(|| present.clone());
                 answer.extend_from_slice(past);
                 state.counts.stale += usize::from(!answer.ends_with(&present));
             }
             _ => {}
+        }
+        if [SASL_HANDSHAKE, SASL_AUTHENTICATE].contains(&key) {
+            state.tokens.extend(accept_login(&request, answer));
         }
         if key == METADATA {
             for topic in &state.without_id {

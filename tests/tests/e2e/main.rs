@@ -14,6 +14,7 @@ mod install;
 mod kafka_client;
 mod keeping;
 mod load;
+mod logins;
 mod manual;
 mod modules;
 mod requests;

@@ -42,6 +42,11 @@ labels:
 {{- $watched }}
 {{- end }}
 
+{{/* Not empty when the pods get a token of their ServiceAccount for Kafka. */}}
+{{- define "topickeeper.tokenAudience" -}}
+{{ if eq .Values.kafka.sasl.mechanism "oauthbearer" }}{{ (.Values.kafka.sasl.oauth).serviceAccountAudience | default "" }}{{ end }}
+{{- end }}
+
 {{/* The settings that the operator and the webhook share. */}}
 {{- define "topickeeper.env" -}}
 {{- $kafka := .Values.kafka }}
@@ -68,18 +73,42 @@ labels:
   "TOPICKEEPER_TLS_SECRET_CERT" $kafka.tls.certEntry
 ) }}
 {{- end }}
-{{- if $kafka.sasl.mechanism }}
+{{- $sasl := $kafka.sasl }}
+{{- $password := "" }}
+{{- if eq $sasl.mechanism "aws-msk-iam" }}
+{{- $env = merge $env (dict
+  "TOPICKEEPER_AWS_REGION" ($sasl.aws).region
+  "TOPICKEEPER_AWS_ASSUME_ROLE" ($sasl.aws).assumeRole
+) }}
+{{- else if eq $sasl.mechanism "oauthbearer" }}
+{{- $token := include "topickeeper.tokenAudience" . | empty | ternary "" "/var/run/kafka/token" }}
+{{- if ($sasl.oauth).tokenEndpoint }}
+{{- $env = merge $env (dict
+  "TOPICKEEPER_OAUTH_TOKEN_ENDPOINT" $sasl.oauth.tokenEndpoint
+  "TOPICKEEPER_OAUTH_CLIENT_ID" (required "kafka.sasl needs the client's id as its username" $sasl.username)
+  "TOPICKEEPER_OAUTH_SCOPE" $sasl.oauth.scope
+  "TOPICKEEPER_OAUTH_AUDIENCE" $sasl.oauth.audience
+  "TOPICKEEPER_OAUTH_ASSERTION_FILE" $token
+) }}
+{{- $password = empty $token | ternary "TOPICKEEPER_OAUTH_CLIENT_SECRET" "" }}
+{{- else }}
+{{- $_ := set $env "TOPICKEEPER_OAUTH_TOKEN_FILE" (required "kafka.sasl.oauth needs a tokenEndpoint or a serviceAccountAudience" $token) }}
+{{- end }}
+{{- else if $sasl.mechanism }}
 {{- $env = merge $env (dict
   "TOPICKEEPER_SECURITY_PROTOCOL" "SASL_SSL"
   "TOPICKEEPER_SASL" "true"
-  "TOPICKEEPER_SASL_MECHANISM" $kafka.sasl.mechanism
-  "TOPICKEEPER_SASL_USERNAME" (required "kafka.sasl needs a username" $kafka.sasl.username)
+  "TOPICKEEPER_SASL_USERNAME" (required "kafka.sasl needs a username" $sasl.username)
 ) }}
-- name: TOPICKEEPER_SASL_PASSWORD
+{{- $password = "TOPICKEEPER_SASL_PASSWORD" }}
+{{- end }}
+{{- $_ := set $env "TOPICKEEPER_SASL_MECHANISM" $sasl.mechanism }}
+{{- with $password }}
+- name: {{ . }}
   valueFrom:
     secretKeyRef:
-      name: {{ required "kafka.sasl needs a passwordSecret" $kafka.sasl.passwordSecret | quote }}
-      key: {{ $kafka.sasl.passwordEntry | quote }}
+      name: {{ required "kafka.sasl needs a passwordSecret" $sasl.passwordSecret | quote }}
+      key: {{ $sasl.passwordEntry | quote }}
 {{- end }}
 {{- range $name, $value := $env }}
 {{- if $value }}

@@ -63,11 +63,17 @@ spec:
         capabilities: {drop: [ALL]}
       volumeMounts:
         - {name: tmp, mountPath: /tmp}
+        {{- if include "topickeeper.tokenAudience" . }}
+        - {name: mount-0, mountPath: /var/run/kafka, readOnly: true}
+        {{- end }}
         {{- range concat ($own.mounts | default list) .Values.volumeMounts }}
         - {{ toJson . }}
         {{- end }}
   volumes:
     - {name: tmp, emptyDir: {sizeLimit: 1Gi}}
+    {{- with include "topickeeper.tokenAudience" . }}
+    - {name: mount-0, projected: {sources: [{serviceAccountToken: {audience: {{ quote . }}, path: token}}]}}
+    {{- end }}
     {{- range concat ($own.volumes | default list) .Values.volumes }}
     - {{ toJson . }}
     {{- end }}

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use topickeeper_core::object::Key;
 use topickeeper_core::tenancy::Territory;
 use topickeeper_kafka::KafkaAccess;
+use topickeeper_settings::AWS_MSK_IAM;
 
 use super::{Check, Examination, Level};
 use crate::kafka::{self, WrongCluster};
@@ -123,6 +124,7 @@ pub(super) async fn acls(
     if let Some(outage) = &view.outage {
         return exam.skip(Check::Acls, outage);
     }
+    let subject = admin.token_subject().await.ok().flatten();
     let territories = view.now.dry_run.index().tenancy().territories().clone();
     let lands = namespaces
         .iter()
@@ -169,15 +171,46 @@ pub(super) async fn acls(
                     "Kafka's ACLs deny {} on the topics of {namespace}, which start with {stem:?}",
                     denied.join(", ")
                 );
-                exam.found(Check::Acls, Level::Error, message, grant(exam, stem));
+                exam.found(
+                    Check::Acls,
+                    Level::Error,
+                    message,
+                    grant(exam, subject.as_deref(), stem),
+                );
             }
             Err(error) => return exam.skip(Check::Acls, error.message),
         }
     }
 }
 
-fn grant(exam: &Examination<'_>, prefix: &str) -> String {
+/// Under IAM, MSK ignores Kafka's ACLs.
+fn grant_in_iam(prefix: &str) -> String {
+    let actions = [
+        "DescribeTopic",
+        "CreateTopic",
+        "DeleteTopic",
+        "AlterTopic",
+        "DescribeTopicDynamicConfiguration",
+        "AlterTopicDynamicConfiguration",
+    ];
+    let policy = serde_json::json!({"Version": "2012-10-17", "Statement": [{
+        "Effect": "Allow",
+        "Action": actions.map(|action| format!("kafka-cluster:{action}")),
+        "Resource": format!("arn:aws:kafka:REGION:ACCOUNT:topic/CLUSTER/*/{prefix}*"),
+    }]});
+    let name = format!("topickeeper-{prefix:.100}");
+    let [name, policy] = [&name, &policy.to_string()].map(|word| shell_word(word).to_string());
+    format!(
+        "aws iam put-role-policy --role-name ROLE --policy-name {name} --policy-document {policy}"
+    )
+}
+
+/// `subject` is that of the login's token.
+fn grant(exam: &Examination<'_>, subject: Option<&str>, prefix: &str) -> String {
     let kafka = &exam.operator.settings.kafka;
+    if kafka.sasl_mechanism.as_deref() == Some(AWS_MSK_IAM) {
+        return grant_in_iam(prefix);
+    }
     // The command logs in as an admin, so a stranger must not choose where.
     let servers = exam
         .operator
@@ -186,7 +219,9 @@ fn grant(exam: &Examination<'_>, prefix: &str) -> String {
         .unwrap_or("HOST:PORT");
     let principal = format!(
         "User:{}",
-        kafka.sasl_username.as_deref().unwrap_or("PRINCIPAL")
+        subject
+            .or(kafka.sasl_username.as_deref())
+            .unwrap_or("PRINCIPAL")
     );
     let operations = EVERY_OPERATION
         .map(|operation| format!("--operation {operation}"))

@@ -21,6 +21,8 @@ pub(crate) struct Deployed {
     pub settings: RunSettings,
     pub deployment: Value,
     container: Value,
+    /// Why its Java properties are no login of ours.
+    bad_login: Option<String>,
 }
 
 /// Looks everywhere. Where that is forbidden it looks in `likely`, and also gives the refusal.
@@ -95,6 +97,7 @@ impl Deployed {
                     settings: RunSettings::default(),
                     deployment: deployment.clone(),
                     container: container.clone(),
+                    bad_login: None,
                 };
                 found.read_settings(Variables::default());
                 found
@@ -114,6 +117,10 @@ impl Deployed {
             RunSettings::of_container(&variables, &arguments(&self.container));
         let own = &mut settings.operator.selection.operator_namespace;
         own.get_or_insert_with(|| self.key.namespace.clone());
+        // Left in the JSON, the paths in it would get past `trust`.
+        let translated =
+            topickeeper_kafka::translate_java(&mut settings.operator.kafka, &variables);
+        self.bad_login = translated.err().map(|bad| format!("the operator's {bad}"));
         self.settings = settings;
         rejected
     }
@@ -155,7 +162,9 @@ impl Deployed {
             variables.extend(value.map(|value| (text(&variable["name"]).to_owned(), value)));
         }
         notes.dedup();
-        self.read_settings(variables)
+        let rejected = self.read_settings(variables);
+        notes.extend(self.bad_login.clone());
+        rejected
     }
 
     async fn entries(

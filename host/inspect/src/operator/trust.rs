@@ -4,7 +4,7 @@
 //! has named its namespace, it gets nothing from them that it does not have already.
 
 use topickeeper_kube::Client;
-use topickeeper_settings::{Group, Kind, OperatorSettings};
+use topickeeper_settings::{AWS_MSK_IAM, Group, KafkaSettings, Kind, OperatorSettings};
 
 use super::Deployed;
 use crate::access::{Right, Subject};
@@ -41,15 +41,17 @@ pub(super) async fn confine(
 
     // Its address would draw the login to it, and its protocol, CA or host check would expose the
     // login on the way to the user's own address.
-    if topickeeper_kafka::has_credentials(&own.kafka) {
+    let danger = match topickeeper_kafka::has_credentials(&own.kafka) {
+        true => Some("its way to Kafka is not used with your credentials"),
+        false => borrowed_login(&settings.kafka),
+    };
+    if let Some(danger) = danger {
         settings.kafka = own.kafka.clone();
         confined.secrets_namespace = own
             .selection
             .scope(client.default_namespace())?
             .cluster_namespace;
-        confined
-            .left_out
-            .push("its way to Kafka is not used with your credentials".into());
+        confined.left_out.push(danger.into());
     } else if let Some(name) = &settings.kafka.tls_secret
         && !may_read(deployed, &confined.secrets_namespace, name, client).await
     {
@@ -79,6 +81,16 @@ pub(super) async fn confine(
         }
     }
     Ok(confined)
+}
+
+/// These logins send its brokers what is found on this machine, or can be fetched from it.
+fn borrowed_login(kafka: &KafkaSettings) -> Option<&'static str> {
+    if kafka.sasl_mechanism.as_deref() == Some(AWS_MSK_IAM) {
+        return Some("its way to Kafka would sign with your AWS credentials, and is not used");
+    }
+    let asks =
+        "its way to Kafka would ask an issuer for a token from this machine, and is not used";
+    kafka.oauth.oauth_token_endpoint.as_ref().map(|_| asks)
 }
 
 pub(super) struct Confined {

@@ -47,6 +47,10 @@ pub struct Install {
     #[arg(long, value_name = "NAME")]
     pub(super) service_account: Option<String>,
 
+    /// The IAM role of the ServiceAccount on EKS, for --sasl-mechanism aws-msk-iam
+    #[arg(long, value_name = "ARN")]
+    pub(super) irsa_role: Option<String>,
+
     /// By default 1, or 2 with --leader-elect
     #[arg(long, value_name = "N")]
     pub(super) replicas: Option<u32>,
@@ -63,7 +67,8 @@ pub struct Install {
     #[arg(long, value_name = "NAME")]
     pub(super) env_from_secret: Vec<String>,
 
-    /// Mount secret/NAME=/PATH or configmap/NAME=/PATH, for settings that name files
+    /// Mount secret/NAME=/PATH or configmap/NAME=/PATH, for settings that name files. token/AUDIENCE=/PATH
+    /// puts a token of the ServiceAccount in /PATH/token
     #[arg(long, value_name = "SOURCE=PATH")]
     pub(super) mount: Vec<Mount>,
 
@@ -172,6 +177,12 @@ impl Install {
         let mut own = wanted.rbac()?;
         if needs_account(cluster.as_ref(), &wanted).await? {
             own.insert(0, wanted.account());
+        } else if let Some(role) = &self.irsa_role {
+            bail!(BadSetting(format!(
+                "--irsa-role: the ServiceAccount {} is somebody else's; give it the annotation \
+                 eks.amazonaws.com/role-arn={role} yourself, or name another with --service-account",
+                wanted.service_account
+            )));
         }
         let Some(cluster) = cluster.filter(|_| !self.dry_run) else {
             return Ok([shared, namespaces, own, vec![wanted.deployment()]].concat());

@@ -91,6 +91,9 @@ impl Install {
         if let Some(account) = &self.service_account {
             wanted.service_account.clone_from(account);
         }
+        if self.irsa_role.is_some() {
+            wanted.record.irsa_role.clone_from(&self.irsa_role);
+        }
         match &self.image {
             Some(image) => wanted.image.clone_from(image),
             None => wanted.upgrade_default_image(),

@@ -1,8 +1,10 @@
 //! Connects to Kafka as the settings say, and again when certificates are rotated.
 
+mod java;
+mod jks;
 mod properties;
 mod sasl;
-
+mod stores;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -11,8 +13,9 @@ use std::path::Path;
 use std::sync::{Arc, Weak};
 
 use parking_lot::RwLock;
-use topickeeper_settings::{BadSetting, KafkaSettings, NamedObjects};
+use topickeeper_settings::{AWS_MSK_IAM, BadSetting, KafkaSettings, NamedObjects, Variables};
 
+pub use self::java::translate_java;
 use self::properties::{Resolved, Sources};
 use crate::Admin;
 
@@ -31,14 +34,17 @@ impl KafkaAccess {
     ) -> anyhow::Result<Self> {
         let mut settings = settings.clone();
         settings.client_id.get_or_insert_with(default_client_id);
+        let env = Variables::of_process();
+        translate_java(&mut settings, &env)?;
         let sources = Sources {
             settings,
             kube,
             namespace: cluster_namespace.to_owned(),
             root: Path::new("/").into(),
+            env,
         };
         let resolved = sources.resolve().await?;
-        if sources.settings.sasl && !resolved.uses_sasl() {
+        if (sources.settings.sasl || sources.settings.takes_token()) && !resolved.uses_sasl() {
             tracing::warn!(
                 "STRIMZI_SASL_ENABLED has no effect unless STRIMZI_SECURITY_PROTOCOL is SASL_SSL or SASL_PLAINTEXT"
             );
@@ -54,28 +60,33 @@ impl KafkaAccess {
     }
 }
 
-/// Whether a login could come of these settings: from a password, a key, a file of properties,
-/// or the certificate that Strimzi mounts.
+/// Whether a login could come of these settings: from a password, a key, a token, a file of
+/// properties, AWS's variables, or the certificate that Strimzi mounts.
 pub fn has_credentials(settings: &KafkaSettings) -> bool {
     let passwords = [
         &settings.sasl_password,
         &settings.sasl_json,
         &settings.keystore_password,
+        &settings.oauth.oauth_token,
+        &settings.oauth.oauth_client_secret,
     ];
     let files = [
         &settings.tls_key,
         &settings.keystore,
         &settings.kafka_config,
+        &settings.oauth.oauth_token_file,
+        &settings.oauth.oauth_assertion_file,
     ];
     passwords.iter().any(|password| password.is_some())
         || files.iter().any(|file| file.is_some())
         || settings.tls_secret.is_some()
+        || settings.sasl_mechanism.as_deref() == Some(AWS_MSK_IAM)
         || Path::new("/").join(tls::MOUNTED_KEY).exists()
 }
 
 fn connect(resolved: &Resolved) -> anyhow::Result<Arc<Admin>> {
-    let admin =
-        Admin::new(&resolved.properties).map_err(|error| BadSetting(format!("{error:#}")))?;
+    let admin = Admin::with_login(&resolved.properties, resolved.bearer.clone())
+        .map_err(|error| BadSetting(format!("{error:#}")))?;
     Ok(Arc::new(admin))
 }
 

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{bail, ensure};
-use topickeeper_settings::{BadSetting, KafkaSettings, NamedObjects, Protocol, files};
+use topickeeper_settings::{BadSetting, KafkaSettings, NamedObjects, Protocol, Variables, files};
 
-use super::{sasl, tls};
+use super::{sasl, stores, tls};
+use crate::tokens::Bearer;
 
 pub(super) type Properties = BTreeMap<String, String>;
 
@@ -18,12 +19,15 @@ pub(super) struct Sources {
     pub namespace: String,
     /// What the paths that Strimzi mounts are relative to.
     pub root: PathBuf,
+    /// For the variables that are AWS's, and no setting of ours.
+    pub env: Variables,
 }
 
 /// All that a client is made from. It holds secrets, so it is not `Debug`.
 #[derive(PartialEq)]
 pub(super) struct Resolved {
     pub properties: Properties,
+    pub bearer: Option<Bearer>,
     /// The content of files that librdkafka reads for itself, to notice when it changes.
     files: Vec<Vec<u8>>,
 }
@@ -36,11 +40,12 @@ impl Resolved {
 
 impl Sources {
     pub(super) async fn resolve(&self) -> anyhow::Result<Resolved> {
-        let settings = &self.settings;
-        let mut overrides = match &settings.kafka_config {
+        let mut overrides = match &self.settings.kafka_config {
             Some(path) => read_properties(path)?,
             None => Properties::new(),
         };
+        let settings = &mut self.settings.clone();
+        sasl::take_oidc(&mut overrides, &mut settings.oauth)?;
         let protocol = match overrides.remove("security.protocol") {
             Some(protocol) => protocol.to_ascii_lowercase(),
             None => protocol(settings)?.to_owned(),
@@ -72,12 +77,23 @@ impl Sources {
         let mut files = Vec::new();
         for (key, path) in &overrides {
             if key.starts_with("ssl.") && key.ends_with(".location") && Path::new(path).is_file() {
-                files.push(tls::read_unless_jks(Path::new(path), key)?);
+                let bytes = files::read(Path::new(path), key)?;
+                ensure!(
+                    !stores::is_javas(&bytes),
+                    BadSetting(format!(
+                        "{key}: librdkafka cannot read {path}; name a JKS file with --truststore or --keystore"
+                    ))
+                );
+                files.push(bytes);
             }
         }
         properties.extend(overrides);
         properties.insert("security.protocol".into(), protocol);
-        let resolved = Resolved { properties, files };
+        let mut resolved = Resolved {
+            properties,
+            bearer: None,
+            files,
+        };
         ensure!(
             resolved.properties.contains_key("bootstrap.servers"),
             BadSetting("STRIMZI_KAFKA_BOOTSTRAP_SERVERS (--bootstrap-servers) is required: it takes host:port pairs, separated by commas".into())
@@ -86,6 +102,7 @@ impl Sources {
             !resolved.uses_sasl() || resolved.properties.contains_key("sasl.mechanism"),
             BadSetting("STRIMZI_SECURITY_PROTOCOL asks for SASL, so STRIMZI_SASL_ENABLED (--sasl) must be true, or --kafka-config must set sasl.mechanism".into())
         );
+        resolved.bearer = sasl::bearer(settings, &resolved.properties, &self.env)?;
         Ok(resolved)
     }
 }
@@ -99,6 +116,7 @@ fn protocol(settings: &KafkaSettings) -> anyhow::Result<&'static str> {
         Some(Protocol::Plaintext | Protocol::SaslPlaintext) if settings.tls => bail!(BadSetting(
             "STRIMZI_TLS_ENABLED (--tls) is true, so STRIMZI_SECURITY_PROTOCOL takes only SSL or SASL_SSL".into()
         )),
+        None if settings.takes_token() => "sasl_ssl",
         None if settings.tls || names_certificates => "ssl",
         None | Some(Protocol::Plaintext) => "plaintext",
         Some(Protocol::Ssl) => "ssl",
@@ -133,7 +151,9 @@ fn read_properties(path: &Path) -> Result<Properties, BadSetting> {
             "metadata.broker.list" => "bootstrap.servers",
             "sasl.mechanisms" => "sasl.mechanism",
             key if key == "sasl.jaas.config" || key.ends_with(".class") => {
-                return Err(problem(&sasl::java_only(key)));
+                return Err(problem(&format!(
+                    "{key} is a property of Java's client, and these are librdkafka's; give Java's with --sasl-json"
+                )));
             }
             key => key,
         };

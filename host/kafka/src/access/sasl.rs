@@ -1,19 +1,51 @@
-//! The login: from Strimzi's three variables, or from its JSON of Java properties.
+//! The login that the settings describe: a password, or where tokens come from.
 
-use regex::{Captures, Regex};
-use topickeeper_settings::{BadSetting, KafkaSettings};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
+use topickeeper_settings::files::read;
+use topickeeper_settings::{
+    AWS_MSK_IAM, BadSetting, KafkaSettings, OAUTHBEARER, OAuthSettings, Variables,
+};
+
+use super::java::{self, Options};
 use super::properties::Properties;
+use super::tls;
+use crate::tokens::aws::Msk;
+use crate::tokens::oidc::{Client, Proof};
+use crate::tokens::{Bearer, Source};
 
-const JSON_VARIABLE: &str = "STRIMZI_SASL_CUSTOM_CONFIG_JSON (--sasl-json)";
+/// librdkafka's own OIDC client needs libcurl and is not built in, so ours takes its properties.
+const OIDC_PROPERTIES: &Options = &[
+    (
+        "sasl.oauthbearer.token.endpoint.url",
+        "oauth-token-endpoint",
+    ),
+    ("sasl.oauthbearer.client.id", "oauth-client-id"),
+    ("sasl.oauthbearer.client.secret", "oauth-client-secret"),
+    ("sasl.oauthbearer.scope", "oauth-scope"),
+    ("sasl.oauthbearer.extensions", "oauth-extensions"),
+    ("https.ca.location", "oauth-ca"),
+];
+
+/// Moves librdkafka's properties for OIDC into the settings.
+pub(super) fn take_oidc(
+    overrides: &mut Properties,
+    settings: &mut OAuthSettings,
+) -> Result<(), BadSetting> {
+    java::set(settings, OIDC_PROPERTIES, overrides)
+        .map_err(|problem| BadSetting(format!("--kafka-config: {problem}")))?;
+    overrides.remove("sasl.oauthbearer.method");
+    overrides.retain(|key, _| OIDC_PROPERTIES.iter().all(|(taken, _)| key != taken));
+    Ok(())
+}
 
 pub(super) fn properties(settings: &KafkaSettings) -> Result<Properties, BadSetting> {
+    if settings.takes_token() {
+        return Ok([("sasl.mechanism".into(), "OAUTHBEARER".into())].into());
+    }
     if !settings.sasl {
         return Ok(Properties::new());
-    }
-    if let Some(json) = &settings.sasl_json {
-        return from_java(&json.0)
-            .map_err(|problem| BadSetting(format!("{JSON_VARIABLE}: {problem}")));
     }
     let needs = |what: &str| {
         BadSetting(format!(
@@ -29,90 +61,89 @@ pub(super) fn properties(settings: &KafkaSettings) -> Result<Properties, BadSett
     let mechanism = settings.sasl_mechanism.as_ref();
     let mechanism = mechanism
         .ok_or_else(|| needs("STRIMZI_SASL_MECHANISM: plain, scram-sha-256 or scram-sha-512"))?;
-    Ok(login(
-        &mechanism.to_ascii_uppercase(),
-        username,
-        &password.0,
-    ))
+    Ok([
+        ("sasl.mechanism".into(), mechanism.to_ascii_uppercase()),
+        ("sasl.username".into(), username.clone()),
+        ("sasl.password".into(), password.0.clone()),
+    ]
+    .into())
 }
 
-pub(crate) fn java_only(what: &str) -> String {
-    format!(
-        "{what} needs Java, which topickeeper does not have. Log in with PLAIN or SCRAM instead \
-         (STRIMZI_SASL_MECHANISM, STRIMZI_SASL_USERNAME and STRIMZI_SASL_PASSWORD), or with mutual \
-         TLS (STRIMZI_TLS_SECRET_NAME). Amazon MSK offers SCRAM-SHA-512 and mutual TLS beside IAM"
-    )
-}
-
-fn login(mechanism: &str, username: &str, password: &str) -> Properties {
-    let pairs = [
-        ("sasl.mechanism", mechanism),
-        ("sasl.username", username),
-        ("sasl.password", password),
-    ];
-    pairs
-        .into_iter()
-        .map(|(key, value)| (key.into(), value.into()))
-        .collect()
-}
-
-/// No problem quotes a value, except the mechanism's name.
-fn from_java(json: &str) -> Result<Properties, String> {
-    let mut java: Properties = serde_json::from_str(&without_comments(json)).map_err(|error| {
-        format!(
-            "it takes a JSON object of strings, and line {} is not that",
-            error.line()
-        )
-    })?;
-    if java.is_empty() || java.keys().any(|key| !key.starts_with("sasl.")) {
-        return Err("it takes at least one key, and every key must start with \"sasl.\"".into());
-    }
-    let mechanism = java.remove("sasl.mechanism");
-    let jaas = java.remove("sasl.jaas.config").unwrap_or_default();
-    let known =
-        |mechanism: &&String| matches!(&mechanism[..], "PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512");
-    let unknown_mechanism = mechanism.iter().find(|mechanism| !known(mechanism));
-    if let Some(what) = unknown_mechanism.or(java.keys().find(|key| key.ends_with(".class"))) {
-        return Err(java_only(&format!("{what:?}")));
-    }
-    // The keys that are left tune Kerberos and OAuth, and mean nothing to PLAIN or SCRAM.
-    let mechanism =
-        mechanism.ok_or("it needs sasl.mechanism: PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512")?;
-    let module = jaas.split_whitespace().next().unwrap_or_default();
-    let options = jaas_options(&jaas);
-    let (Some(username), Some(password)) = (options.get("username"), options.get("password"))
-    else {
-        return Err("it needs sasl.jaas.config, with a username and a password".into());
-    };
-    let is_stock = module.ends_with(".PlainLoginModule") || module.ends_with(".ScramLoginModule");
-    if !is_stock
-        || options
-            .get("tokenauth")
-            .is_some_and(|value| value == "true")
+/// `None` unless the finished `properties` call for a token from us.
+pub(super) fn bearer(
+    settings: &KafkaSettings,
+    properties: &Properties,
+    env: &Variables,
+) -> anyhow::Result<Option<Bearer>> {
+    let get = |key| properties.get(key).map_or("", String::as_str);
+    if !get("security.protocol").starts_with("sasl")
+        || get("sasl.mechanism") != "OAUTHBEARER"
+        || get("enable.sasl.oauthbearer.unsecure.jwt") == "true"
     {
-        return Err(java_only("the login module in sasl.jaas.config"));
+        return Ok(None);
     }
-    Ok(login(&mechanism, username, password))
-}
-
-fn without_comments(json: &str) -> String {
-    let string_or_comment =
-        Regex::new(r#"(?s)("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/"#).expect("a valid pattern");
-    string_or_comment.replace_all(json, "$1").into_owned()
-}
-
-fn jaas_options(jaas: &str) -> Properties {
-    let option = Regex::new(r#"(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;]+))"#)
-        .expect("a valid pattern");
-    let escape = Regex::new(r"\\(.)").expect("a valid pattern");
-    let pair = |found: Captures| {
-        let value = (2..=4)
-            .find_map(|group| found.get(group))
-            .map_or("", |value| value.as_str());
-        (
-            found[1].to_owned(),
-            escape.replace_all(value, "$1").into_owned(),
-        )
+    let source = match settings.sasl_mechanism.as_deref() {
+        Some(AWS_MSK_IAM) => Msk::new(&settings.aws, get("bootstrap.servers"), env)
+            .map(Source::Msk)
+            .map_err(|problem| BadSetting(format!("the login {AWS_MSK_IAM}: {problem}")))?,
+        _ => oauth(&settings.oauth)?,
     };
-    option.captures_iter(jaas).map(pair).collect()
+    let list = settings.oauth.oauth_extensions.as_deref();
+    Ok(Some(Bearer {
+        source,
+        extensions: list.map(extensions).transpose()?.unwrap_or_default(),
+        reload_interval: settings.credentials_reload_interval,
+    }))
+}
+
+fn oauth(settings: &OAuthSettings) -> anyhow::Result<Source> {
+    let needs = |what: &str| BadSetting(format!("the login {OAUTHBEARER} needs {what}"));
+    let readable = |path: &PathBuf, flag| read(path, flag).map(|_| path.clone());
+    if let Some(token) = &settings.oauth_token {
+        return Ok(Source::Given(token.0.clone()));
+    }
+    if let Some(path) = &settings.oauth_token_file {
+        return Ok(Source::File(readable(path, "--oauth-token-file")?));
+    }
+    let endpoint = settings.oauth_token_endpoint.as_ref();
+    let endpoint = endpoint.ok_or_else(|| needs("--oauth-token-endpoint or --oauth-token-file"))?;
+    let proof = match (
+        &settings.oauth_client_secret,
+        &settings.oauth_assertion_file,
+    ) {
+        (Some(secret), _) => Proof::Secret(secret.0.trim_end_matches(['\r', '\n']).to_owned()),
+        (None, Some(path)) => Proof::AssertionFile(readable(path, "--oauth-assertion-file")?),
+        (None, None) => Err(needs(
+            "TOPICKEEPER_OAUTH_CLIENT_SECRET or --oauth-assertion-file",
+        ))?,
+    };
+    let roots =
+        |path: &PathBuf| tls::roots(path, settings.oauth_ca_password.as_ref(), "--oauth-ca");
+    Ok(Source::Issuer(Client {
+        endpoint: (endpoint.parse())
+            .map_err(|error| needs(&format!("a URL in --oauth-token-endpoint: {error}")))?,
+        id: (settings.oauth_client_id.clone()).ok_or_else(|| needs("--oauth-client-id"))?,
+        proof,
+        scope: settings.oauth_scope.clone(),
+        audience: settings.oauth_audience.clone(),
+        roots: settings.oauth_ca.as_ref().map(roots).transpose()?,
+    }))
+}
+
+/// As RFC 7628 allows them. In a value, `\,` is a comma.
+fn extensions(list: &str) -> Result<BTreeMap<String, String>, BadSetting> {
+    let pair = |item: &str| {
+        let (name, value) = item.trim().split_once('=')?;
+        let value = value.replace('\0', ",");
+        let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphabetic());
+        let is_value = value.chars().all(|c| c.is_ascii_graphic() || c == ' ');
+        (is_name && name != "auth" && is_value).then(|| (name.to_owned(), value))
+    };
+    let pairs: Option<_> = list.replace("\\,", "\0").split(',').map(pair).collect();
+    pairs.ok_or_else(|| {
+        BadSetting(
+            "--oauth-extensions takes name=value pairs in ASCII, where a name is letters and not auth"
+                .into(),
+        )
+    })
 }

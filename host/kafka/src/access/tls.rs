@@ -1,21 +1,19 @@
 //! Finds the certificates to trust and the client's own, and gives them to librdkafka as PEM.
 //!
-//! For each, the first source that is set counts: a Secret, a PEM file, a PKCS#12 store, and last
-//! the files that Strimzi 0.51 and older mount.
+//! For each, the first source that is set counts: a Secret, a PEM file, a store, and last the
+//! files that Strimzi 0.51 and older mount.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use anyhow::{Context, bail, ensure};
-use openssl::pkcs12::{ParsedPkcs12_2, Pkcs12};
 use openssl::pkey::{PKey, Private};
-use openssl::provider::Provider;
 use openssl::x509::X509;
 use topickeeper_settings::files::{read, read_text};
 use topickeeper_settings::{BadSetting, Masked};
 
 use super::properties::{Properties, Sources};
+use super::stores::{Store, is_store};
 
 const MOUNTED_CA_FOLDERS: [&str; 2] = ["etc/cluster-ca-certs", "etc/tls-sidecar/cluster-ca-certs"];
 const MOUNTED_CERT: &str = "etc/eto-certs/entity-operator.crt";
@@ -54,21 +52,12 @@ pub(super) async fn trust(sources: &Sources) -> anyhow::Result<Properties> {
     } else if let Some(path) = &settings.tls_ca {
         certificates_at(path, "TOPICKEEPER_TLS_CA (--tls-ca)")?
     } else if let Some(path) = &settings.truststore {
-        let setting = "STRIMZI_TRUSTSTORE_LOCATION (--truststore)";
-        let store = pkcs12(path, settings.truststore_password.as_ref(), setting)?;
-        let all: Vec<_> = store
-            .cert
-            .into_iter()
-            .chain(store.ca.into_iter().flatten())
-            .collect();
-        ensure!(
-            !all.is_empty(),
-            BadSetting(format!(
-                "{setting}: {} holds no certificate",
-                path.display()
-            ))
-        );
-        all
+        let store = Store {
+            path,
+            password: settings.truststore_password.as_ref(),
+            setting: "STRIMZI_TRUSTSTORE_LOCATION (--truststore)",
+        };
+        store.trusted()?
     } else if let Some(folder) = mounted.filter(|_| settings.public_ca.as_deref() != Some("true")) {
         certificates_at(
             &folder,
@@ -128,22 +117,12 @@ pub(super) async fn identity(sources: &Sources) -> anyhow::Result<Properties> {
             key_at(key, "TOPICKEEPER_TLS_KEY (--tls-key)")?,
         )
     } else if let (Some(path), Some(password)) = (&settings.keystore, &settings.keystore_password) {
-        let setting = "STRIMZI_KEYSTORE_LOCATION (--keystore)";
-        let ParsedPkcs12_2 {
-            pkey: Some(key),
-            cert: Some(cert),
-            ca,
-        } = pkcs12(path, Some(password), setting)?
-        else {
-            bail!(BadSetting(format!(
-                "{setting}: {} holds no key with its certificate",
-                path.display()
-            )));
+        let store = Store {
+            path,
+            password: Some(password),
+            setting: "STRIMZI_KEYSTORE_LOCATION (--keystore)",
         };
-        (
-            [cert].into_iter().chain(ca.into_iter().flatten()).collect(),
-            key,
-        )
+        store.identity()?
     } else if mounted_cert.exists() && settings.tls_auth.as_deref() != Some("false") {
         let setting = "the mounted client certificate (STRIMZI_TLS_AUTH_ENABLED=false ignores it)";
         (
@@ -241,31 +220,19 @@ fn to_pem(certificates: &[X509]) -> anyhow::Result<String> {
         .collect()
 }
 
-fn pkcs12(
+/// The certificates of a PEM file or of a store, as PEM.
+pub(super) fn roots(
     path: &Path,
     password: Option<&Masked>,
     setting: &str,
-) -> Result<ParsedPkcs12_2, BadSetting> {
-    // Older Java and OpenSSL encrypt stores with RC2, which lives in this provider.
-    static LEGACY_CIPHERS: LazyLock<Option<Provider>> =
-        LazyLock::new(|| Provider::try_load(None, "legacy", true).ok());
-    LazyLock::force(&LEGACY_CIPHERS);
-    let problem = |problem: &str| BadSetting(format!("{setting}: {} {problem}", path.display()));
-    let store = Pkcs12::from_der(&read_unless_jks(path, setting)?)
-        .map_err(|_| problem("is not a PKCS#12 file"))?;
-    store
-        .parse2(password.map_or("", |password| &password.0))
-        .map_err(|_| problem("does not open with the password given"))
-}
-
-pub(crate) fn read_unless_jks(path: &Path, setting: &str) -> Result<Vec<u8>, BadSetting> {
-    let bytes = read(path, setting)?;
-    if bytes.starts_with(b"\xfe\xed\xfe\xed") || bytes.starts_with(b"\xce\xce\xce\xce") {
-        let path = path.display();
-        return Err(BadSetting(format!(
-            "{setting}: {path} is a JKS file, which only Java reads. Use PEM, or convert it to PKCS#12: \
-             keytool -importkeystore -srckeystore {path} -destkeystore store.p12 -deststoretype pkcs12"
-        )));
-    }
-    Ok(bytes)
+) -> anyhow::Result<String> {
+    let store = Store {
+        path,
+        password,
+        setting,
+    };
+    to_pem(&match is_store(&read(path, setting)?) {
+        true => store.trusted()?,
+        false => certificates_at(path, setting)?,
+    })
 }

@@ -14,6 +14,7 @@ mod groups;
 mod mutate;
 mod notices;
 mod offsets;
+mod token;
 mod values;
 
 use std::collections::BTreeMap;
@@ -28,6 +29,7 @@ pub use self::mutate::{
 };
 pub use self::notices::{Notice, next_notice};
 pub use self::offsets::{LATEST, Question, list_offsets};
+pub use self::token::set_token;
 use crate::errors::Failure;
 
 /// How long a request may take, the wait for a connection included.

@@ -1,11 +1,13 @@
 //! A connection of our own, for the requests that rdkafka cannot make. It takes librdkafka's
-//! properties, so it has the same login.
+//! properties, and its tokens, so it has the same login.
 
+mod bearer;
 mod sasl;
 mod session;
 mod tls;
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use kafka_protocol::protocol::{Request, StrBytes};
@@ -16,6 +18,7 @@ use self::sasl::Login;
 pub use self::session::Session;
 use self::tls::Tls;
 use crate::errors::Failure;
+use crate::tokens::Tokens;
 
 /// A firewall may forget a connection that has been idle for longer.
 const MOST_IDLE: Duration = Duration::from_secs(30);
@@ -45,23 +48,26 @@ impl From<Failure> for Trouble {
 pub struct Wire {
     client_id: String,
     security: Result<(Option<Tls>, Option<Login>), String>,
+    tokens: Option<Arc<Tokens>>,
     /// A login takes several round trips, and what vouches for a deletion is good for only a moment.
     idle: Mutex<HashMap<Address, (Session, Instant)>>,
 }
 
 impl Wire {
     /// Reads the files that the properties name, and connects to nothing.
-    pub fn new(properties: &Properties) -> Self {
+    pub fn new(properties: &Properties, tokens: Option<Arc<Tokens>>) -> Self {
         let protocol = properties.get("security.protocol");
         let protocol = protocol.map_or_else(String::new, |name| name.to_ascii_lowercase());
         let tls = protocol.ends_with("ssl").then(|| Tls::new(properties));
-        let login = protocol.starts_with("sasl").then(|| Login::new(properties));
+        let has_password = protocol.starts_with("sasl") && tokens.is_none();
+        let login = has_password.then(|| Login::new(properties));
         let client_id = properties.get("client.id");
         Self {
             client_id: client_id.map_or("rdkafka", String::as_str).to_owned(),
             security: tls
                 .transpose()
                 .and_then(|tls| Ok((tls, login.transpose()?))),
+            tokens,
             idle: Mutex::default(),
         }
     }
@@ -104,6 +110,8 @@ impl Wire {
         let mut session = Session::open(address, tls.as_ref(), &self.client_id)?;
         if let Some(login) = login {
             login.perform(&mut session)?;
+        } else if let Some(tokens) = &self.tokens {
+            bearer::log_in(&mut session, tokens)?;
         }
         Ok(session)
     }

@@ -104,6 +104,58 @@ fn a_login_goes_only_to_the_brokers_of_a_deployment_that_the_user_has_named() {
 }
 
 #[test]
+fn a_deployment_that_was_not_named_gets_no_token_from_this_machine() {
+    let rig = Rig::new();
+    let (tenant, gate) = (rig.tenant("a"), rig.kafka.gate());
+    let issuer = TcpListener::bind("127.0.0.1:0").unwrap();
+    issuer.set_nonblocking(true).unwrap();
+    let own_file = pki::file("token", "the-users-own");
+    let java = json!({
+        "sasl.mechanism": "OAUTHBEARER",
+        "sasl.login.callback.handler.class": "io.strimzi.kafka.oauth.client.JaasClientOauthLoginCallbackHandler",
+        "sasl.jaas.config": format!("M required oauth.access.token.location={own_file:?};"),
+    });
+    let java = format!("--sasl-json={java}");
+    let endpoint = format!(
+        "--oauth-token-endpoint=http://{}",
+        issuer.local_addr().unwrap()
+    );
+    let client = ["--oauth-client-id=a", "--oauth-client-secret=b"];
+    let brokers = format!("--bootstrap-servers={}", gate.bootstrap());
+    let plan = as_user(&rig, "plan")
+        .env("AWS_ACCESS_KEY_ID", "id")
+        .env("AWS_SECRET_ACCESS_KEY", "secret");
+    let mut name = String::new();
+    for (login, note) in [
+        (
+            &["--sasl", &java][..],
+            "--oauth-token-file is a path in its pod",
+        ),
+        (
+            &[
+                "--sasl-mechanism=oauthbearer",
+                &endpoint,
+                client[0],
+                client[1],
+            ],
+            "would ask an issuer",
+        ),
+        (
+            &["--sasl-mechanism=aws-msk-iam", "--aws-region=eu-west-1"],
+            "would sign with your AWS credentials",
+        ),
+    ] {
+        let way = [&brokers, "--security-protocol=SASL_PLAINTEXT"];
+        name = look_alike(&rig, &tenant, &[&way[..], login].concat());
+        plan.run().stderr_has(note);
+        assert_eq!(gate.counts().connections, 0, "{login:?}");
+        assert!(issuer.accept().is_err(), "{login:?}");
+    }
+    plan.args(["--operator", &name]).run().ok();
+    assert!(!gate.tokens().is_empty());
+}
+
+#[test]
 fn a_secret_is_read_for_a_deployment_only_if_that_could_read_it_too() {
     let rig = Rig::new();
     let tenant = rig.tenant("a");

@@ -47,6 +47,21 @@ fn the_chart_makes_the_same_rights_and_pod_as_install() {
             "--cluster my-cluster -w b,c --leader-elect --cluster-namespace kafka --tls-ca-secret ca --tls-secret me \
              --tls-secret-key user.key --tls-secret-cert user.crt --module-pull-secrets pull",
         ),
+        (
+            json!({"kafka": {"sasl": {"mechanism": "oauthbearer", "oauth": {"serviceAccountAudience": "a/b"}}}}),
+            "--cluster my-cluster --sasl-mechanism oauthbearer --mount token/a/b=/var/run/kafka \
+             --oauth-token-file /var/run/kafka/token",
+        ),
+        (
+            json!({"kafka": {"sasl": {"mechanism": "oauthbearer", "username": "me", "oauth":
+                {"serviceAccountAudience": "a", "tokenEndpoint": "https://issuer.example", "scope": "s"}}}}),
+            "--cluster my-cluster --sasl-mechanism oauthbearer --mount token/a=/var/run/kafka --oauth-scope s \
+             --oauth-assertion-file /var/run/kafka/token --oauth-client-id me --oauth-token-endpoint https://issuer.example",
+        ),
+        (
+            json!({"kafka": {"sasl": {"mechanism": "aws-msk-iam", "aws": {"region": "eu-west-1", "assumeRole": "arn"}}}}),
+            "--cluster my-cluster --sasl-mechanism aws-msk-iam --aws-region eu-west-1 --aws-assume-role arn",
+        ),
     ];
     let comparable = |objects: &[Value]| {
         let mut spec = of_kind(objects, "Deployment")["spec"].clone();
@@ -74,6 +89,27 @@ fn the_chart_makes_the_same_rights_and_pod_as_install() {
 }
 
 #[test]
+fn a_password_or_a_clients_secret_comes_from_the_secret_that_is_named() {
+    for (mechanism, name) in [
+        ("scram-sha-512", "TOPICKEEPER_SASL_PASSWORD"),
+        ("oauthbearer", "TOPICKEEPER_OAUTH_CLIENT_SECRET"),
+    ] {
+        let oauth = json!({"tokenEndpoint": "https://issuer.example"});
+        let sasl = json!({"mechanism": mechanism, "username": "me", "passwordSecret": "login", "oauth": oauth});
+        let objects = rendered(json!({"kafka": {"sasl": sasl}}));
+        let deployment = of_kind(&objects, "Deployment");
+        assert_eq!(
+            pod(deployment)["containers"][0]["env"][0],
+            json!({"name": name, "valueFrom": {"secretKeyRef": {"name": "login", "key": "password"}}})
+        );
+        assert_eq!(
+            variable(deployment, "TOPICKEEPER_SASL_MECHANISM"),
+            Some(mechanism)
+        );
+    }
+}
+
+#[test]
 fn values_that_cannot_be_meant_are_refused() {
     let cases = [
         (
@@ -89,6 +125,10 @@ fn values_that_cannot_be_meant_are_refused() {
         (
             json!({"kafka": {"sasl": {"mechanism": "plain", "username": "me"}}}),
             "passwordSecret",
+        ),
+        (
+            json!({"kafka": {"sasl": {"mechanism": "oauthbearer"}}}),
+            "a tokenEndpoint or a serviceAccountAudience",
         ),
     ];
     for (values, problem) in cases {

@@ -101,6 +101,31 @@ fn an_upgrade_keeps_what_it_is_not_told_and_revokes_what_is_no_longer_needed() {
 }
 
 #[test]
+fn an_upgrade_keeps_the_accounts_role_and_token() {
+    let rig = Rig::new();
+    let (watch, role) = (["-w", &rig.home.name], "arn:aws:iam::1:role/topics");
+    let login = ["--irsa-role", role, "--mount", "token/kafka=/var/run/kafka"];
+    install(&rig, &[&watch[..], &login].concat()).ok();
+    install(&rig, &watch).ok();
+    let account = |name| {
+        rig.kube
+            .object("v1", "ServiceAccount", &rig.home.name, name)
+    };
+    let annotations = &account("strimzi-topic-operator").get()["metadata"]["annotations"];
+    assert_eq!(annotations["eks.amazonaws.com/role-arn"], role);
+    let source = pod(&deployment(&rig).get())["volumes"][1]["projected"]["sources"][0].clone();
+    assert_eq!(source["serviceAccountToken"]["audience"], "kafka");
+
+    rig.kube.account(&rig.home.name, "theirs");
+    install(
+        &rig,
+        &[&watch[..], &login, &["--service-account", "theirs"]].concat(),
+    )
+    .exits(2)
+    .stderr_has("somebody else's");
+}
+
+#[test]
 fn an_upgrade_cannot_pair_another_cluster_with_the_old_address() {
     let rig = Rig::new();
     let run = |args: &[&str]| {

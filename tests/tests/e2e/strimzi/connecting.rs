@@ -184,6 +184,41 @@ fn certificates_come_from_pkcs12_stores() {
 }
 
 #[test]
+fn certificates_come_from_jks_stores() {
+    let (rig, ca) = (Hosted::rig(), &Hosted::get().ca);
+    let (pem, password) = (file("ca.crt", ca.chain_pem()), "pässwort-€");
+    let client = ca.intermediate("clients-ca").issue(USER).keystore(PASSWORD);
+    let client = file("client.p12", client);
+    let [truststore, keystore] = [&pem, &client].map(|path| path.with_extension("jks"));
+    let keytool = |words: String| {
+        let mut keytool = rig.kafka.java("sun.security.tools.keytool.Main");
+        let output = keytool.env("LC_ALL", "C.UTF-8").args(words.split(' '));
+        let output = output.output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+    };
+    let [pem, client, trust, key] = [&pem, &client, &truststore, &keystore].map(|p| p.display());
+    keytool(format!(
+        "-importcert -noprompt -file {pem} -storetype JKS -keystore {trust} -storepass {password}"
+    ));
+    keytool(format!(
+        "-importkeystore -srckeystore {client} -srcstorepass {PASSWORD} -srcalias client \
+         -deststoretype JKS -destkeystore {key} -deststorepass {password} -destkeypass {password}"
+    ));
+    // As in Java, a truststore opens without its password, and not with a wrong one.
+    let operator = to_listener(&rig, "MUTUAL")
+        .env("STRIMZI_TLS_ENABLED", "true")
+        .env("STRIMZI_TRUSTSTORE_LOCATION", &truststore)
+        .env("STRIMZI_KEYSTORE_LOCATION", &keystore)
+        .env("STRIMZI_KEYSTORE_PASSWORD", password);
+    for variable in ["STRIMZI_TRUSTSTORE_PASSWORD", "STRIMZI_KEYSTORE_PASSWORD"] {
+        let wrong = operator.clone().env(variable, "wrong").spawn();
+        assert_eq!(wrong.wait_exit().code(), Some(2));
+        assert_has(&wrong.log(), "does not open with the password given");
+    }
+    drop(assert_connects(&rig, operator));
+}
+
+#[test]
 fn the_systems_roots_are_trusted_and_host_names_are_checked() {
     let rig = Hosted::rig();
     let roots = file("roots.pem", Hosted::get().ca.chain_pem());

@@ -101,7 +101,7 @@ fn a_bad_setting_names_the_variable_and_what_it_accepts() {
         ("STRIMZI_SASL_CUSTOM_CONFIG_JSON", "{", &sasl, "JSON object"),
         (
             "STRIMZI_SASL_CUSTOM_CONFIG_JSON",
-            r#"{"sasl.mechanism": "AWS_MSK_IAM"}"#,
+            r#"{"sasl.mechanism": "GSSAPI"}"#,
             &sasl,
             "SCRAM",
         ),
@@ -109,7 +109,7 @@ fn a_bad_setting_names_the_variable_and_what_it_accepts() {
             "STRIMZI_TRUSTSTORE_LOCATION",
             jks.to_str().unwrap(),
             &tls,
-            "PKCS#12",
+            "cut short",
         ),
         (
             "STRIMZI_CRUISE_CONTROL_API_USER_PATH",
