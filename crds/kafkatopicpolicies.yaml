@@ -329,4 +329,32 @@ spec:
                 description: >-
                   The quota use of each governed tenant that has a quota, for the first 100
                   prefixes.
+              audit:
+                type: object
+                properties:
+                  topics:
+                    type: integer
+                    minimum: 0
+                    description: The KafkaTopics that break one of its audited rules.
+                  rules:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        rule:
+                          description: As a warning names it.
+                          type: string
+                        topics:
+                          description: The KafkaTopics that break it.
+                          type: integer
+                          minimum: 0
+                      required:
+                      - rule
+                      - topics
+                    description: The 100 rules that are broken most.
+                required:
+                - topics
+                description: >-
+                  What it would refuse if it enforced. Only where it, or one of its modules, is
+                  in mode Audit.
             description: What the operator made of the policy.

@@ -25,6 +25,14 @@ rules:
       - get
       - list
       - watch
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatenants
+    verbs:
+      - get
+      - list
+      - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -49,6 +57,14 @@ rules:
       - kafka.strimzi.io
     resources:
       - kafkatopicpolicies
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatenants
     verbs:
       - get
       - list
@@ -109,6 +125,21 @@ rules:
       - kafka.strimzi.io
     resources:
       - kafkatopicpolicies/status
+    verbs:
+      - patch
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatenants
+    verbs:
+      - list
+      - watch
+      - create
+      - delete
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatenants/status
     verbs:
       - patch
   - apiGroups:

@@ -138,6 +138,21 @@ rules:
     verbs:
       - patch
   - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatenants
+    verbs:
+      - list
+      - watch
+      - create
+      - delete
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatenants/status
+    verbs:
+      - patch
+  - apiGroups:
       - events.k8s.io
     resources:
       - events

@@ -48,3 +48,8 @@ spec:
         version: v1
         displayName: Deleted Kafka topic
         description: A topic in the trash, which applying its KafkaTopic again takes back
+      - name: kafkatenants.kafka.strimzi.io
+        kind: KafkaTenant
+        version: v1
+        displayName: Kafka tenant
+        description: A namespace's rules, quota and use, as the operator reports them

@@ -288,11 +288,19 @@ impl Operator {
         self.account.requests()
     }
 
-    /// Its writes to the API server so far, refused ones too.
+    /// Its writes to the API server so far, refused ones too. Those to KafkaTenants come at a pace
+    /// of their own, and are in [`Self::tenant_writes`].
     pub fn writes(&self) -> Vec<ApiRequest> {
-        self.requests()
-            .into_iter()
-            .filter(ApiRequest::is_write)
+        let writes = self.requests().into_iter().filter(ApiRequest::is_write);
+        writes
+            .filter(|write| !write.resource.starts_with("kafkatenants"))
+            .collect()
+    }
+
+    pub fn tenant_writes(&self) -> Vec<ApiRequest> {
+        let writes = self.requests().into_iter().filter(ApiRequest::is_write);
+        writes
+            .filter(|write| write.resource.starts_with("kafkatenants"))
             .collect()
     }
 

@@ -75,8 +75,12 @@ async fn run_one(operator: Arc<Operator>, key: ObjectKey) -> (ObjectKey, Retry) 
         Outcome::Topic(report) => {
             operator.metrics.reconciled(report, started.elapsed());
             log::topic(operator, report);
-            if report.wrote_status || !report.changes.is_empty() {
+            let is_audited = report.findings.iter().any(|finding| finding.audited);
+            if report.wrote_status || !report.changes.is_empty() || is_audited {
                 operator.statuses_stale.notify_one();
+            }
+            if !report.changes.is_empty() && !operator.dry_run {
+                operator.survey_stale.notify_one();
             }
         }
         Outcome::DeletedTopic(report) => {

@@ -252,7 +252,7 @@ impl ApiWriter for Operator {
         match R::KIND {
             Kind::Topic => self.metrics.timed("update_status", write).await,
             // Strimzi's metrics are about topics.
-            Kind::Policy | Kind::DeletedTopic => write.await,
+            Kind::Policy | Kind::DeletedTopic | Kind::Tenant => write.await,
         }
     }
 }

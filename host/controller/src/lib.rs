@@ -19,6 +19,8 @@ mod queue;
 mod replicas;
 mod resync;
 mod start;
+mod survey;
+mod tenant_status;
 mod turns;
 
 use std::sync::Arc;
@@ -62,6 +64,8 @@ struct Operator {
     policies_changed: Notify,
     statuses_stale: Notify,
     usage_stale: Notify,
+    survey_stale: Notify,
+    tenants_stale: Notify,
 
     /// The probes read these, and not the index, so that they answer at once under any load.
     working: AtomicBool,
@@ -77,6 +81,7 @@ impl Operator {
         self.working
             .store(index.watches().are_working(), Ordering::Relaxed);
         self.enqueued.notify_one();
+        self.tenants_stale.notify_one();
         result
     }
 }
@@ -92,6 +97,14 @@ impl Sink for Operator {
             change(index);
             !had_started && index.watches().have_started()
         });
+        // A resource that has gone takes its audit findings along.
+        if kind == Kind::Topic && self.read(|index| index.tenancy().policies().any(|p| p.audits()))
+        {
+            self.statuses_stale.notify_one();
+        }
+        if starts || kind == Kind::DeletedTopic {
+            self.survey_stale.notify_one();
+        }
         // Policies get no status until every watch has reported, and theirs may not be the last.
         if starts || kind == Kind::Policy {
             self.policies_changed.notify_one();

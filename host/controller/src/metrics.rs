@@ -248,6 +248,19 @@ fn standing(index: &Index) -> Registry {
     );
     let used = gauge("quota_used", "What a tenant has in Kafka");
     let limit = gauge("quota_limit", "A tenant's lowest quota");
+    let tenant_topics = gauge(
+        "tenant_topics",
+        "A tenant's topics in Kafka, managed or not",
+    );
+    let tenant_partitions = gauge("tenant_partitions", "The partitions of a tenant's topics");
+    let tenant_size = gauge(
+        "tenant_size_bytes",
+        "What a tenant's topics take up on disk, with all replicas",
+    );
+    let audited = gauge(
+        "audit_findings",
+        "KafkaTopics that an audited rule would refuse",
+    );
 
     for topic in index.topics().iter() {
         let namespace = ("namespace", topic.metadata.namespace.clone());
@@ -302,6 +315,27 @@ fn standing(index: &Index) -> Registry {
         failing
             .get_or_create(&vec![("kind", kind.into()), ("namespace", namespace)])
             .set(1);
+    }
+    for (prefix, sums) in index.tenant_sums() {
+        let labels = vec![("prefix", prefix.escape_default().to_string())];
+        for (gauge, amount) in [
+            (&tenant_topics, Some(sums.topics)),
+            (&tenant_partitions, Some(sums.partitions)),
+            (&tenant_size, sums.size_bytes),
+        ] {
+            if let Some(amount) = amount {
+                gauge.get_or_create(&labels).set(count(amount));
+            }
+        }
+    }
+    for (policy, audit) in index.audits() {
+        for found in audit.rules {
+            // A module names its rules, and the text format takes no other escapes.
+            let rule = found.rule.replace(['"', '\\', '\n'], "_");
+            audited
+                .get_or_create(&vec![("policy", policy.to_string()), ("rule", rule)])
+                .inc_by(count(found.topics));
+        }
     }
     for (prefix, tenant) in index.tenant_quotas() {
         for dimension in Dimension::ALL {

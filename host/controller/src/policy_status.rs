@@ -98,6 +98,9 @@ pub(super) async fn list_usage(operator: Arc<Operator>) {
             }
         };
         join_all(tenants.into_values().map(count)).await;
+        if asked.is_ok() {
+            operator.survey_stale.notify_one();
+        }
         tokio::time::sleep(REST).await;
     }
 }

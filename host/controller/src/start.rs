@@ -27,7 +27,9 @@ use super::kafka::{Connection, Kafka};
 use super::modules::{Guarded, Lanes};
 use super::replicas::Replicas;
 use super::turns::Gate;
-use super::{Operator, dispatch, events, log, modules, policy_status, probes, resync};
+use super::{
+    Operator, dispatch, events, log, modules, policy_status, probes, resync, survey, tenant_status,
+};
 use crate::leadership::Leadership;
 use crate::lease::Election;
 use crate::metrics::Metrics;
@@ -122,6 +124,12 @@ async fn start(settings: &RunSettings, tasks: &mut JoinSet<()>) -> anyhow::Resul
     if !settings.dry_run {
         tasks.spawn(policy_status::write(handle()));
     }
+    if !operator.index.lock().scope().watches_only_home() {
+        tasks.spawn(survey::run(handle(), settings.pace.resync_interval));
+        if !settings.dry_run {
+            tasks.spawn(tenant_status::write(handle()));
+        }
+    }
     Ok(operator)
 }
 
@@ -192,6 +200,8 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
         policies_changed: Notify::new(),
         statuses_stale: Notify::new(),
         usage_stale: Notify::new(),
+        survey_stale: Notify::new(),
+        tenants_stale: Notify::new(),
         batching,
         working: AtomicBool::new(false),
         dispatching: AtomicBool::new(false),

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::object::{GROUP, Kind};
 use crate::tenancy::{PolicySpec, PolicyStatus};
+use crate::tenant::TenantStatus;
 use crate::topic::{DeletedTopicSpec, DeletedTopicStatus, Status, TopicSpec};
 
 /// For clusters without Strimzi. It accepts what Strimzi's `v1` accepts, and nothing else.
@@ -61,11 +62,29 @@ pub fn deleted_kafka_topic() -> Value {
     definition(Kind::DeletedTopic, "dkt", schema, columns)
 }
 
+pub fn kafka_tenant() -> Value {
+    let description =
+        "What the operator tells a tenant about its namespace. Only the operator writes it.";
+    let mut schema = root::<(), TenantStatus>(description);
+    if let Some(properties) = schema["properties"].as_object_mut() {
+        properties.shift_remove("spec");
+    }
+    let columns = json!([
+        column("Prefix", "string", ".status.topicNamePrefix"),
+        column("Topics", "integer", ".status.usage.topics"),
+        column("Partitions", "integer", ".status.usage.partitions"),
+        column("Bytes on disk", "integer", ".status.usage.sizeBytes"),
+        ready_column("Ready", "status"),
+    ]);
+    definition(Kind::Tenant, "ktn", schema, columns)
+}
+
 pub fn of(kind: Kind) -> Value {
     match kind {
         Kind::Topic => kafka_topic(),
         Kind::Policy => kafka_topic_policy(),
         Kind::DeletedTopic => deleted_kafka_topic(),
+        Kind::Tenant => kafka_tenant(),
     }
 }
 

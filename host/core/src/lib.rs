@@ -15,4 +15,5 @@ pub mod modules;
 pub mod object;
 pub mod store;
 pub mod tenancy;
+pub mod tenant;
 pub mod topic;

@@ -9,6 +9,7 @@ use topickeeper_core::index::Object;
 use topickeeper_core::object::{Kind, Resource};
 use topickeeper_core::tenancy::Policy;
 use topickeeper_core::tenancy::scope::{Scope, ScopeSettings};
+use topickeeper_core::tenant::Tenant;
 use topickeeper_core::topic::{DeletedTopic, Kept, Options, Report, State, Topic};
 
 fn samples() -> Vec<Value> {
@@ -17,6 +18,7 @@ fn samples() -> Vec<Value> {
         include_str!("stored/0.1-more.yaml"),
         include_str!("stored/trash.yaml"),
         include_str!("stored/existing.yaml"),
+        include_str!("stored/tenant.yaml"),
     ];
     let read = |file| serde_saphyr::from_str_multiple::<Value, Vec<_>>(file).unwrap();
     files.into_iter().flat_map(read).collect()
@@ -58,7 +60,7 @@ fn reconciled(name: &str, kafka_name: &str) -> Report {
 
 #[test]
 fn a_stored_policy_opens_with_every_field() {
-    for name in ["teams", "search"] {
+    for name in ["teams", "search", "audited"] {
         let stored = sample(name);
         let policy = Policy::from_json(&stored).unwrap();
         assert_eq!(policy.problems, []);
@@ -102,6 +104,18 @@ fn a_stored_entry_in_the_trash_opens_with_every_field() {
     );
     assert_eq!(entry.origin.key().to_string(), "team-a/carts");
     assert!(entry.is_in_use() && entry.is_emptied() && entry.held().is_some());
+}
+
+#[test]
+fn a_stored_tenant_opens_with_every_field() {
+    let stored = sample("my-cluster");
+    let tenant = Tenant::from_json(&stored).unwrap();
+    assert_eq!(json!(tenant.status), stored["status"]);
+    assert_eq!(
+        tenant.platform_policies().unwrap()[0].spec.max_partitions,
+        Some(24)
+    );
+    assert!(tenant.trash().unwrap()[0].is_in_use());
 }
 
 #[test]

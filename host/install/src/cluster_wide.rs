@@ -18,6 +18,7 @@ pub fn upgradable() -> Vec<Value> {
     let mut objects = vec![
         crd::kafka_topic_policy(),
         crd::deleted_kafka_topic(),
+        crd::kafka_tenant(),
         cluster_role("view", &["view"], viewer_rules()),
         cluster_role("edit", &["edit", "admin"], editor_rules()),
         cluster_role("install", &[], installer_rules()),

@@ -99,6 +99,14 @@ pub fn watched_namespace_rules() -> Vec<Value> {
         rule(GROUP, "kafkatopics/finalizers", &["update"]),
     ];
     rules.extend(policy_rules());
+    rules.extend([
+        rule(
+            GROUP,
+            "kafkatenants",
+            &["list", "watch", "create", "delete"],
+        ),
+        rule(GROUP, "kafkatenants/status", &["patch"]),
+    ]);
     rules.push(rule("events.k8s.io", "events", &["create", "patch"]));
     rules
 }
@@ -123,12 +131,12 @@ pub fn own_namespace_rules(lease: Option<&str>) -> Vec<Value> {
 
 /// For whoever may view a namespace.
 pub(crate) fn viewer_rules() -> Vec<Value> {
-    ["kafkatopics", "kafkatopicpolicies"]
+    ["kafkatopics", "kafkatopicpolicies", "kafkatenants"]
         .map(|resource| rule(GROUP, resource, &["get", "list", "watch"]))
         .to_vec()
 }
 
-/// For whoever may edit a namespace. Policies stay read-only, and status stays the operator's.
+/// For whoever may edit a namespace. Policies and KafkaTenants stay read-only, and status stays the operator's.
 pub(crate) fn editor_rules() -> Vec<Value> {
     let mut rules = viewer_rules();
     rules.push(rule(

@@ -28,7 +28,7 @@ type Answer = Result<Option<Served>, String>;
 fn versions(kind: Kind) -> &'static [&'static str] {
     match kind {
         Kind::Topic => &["v1", "v1beta2"],
-        Kind::Policy | Kind::DeletedTopic => &["v1"],
+        Kind::Policy | Kind::DeletedTopic | Kind::Tenant => &["v1"],
     }
 }
 

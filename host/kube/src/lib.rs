@@ -15,6 +15,7 @@ pub mod path;
 mod release;
 mod request;
 mod stored;
+pub mod tenants;
 pub mod trash;
 pub mod watch;
 

@@ -45,7 +45,7 @@ pub(crate) fn to_newest(kind: Kind, mut object: Value) -> Value {
     {
         match kind {
             Kind::Topic => convert_spec(&mut object, converters()),
-            Kind::Policy | Kind::DeletedTopic => {}
+            Kind::Policy | Kind::DeletedTopic | Kind::Tenant => {}
         }
         object["apiVersion"] = newest.into();
     }

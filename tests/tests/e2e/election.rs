@@ -47,6 +47,7 @@ impl Pair {
             self.gate.requests().len() > asked
         });
         assert_eq!(self.standby.writes(), [], "a standby writes nothing");
+        assert_eq!(self.standby.tenant_writes(), []);
         topics
     }
 

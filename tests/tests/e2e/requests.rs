@@ -43,7 +43,7 @@ fn cost(operator: &Operator, gate: &Gate, work: impl FnOnce()) -> Counts {
     });
     let api = operator.requests().split_off(api_before).into_iter();
     let api = api
-        .filter(|request| request.verb != "watch")
+        .filter(|request| request.verb != "watch" && !request.resource.starts_with("kafkatenants"))
         .map(|request| match request.resource.as_str() {
             "" => "discovery".to_owned(),
             resource => format!("{} {resource}", request.verb),
@@ -93,7 +93,8 @@ fn a_topic_is_created_changed_and_deleted_with_a_fixed_number_of_requests() {
     ];
 
     // The first topic also pays for the broker's settings, and a broker that is slow to show a
-    // topic is asked again. So it takes new topics until one meets neither.
+    // topic is asked again. Every ten seconds the tenants' use is surveyed. So it takes new topics
+    // until one meets none of these.
     wait_eq(
         "the cost of creating, changing and deleting",
         expected,

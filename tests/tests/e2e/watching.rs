@@ -76,7 +76,12 @@ fn all_namespaces_take_one_watch_per_kind_and_leave_out_exclusions() {
     watches.sort_unstable();
     assert_eq!(
         watches,
-        ["deletedkafkatopics", "kafkatopicpolicies", "kafkatopics"]
+        [
+            "deletedkafkatopics",
+            "kafkatenants",
+            "kafkatopicpolicies",
+            "kafkatopics"
+        ]
     );
     assert_eq!(
         requests

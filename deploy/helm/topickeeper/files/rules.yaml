@@ -39,6 +39,21 @@ watch:
     verbs:
       - patch
   - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatenants
+    verbs:
+      - list
+      - watch
+      - create
+      - delete
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatenants/status
+    verbs:
+      - patch
+  - apiGroups:
       - events.k8s.io
     resources:
       - events

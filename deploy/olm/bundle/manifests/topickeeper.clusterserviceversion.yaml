@@ -56,6 +56,11 @@ spec:
         version: v1
         displayName: Deleted Kafka topic
         description: A topic in the trash, which applying its KafkaTopic again takes back
+      - name: kafkatenants.kafka.strimzi.io
+        kind: KafkaTenant
+        version: v1
+        displayName: Kafka tenant
+        description: A namespace's rules, quota and use, as the operator reports them
   version: 0.1.0
   install:
     strategy: deployment
@@ -99,6 +104,21 @@ spec:
                 - kafka.strimzi.io
               resources:
                 - kafkatopicpolicies/status
+              verbs:
+                - patch
+            - apiGroups:
+                - kafka.strimzi.io
+              resources:
+                - kafkatenants
+              verbs:
+                - list
+                - watch
+                - create
+                - delete
+            - apiGroups:
+                - kafka.strimzi.io
+              resources:
+                - kafkatenants/status
               verbs:
                 - patch
             - apiGroups:

@@ -14,6 +14,7 @@ use topickeeper_core::kafka::{
     Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, KafkaErrorKind, LiveTopic,
     NamePrefixes, NewTopic, Sizes,
 };
+use topickeeper_core::tenant::Survey;
 use topickeeper_kafka::{Admin, Deletion};
 
 pub(super) use self::connection::Connection;
@@ -111,6 +112,13 @@ impl Kafka {
         let listing = self.call(&self.list_usage, question.clone()).await?;
         self.recent_usage.keep(question, &listing);
         Ok(listing)
+    }
+
+    pub(super) async fn survey(&self) -> Result<Survey, KafkaError> {
+        let (taken, admin) = (jiff::Timestamp::now(), self.connection.open().await?);
+        let topics = admin.list().await?;
+        let sizes = usage::sizes(&admin).await?;
+        Ok(Survey::new(taken, topics, sizes.as_deref()))
     }
 
     /// Where Kafka hides them they are unknown, which is no error.

@@ -100,7 +100,7 @@ pub(super) async fn sizes_for_all(admin: &Admin, askers: &[()]) -> Vec<SizesAnsw
     vec![sizes(admin).await; askers.len()]
 }
 
-async fn sizes(admin: &Admin) -> SizesAnswer {
+pub(super) async fn sizes(admin: &Admin) -> SizesAnswer {
     static SAID: Once = Once::new();
     let sizes = admin.sizes().await?.inspect_err(|cause| {
         SAID.call_once(|| {

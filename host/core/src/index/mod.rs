@@ -19,6 +19,7 @@ use crate::object::{Key, Kind, Metadata, ObjectKey, Problem, Resource};
 use crate::store::{Health, Watch, Watches};
 use crate::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, Scope, Selection};
 use crate::tenancy::{Affected, LoadedRules, Policy, Tenancy, Territory};
+use crate::tenant::{Tenant, Tenants};
 use crate::topic::{self, DeletedTopic, Options, Topic, Topics, Usage, UsageListing};
 
 pub type SharedIndex = Arc<Mutex<Index>>;
@@ -29,6 +30,7 @@ pub enum Object {
     Topic(Arc<Topic>),
     Policy(Arc<Policy>),
     DeletedTopic(Arc<DeletedTopic>),
+    Tenant(Arc<Tenant>),
 }
 
 /// What one reconcile found and did.
@@ -59,6 +61,8 @@ pub async fn reconcile<R: Reader, W: Writer>(
             .map(Outcome::Topic),
         // Their statuses depend on each other, and are made together by `policy_statuses`.
         Kind::Policy => None,
+        // They follow from all the rest, and are made by `tenant_writes`.
+        Kind::Tenant => None,
         // An entry is all about what to write, so a dry run has nothing to say of it.
         Kind::DeletedTopic => {
             let report = topic::reconcile_entry(index, reader, writer?, key).await;
@@ -83,6 +87,7 @@ impl Object {
             Kind::Topic => Topic::from_json(object)?.into(),
             Kind::Policy => Policy::from_json(object)?.into(),
             Kind::DeletedTopic => DeletedTopic::from_json(object)?.into(),
+            Kind::Tenant => Self::Tenant(Tenant::from_json(object)?.into()),
         })
     }
 
@@ -91,6 +96,7 @@ impl Object {
             Self::Topic(_) => Kind::Topic,
             Self::Policy(_) => Kind::Policy,
             Self::DeletedTopic(_) => Kind::DeletedTopic,
+            Self::Tenant(_) => Kind::Tenant,
         }
     }
 
@@ -99,6 +105,7 @@ impl Object {
             Self::Topic(topic) => &topic.metadata,
             Self::Policy(policy) => &policy.metadata,
             Self::DeletedTopic(entry) => &entry.metadata,
+            Self::Tenant(tenant) => &tenant.metadata,
         }
     }
 
@@ -107,6 +114,7 @@ impl Object {
             Self::Topic(topic) => scope.select_topic(&topic.metadata),
             Self::Policy(p) => scope.select_policy(&p.metadata, p.spec.namespaces.is_some()),
             Self::DeletedTopic(entry) => scope.select_topic(&entry.origin),
+            Self::Tenant(tenant) => scope.select_topic(&tenant.metadata),
         }
     }
 
@@ -116,7 +124,7 @@ impl Object {
         let generation = match self {
             Self::Topic(topic) => topic.status.observed_generation,
             Self::Policy(policy) => policy.status.observed_generation,
-            Self::DeletedTopic(_) => return None,
+            Self::DeletedTopic(_) | Self::Tenant(_) => return None,
         };
         (generation.is_none() && self.selection(scope) == Selection::LacksClusterNamespace).then(
             || {
@@ -152,6 +160,7 @@ pub struct Index {
     watches: Watches,
     tenancy: Tenancy,
     topics: Topics,
+    pub(crate) tenants: Tenants,
 }
 
 /// What the resources of one kind may know of the rest.
@@ -177,6 +186,7 @@ impl Index {
             watches: Watches::new(Arc::clone(&scope)),
             tenancy: Tenancy::new(scope, standard),
             topics: Topics::new(options),
+            tenants: Tenants::default(),
         }
     }
 
@@ -196,6 +206,11 @@ impl Index {
         &self.topics
     }
 
+    pub(crate) fn context(&self) -> Context<'_> {
+        let (tenancy, watches) = (&self.tenancy, &self.watches);
+        Context { tenancy, watches }
+    }
+
     pub(crate) fn topics_mut(&mut self) -> (&mut Topics, Context<'_>) {
         let (tenancy, watches) = (&self.tenancy, &self.watches);
         (&mut self.topics, Context { tenancy, watches })
@@ -206,7 +221,7 @@ impl Index {
         let of_kind = |kind| {
             let keys = match kind {
                 Kind::Topic => self.topics.take_enqueued(),
-                Kind::Policy => Vec::new(),
+                Kind::Policy | Kind::Tenant => Vec::new(),
                 Kind::DeletedTopic => self.topics.take_enqueued_entries(),
             };
             keys.into_iter().map(move |key| key.of_kind(kind))
@@ -219,7 +234,7 @@ impl Index {
         for kind in Kind::ALL {
             match kind {
                 Kind::Topic => self.topics.enqueue_all(),
-                Kind::Policy => {}
+                Kind::Policy | Kind::Tenant => {}
                 Kind::DeletedTopic => self.topics.enqueue_all_entries(),
             }
         }
@@ -237,7 +252,7 @@ impl Index {
                 Some(known) if known == topic => Object::Topic(Arc::clone(known)),
                 _ => object,
             },
-            Object::Policy(_) | Object::DeletedTopic(_) => object,
+            Object::Policy(_) | Object::DeletedTopic(_) | Object::Tenant(_) => object,
         }
     }
 
@@ -254,6 +269,7 @@ impl Index {
                 let (topics, context) = self.topics_mut();
                 topics.entry_seen(context, entry);
             }
+            Object::Tenant(tenant) => self.tenants.seen(tenant),
         }
     }
 
@@ -269,6 +285,7 @@ impl Index {
                 let (topics, context) = self.topics_mut();
                 topics.entry_gone(context, &last);
             }
+            Object::Tenant(last) => self.tenants.gone(&last.metadata.key()),
         }
     }
 
@@ -287,11 +304,13 @@ impl Index {
     fn replace(&mut self, watch: &Watch, objects: Vec<Object>) {
         let keys: BTreeSet<_> = objects.iter().map(|o| o.metadata().key()).collect();
         let (mut topics, mut policies, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+        let mut tenants = Vec::new();
         for object in objects {
             match object {
                 Object::Topic(topic) => topics.push(topic),
                 Object::Policy(policy) => policies.push(policy),
                 Object::DeletedTopic(entry) => entries.push(entry),
+                Object::Tenant(tenant) => tenants.push(tenant),
             }
         }
         match watch.kind {
@@ -307,12 +326,17 @@ impl Index {
                 let (topics, context) = self.topics_mut();
                 topics.entries_listed(context, watch, &keys, entries);
             }
+            Kind::Tenant => self.tenants.listed(watch, &keys, tenants),
         }
     }
 
     pub fn set_health(&mut self, watch: &Watch, health: Health) {
         let had_started = self.watches.have_started();
         let before = self.watches.set(watch, health);
+        // No verdict rests on a KafkaTenant.
+        if watch.kind == Kind::Tenant {
+            return;
+        }
         let moved = before.is_usable() != health.is_usable();
         let is_own = watch.namespace.as_ref() == Some(&self.scope().operator_namespace);
         let (topics, context) = self.topics_mut();

@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use super::Index;
 use crate::kafka::NamePrefixes;
 use crate::object::{Condition, Key, Problem, Reason, join, stamp};
-use crate::tenancy::{Dimension, Fault, Limit, Policy, PolicyStatus, TenantUsage, Territory};
+use crate::tenancy::{
+    AuditStatus, Dimension, Fault, Limit, Policy, PolicyStatus, TenantUsage, Territory,
+};
 use crate::topic::{Usage, counts_bytes};
 
 const MOST_TENANTS: usize = 100;
@@ -59,10 +61,28 @@ impl Index {
         tenants
     }
 
+    /// What each policy that audits would refuse. Until its topics have been reconciled, its last
+    /// figures stand, so that a restart writes nothing.
+    pub fn audits(&self) -> BTreeMap<Key, AuditStatus> {
+        let mut auditing = self.tenancy.policies().filter(|p| p.audits()).peekable();
+        if auditing.peek().is_none() {
+            return BTreeMap::new();
+        }
+        let mut found = self.topics.audits();
+        let uncounted = self.topics.uncounted_audits(self.context());
+        let mut audit = |policy: &Policy| match uncounted.contains(&policy.key()) {
+            true => policy.status.audit.clone(),
+            false => Some(found.remove(&policy.key()).unwrap_or_default()),
+        };
+        auditing
+            .filter_map(|policy| Some((policy.key(), audit(policy)?)))
+            .collect()
+    }
+
     /// The status of every policy whose modules are not still loading.
     pub fn policy_statuses(&self, now: Timestamp) -> BTreeMap<Key, PolicyStatus> {
         let (tenants, faults) = (self.tenant_quotas(), self.tenancy.policy_faults());
-        let mut statuses = BTreeMap::new();
+        let (mut statuses, mut audits) = (BTreeMap::new(), self.audits());
         for policy in self.tenancy.policies() {
             let key = policy.key();
             let faults = faults.get(&key).map_or(&[][..], Vec::as_slice);
@@ -84,6 +104,7 @@ impl Index {
                 },
                 modules: self.tenancy.module_statuses(policy),
                 usage: usage.take(MOST_TENANTS).collect(),
+                audit: audits.remove(&key),
             };
             statuses.insert(key, status);
         }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Key;
+use super::{Condition, Key};
 use crate::kafka::{KafkaError, KafkaErrorKind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,7 +15,7 @@ pub enum Severity {
 }
 
 /// The reason of a `Ready=False` or `Warning` condition.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Reason {
     KafkaError,
     NotSupported,
@@ -73,6 +73,9 @@ pub struct Finding {
     /// True for a warning that would be a refusal, if the topic were not running already.
     #[serde(skip)]
     pub grandfathered: bool,
+    /// True for a warning that would be a refusal, if its rule were not only audited.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub audited: bool,
 }
 
 impl Finding {
@@ -87,6 +90,7 @@ impl Finding {
             confirm: None,
             transient: false,
             grandfathered: false,
+            audited: false,
         }
     }
 
@@ -109,6 +113,39 @@ impl Finding {
     pub(crate) fn into_warning(mut self) -> Self {
         self.severity = Severity::Warn;
         self
+    }
+
+    pub(crate) fn only_audited(mut self) -> Self {
+        self.audited = self.refuses();
+        self.into_warning()
+    }
+
+    /// The findings that a condition lists, as far as their words tell: with no field, and all
+    /// under the condition's reason.
+    pub(crate) fn read(condition: &Condition) -> Vec<Self> {
+        let reason = serde_json::from_value(condition.reason.clone().into());
+        let reason: Reason = reason.unwrap_or(Reason::InternalError);
+        let read = |text: &str| {
+            let text = text.strip_suffix("; ").unwrap_or(text);
+            let parts = text.strip_suffix(']').filter(|_| !reason.is_strimzis());
+            let Some((message, source)) = parts.and_then(|text| text.rsplit_once(" [rule ")) else {
+                return Self::refuse(reason, "status", "spec", text);
+            };
+            let (rule, policy) = source.split_once(", policy ").unwrap_or((source, ""));
+            let policy = policy
+                .split_once('/')
+                .map(|(space, name)| Key::new(space, name));
+            Self::refuse(reason, rule, "spec", message).under(policy.as_ref())
+        };
+        let (mut findings, mut text) = (Vec::new(), String::new());
+        for part in condition.message.split_inclusive("]; ") {
+            text += part;
+            if part.contains(" [rule ") {
+                findings.push(read(&std::mem::take(&mut text)));
+            }
+        }
+        findings.extend((!text.is_empty()).then(|| read(&text)));
+        findings
     }
 
     pub(crate) fn under(mut self, policy: Option<&Key>) -> Self {

@@ -28,16 +28,18 @@ pub enum Kind {
     Topic,
     Policy,
     DeletedTopic,
+    Tenant,
 }
 
 impl Kind {
-    pub const ALL: [Self; 3] = [Self::Topic, Self::Policy, Self::DeletedTopic];
+    pub const ALL: [Self; 4] = [Self::Topic, Self::Policy, Self::DeletedTopic, Self::Tenant];
 
     pub const fn name(self) -> &'static str {
         match self {
             Self::Topic => "KafkaTopic",
             Self::Policy => "KafkaTopicPolicy",
             Self::DeletedTopic => "DeletedKafkaTopic",
+            Self::Tenant => "KafkaTenant",
         }
     }
 
@@ -46,6 +48,7 @@ impl Kind {
             Self::Topic => "kafkatopics",
             Self::Policy => "kafkatopicpolicies",
             Self::DeletedTopic => "deletedkafkatopics",
+            Self::Tenant => "kafkatenants",
         }
     }
 }

@@ -38,6 +38,10 @@ impl Watch {
                 Kind::Topic => watched.clone(),
                 Kind::Policy => [&watched[..], &[own]].concat(),
                 Kind::DeletedTopic => vec![own],
+                Kind::Tenant => {
+                    let is_tenant = |n: &&str| scope.watch == Namespaces::All || *n != scope.home;
+                    watched.iter().copied().filter(is_tenant).collect()
+                }
             };
             namespaces
                 .into_iter()
@@ -49,7 +53,7 @@ impl Watch {
     /// The watch that would carry a namespace's resources of a kind.
     pub fn of(scope: &Scope, kind: Kind, namespace: &str) -> Self {
         let is_one_of_many = match kind {
-            Kind::Topic | Kind::Policy => scope.watch != Namespaces::All,
+            Kind::Topic | Kind::Policy | Kind::Tenant => scope.watch != Namespaces::All,
             Kind::DeletedTopic => true,
         };
         let namespace = is_one_of_many.then(|| namespace.to_owned());
@@ -61,7 +65,7 @@ impl Watch {
         match self.kind {
             Kind::Topic => false,
             Kind::Policy => scope.watches_only_home(),
-            Kind::DeletedTopic => true,
+            Kind::DeletedTopic | Kind::Tenant => true,
         }
     }
 
@@ -100,7 +104,7 @@ impl Watches {
         let health: BTreeMap<_, _> = all.map(|watch| (watch, Health::Untried)).collect();
         Self {
             scope,
-            untried: health.len(),
+            untried: health.keys().filter(|w| w.kind != Kind::Tenant).count(),
             seen: BTreeSet::new(),
             health,
         }
@@ -192,8 +196,11 @@ impl Watches {
         };
         self.seen
             .extend((health == Health::Listed).then_some(watch.kind));
-        self.untried -= usize::from(*known == Health::Untried);
-        self.untried += usize::from(health == Health::Untried);
+        // No reconcile waits for KafkaTenants.
+        if watch.kind != Kind::Tenant {
+            self.untried -= usize::from(*known == Health::Untried);
+            self.untried += usize::from(health == Health::Untried);
+        }
         std::mem::replace(known, health)
     }
 }

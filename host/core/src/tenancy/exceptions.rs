@@ -39,6 +39,7 @@ impl Exceptions {
             Some((exception, policy)) => {
                 let reason = quoted(&exception.reason);
                 finding.message += &format!(" (policy {policy} makes an exception: {reason})");
+                finding.audited = false;
                 finding.into_warning()
             }
             None => finding,

@@ -2,6 +2,7 @@
 
 mod deletion;
 mod exceptions;
+mod excerpts;
 mod idle_exceptions;
 mod narrowing;
 mod owned;
@@ -18,8 +19,8 @@ pub(crate) use self::deletion::{DeletionRules, Statements};
 pub(crate) use self::exceptions::Exceptions;
 pub(crate) use self::platform::Platform;
 pub use self::policy::{
-    Bytes, Delay, Deletion, Exception, Mode, ModuleEntry, ModuleStatus, Policy, PolicySpec,
-    PolicyStatus, Quota, TenantUsage,
+    AuditStatus, AuditedRule, Bytes, Delay, Deletion, Exception, Mode, ModuleEntry, ModuleStatus,
+    Policy, PolicySpec, PolicyStatus, Quota, TenantUsage,
 };
 pub use self::quota::{Dimension, Limit};
 pub use self::rules::{Fault, Rules, Step};

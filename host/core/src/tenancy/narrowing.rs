@@ -111,10 +111,13 @@ fn excesses(
     found
 }
 
-fn drop_nulls(value: &mut Value) {
+pub(super) fn drop_nulls(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        Value::Object(fields) => fields.retain(|_, field| !field.is_null()),
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
         _ => {}
     }
 }

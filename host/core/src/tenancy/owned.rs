@@ -27,7 +27,8 @@ struct Entry {
 struct Owners {
     namespaces: BTreeSet<String>,
     tenants: BTreeSet<Territory>,
-    texts: Vec<String>,
+    /// As written, so a prefix ends in `*`.
+    patterns: Vec<String>,
 }
 
 /// The entries that decide whose a name is: the exact ones, else the longest prefixes.
@@ -64,7 +65,7 @@ impl Owned {
             owned.owners.push(Owners {
                 namespaces: namespaces.iter().cloned().collect(),
                 tenants: BTreeSet::new(),
-                texts: patterns.iter().map(|p| p.text().to_owned()).collect(),
+                patterns: patterns.iter().map(ToString::to_string).collect(),
             });
         }
         owned
@@ -105,8 +106,16 @@ impl Owned {
 
     /// What each of a tenant's owned names starts with.
     pub(super) fn starts_of<'a>(&'a self, tenant: &'a Territory) -> impl Iterator<Item = &'a str> {
+        self.patterns_of(tenant)
+            .map(|text| text.trim_end_matches('*'))
+    }
+
+    pub(super) fn patterns_of<'a>(
+        &'a self,
+        tenant: &'a Territory,
+    ) -> impl Iterator<Item = &'a String> {
         let own = self.owners.iter().filter(|o| o.tenants.contains(tenant));
-        own.flat_map(|owners| &owners.texts).map(String::as_str)
+        own.flat_map(|owners| &owners.patterns)
     }
 }
 

@@ -63,7 +63,7 @@ impl Platform {
         };
         self.globs.entry(head).entry(reversed(tail)).push(Glob {
             pattern: WildMatch::new(pattern),
-            literals: pattern.len() - pattern.matches(WILDCARDS).count(),
+            literals: literals(pattern),
             policy,
         });
     }
@@ -126,6 +126,18 @@ impl Platform {
         let by_tail = by_head.flat_map(|(_, tails)| tails.over(&backwards));
         by_tail.flat_map(|(_, globs)| globs).collect()
     }
+}
+
+fn literals(glob: &str) -> usize {
+    glob.len() - glob.matches(WILDCARDS).count()
+}
+
+/// The one of a policy's names and globs that decides its rank for a namespace.
+pub(super) fn closest_pattern<'a>(patterns: &'a [String], namespace: &str) -> Option<&'a String> {
+    let globs = patterns.iter().filter(|p| p.contains(WILDCARDS));
+    let matching = globs.filter(|glob| WildMatch::new(glob).matches(namespace));
+    let named = patterns.iter().find(|pattern| *pattern == namespace);
+    named.or_else(|| matching.max_by_key(|glob| literals(glob)))
 }
 
 fn reversed(text: &str) -> Vec<u8> {

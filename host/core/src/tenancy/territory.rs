@@ -199,6 +199,11 @@ impl Territories {
         NamePrefixes::new(self.owned.starts_of(territory).chain([territory.prefix()]))
     }
 
+    /// A tenant's entries in `ownedTopics`, from every policy.
+    pub(crate) fn owned_by(&self, territory: &Territory) -> BTreeSet<String> {
+        self.owned.patterns_of(territory).cloned().collect()
+    }
+
     /// What `ownedTopics` says of a name, if that is what decides whose it is.
     pub(crate) fn gift(&self, territory: &Territory, name: &str) -> Option<Gift> {
         Some(match self.title(name)? {

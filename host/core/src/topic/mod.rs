@@ -1,5 +1,6 @@
 //! KafkaTopics: their names, who holds each, their quotas, and how one is reconciled.
 
+mod audit;
 mod claims;
 mod confirmation;
 mod deletion_record;

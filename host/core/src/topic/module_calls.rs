@@ -102,7 +102,7 @@ impl Step {
         let finding = finding.under(Some(&self.policy));
         match self.mode {
             Mode::Enforce => finding,
-            Mode::Audit => finding.into_warning(),
+            Mode::Audit => finding.only_audited(),
         }
     }
 }

@@ -48,6 +48,19 @@ impl Status {
         (ready.status == "False").then_some(&ready.reason)
     }
 
+    /// The refusals and warnings that it lists.
+    pub fn findings(&self) -> Vec<Finding> {
+        let refusal = self.condition("Ready").filter(|c| c.status == "False");
+        let warnings = self.conditions.iter().filter(|c| c.kind == "Warning");
+        let warnings = warnings.flat_map(Finding::read).map(Finding::into_warning);
+        let refusals = refusal.into_iter().flat_map(Finding::read);
+        refusals.chain(warnings).collect()
+    }
+
+    pub(crate) fn has_warning(&self) -> bool {
+        self.condition("Warning").is_some()
+    }
+
     pub(crate) fn warnings(&self, reason: Reason) -> impl Iterator<Item = &Condition> {
         let matches = move |c: &&Condition| c.kind == "Warning" && c.reason == reason.as_str();
         self.conditions.iter().filter(matches)
@@ -89,6 +102,23 @@ mod tests {
         let conditions = conditions(findings);
         let line = |c: &Condition| format!("{}={} {}", c.kind, c.status, c.reason);
         conditions.iter().map(line).collect()
+    }
+
+    #[test]
+    fn findings_are_read_back_from_the_conditions_that_list_them() {
+        let policy = crate::object::Key::new("home", "teams");
+        let of_rule = |rule, text| Finding::refuse(Reason::PolicyViolation, rule, "spec", text);
+        let findings = vec![
+            of_rule("one", "it is not in [a, b]; choose one").under(Some(&policy)),
+            of_rule("two", "no"),
+            Finding::warn(Reason::InvalidConfig, "status", "spec", "as Strimzi [says]"),
+            of_rule("three", "hm").under(Some(&policy)).into_warning(),
+        ];
+        let status = Status {
+            conditions: conditions(&findings),
+            ..Status::default()
+        };
+        assert_eq!(status.findings(), findings);
     }
 
     #[test]

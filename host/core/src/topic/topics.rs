@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::audit::Audits;
 use super::claims::{Claim, Claims, Standing};
 use super::hooks::Hooks;
 use super::locks::Locks;
@@ -37,6 +38,7 @@ pub struct Topics {
     pub(super) locks: Locks,
     pub(super) trash: Trash,
     pub(super) hooks: Hooks,
+    pub(super) audits: Audits,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -75,8 +77,13 @@ impl Topics {
             locks: Locks::default(),
             trash: Trash::default(),
             hooks: Hooks::default(),
+            audits: Audits::default(),
             orphaned: HashSet::new(),
         }
+    }
+
+    pub(crate) fn options(&self) -> &Options {
+        &self.options
     }
 
     /// The KafkaTopics that are ours.
@@ -369,6 +376,7 @@ impl Topics {
             .remove(key)
             .and_then(|topic| topic.status.topic_name.clone());
         self.trash.enqueue_for(key, pin.as_deref());
+        self.audits.forget(key);
         self.orphaned.remove(key);
         self.others.remove(key);
         self.vanished.remove(key);

@@ -48,6 +48,11 @@ pub(super) async fn examine(exam: &mut Examination<'_>) -> anyhow::Result<()> {
         exam.found(Check::Crds, level, message, install.clone());
     }
 
+    if !exam.operator.scope.watches_only_home() && discover(client, Kind::Tenant).await?.is_none() {
+        let message = "the KafkaTenant CRD is missing, so tenants cannot see their rules";
+        exam.found(Check::Crds, Level::Warning, message, install.clone());
+    }
+
     match client
         .get(&format!(
             "{DEFINITIONS}/kafkatopicpolicies.kafka.strimzi.io"

@@ -60,7 +60,7 @@ pub(super) async fn examine(exam: &mut Examination<'_>) -> BTreeSet<String> {
         }
         // With no tenants, Strimzi's Role is enough, though policies, the trash and Events then do not work.
         let is_optional = |resource: &str| match resource {
-            "events" => true,
+            "events" | "kafkatenants" | "kafkatenants/status" => true,
             _ => {
                 operator.scope.watches_only_home()
                     && (resource == "configmaps"

@@ -9,7 +9,7 @@ use anyhow::{bail, ensure};
 use serde_json::Value;
 use topickeeper_core::object::Metadata;
 use topickeeper_core::tenancy::scope::{Namespaces, Scope, Selection};
-use topickeeper_kube::Releaser;
+use topickeeper_kube::{Releaser, tenants};
 use topickeeper_settings::Group;
 use topickeeper_terminal::tell;
 
@@ -137,6 +137,7 @@ async fn release(cluster: &Cluster, was: &Scope, now: Option<&Scope>) -> anyhow:
     };
     let mut failures = 0;
     for place in places {
+        remove_tenants(cluster, place, &is_left).await;
         let Some(releaser) = Releaser::list(&cluster.client, place).await? else {
             break;
         };
@@ -158,6 +159,25 @@ async fn release(cluster: &Cluster, was: &Scope, now: Option<&Scope>) -> anyhow:
         "some KafkaTopics keep our finalizer, so the roles stay too; run this again"
     );
     super::trash::keep(&cluster.client, &was.operator_namespace, is_left).await
+}
+
+/// A KafkaTenant that nobody keeps current would go on telling its tenant the old rules.
+async fn remove_tenants(
+    cluster: &Cluster,
+    place: Option<&str>,
+    is_left: impl Fn(&Metadata) -> bool,
+) {
+    let removal = async {
+        for tenant in tenants::list(&cluster.client, place).await? {
+            if is_left(&tenant.metadata) {
+                tenants::delete(&cluster.client, &tenant).await?;
+            }
+        }
+        anyhow::Ok(())
+    };
+    if let Err(error) = removal.await {
+        tell!("warning: KafkaTenants may be left, and nothing keeps them current: {error:#}");
+    }
 }
 
 /// A pod with the old settings would put back each finalizer that is removed.

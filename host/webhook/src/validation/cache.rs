@@ -41,7 +41,8 @@ impl Cache {
             ..operator.settings.options()
         };
         let index = Index::new(operator.scope.clone(), options, standard);
-        let watches: Vec<_> = index.watches().all().cloned().collect();
+        let watches = index.watches().all().filter(|w| w.kind != Kind::Tenant);
+        let watches: Vec<_> = watches.cloned().collect();
         let cache = Self(Sender::new(Mutex::new(index)));
         let discovery = Arc::new(Discovery::new(operator.client.clone()));
         for watch in watches {

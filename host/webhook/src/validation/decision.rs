@@ -116,6 +116,7 @@ mod tests {
             policy: None,
             confirm: None,
             grandfathered: false,
+            audited: false,
             transient,
         }
     }

@@ -38,6 +38,12 @@ fn from_an_empty_cluster_to_a_team_with_its_own_operator() {
     assert!(team.can("list", POLICIES, &rig.home.name));
     assert!(!team.can("create", POLICIES, &rig.home.name));
     assert!(!team.can("list", ENTRIES, &rig.home.name));
+    let tenants = "kafkatenants.kafka.strimzi.io";
+    assert!(team.can("list", tenants, &rig.home.name));
+    for verb in ["create", "update", "patch", "delete"] {
+        assert!(!team.can(verb, tenants, &rig.home.name));
+        assert!(!team.can(verb, &format!("{tenants}/status"), &rig.home.name));
+    }
     assert!(!team.can("patch", &format!("{TOPICS}/status"), &rig.home.name));
 
     team.install(&[team.binding(&rig.home.name, "ClusterRole", "topickeeper-install")]);

@@ -5,4 +5,5 @@ mod existing;
 mod limits;
 mod outsized;
 mod quotas;
+pub mod reported;
 mod territories;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 pub(super) use self::pattern::TopicPattern;
 pub use self::spec::{Deletion, Exception, Mode, ModuleEntry, PolicySpec, Quota};
-pub use self::status::{ModuleStatus, PolicyStatus, TenantUsage};
+pub use self::status::{AuditStatus, AuditedRule, ModuleStatus, PolicyStatus, TenantUsage};
 pub use self::units::{Bytes, Delay};
 use super::territory;
 use crate::modules::ModuleSpec;
@@ -121,6 +121,12 @@ impl Policy {
             Problem::new("spec.topicNamePrefix", message)
         });
         unknown.chain(nesting).collect()
+    }
+
+    /// True when some of its refusals are only warnings.
+    pub fn audits(&self) -> bool {
+        let mut modules = self.spec.modules.iter().flatten();
+        self.mode() == Mode::Audit || modules.any(|entry| entry.mode == Some(Mode::Audit))
     }
 
     /// The names and globs that it governs. One that lists none governs its own namespace.

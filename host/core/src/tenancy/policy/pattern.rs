@@ -31,3 +31,12 @@ impl<'a> TopicPattern<'a> {
         }
     }
 }
+
+impl std::fmt::Display for TopicPattern<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Name(name) => f.write_str(name),
+            Self::Prefix(prefix) => write!(f, "{prefix}*"),
+        }
+    }
+}

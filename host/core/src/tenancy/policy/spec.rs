@@ -130,12 +130,15 @@ pub struct Exception {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Quota {
     /// The most topics. 0 shuts the namespace out.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub topics: Option<u64>,
     /// The most partitions, summed over the topics.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub partitions: Option<u64>,
     /// The most of retention.bytes x partitions x replicas, summed over the topics, such as 2Ti.
     /// A compacted topic counts by its size on disk. Any other with unlimited retention.bytes is
     /// over any quota.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub bytes: Option<Bytes>,
 }
 

@@ -25,6 +25,26 @@ pub struct PolicyStatus {
     /// The quota use of each governed tenant that has a quota, for the first 100 prefixes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub usage: Vec<TenantUsage>,
+    /// What it would refuse if it enforced. Only where it, or one of its modules, is in mode Audit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audit: Option<AuditStatus>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AuditStatus {
+    /// The KafkaTopics that break one of its audited rules.
+    pub topics: u64,
+    /// The 100 rules that are broken most.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<AuditedRule>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AuditedRule {
+    /// As a warning names it.
+    pub rule: String,
+    /// The KafkaTopics that break it.
+    pub topics: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

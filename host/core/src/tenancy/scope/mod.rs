@@ -179,15 +179,32 @@ impl Scope {
         if !wanted.all(|(k, v)| k == CLUSTER_NAMESPACE_LABEL || labels.get(k) == Some(v)) {
             return Selection::NotOurs;
         }
-        let required = [CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL]
-            .iter()
-            .any(|label| self.selector.contains_key(*label));
-        let exempt = [&self.home, &self.cluster_namespace].contains(&&metadata.namespace);
         match labels.get(CLUSTER_NAMESPACE_LABEL) {
             Some(named) if *named != self.cluster_namespace => Selection::NotOurs,
-            None if required && !exempt => Selection::LacksClusterNamespace,
+            None if self.needs_second_label(&metadata.namespace) => {
+                Selection::LacksClusterNamespace
+            }
             _ => Selection::Ours,
         }
+    }
+
+    fn needs_second_label(&self, namespace: &str) -> bool {
+        let mut labels = [CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL].into_iter();
+        labels.any(|label| self.selector.contains_key(label))
+            && ![&self.home, &self.cluster_namespace]
+                .iter()
+                .any(|exempt| *exempt == namespace)
+    }
+
+    pub(crate) fn labels_needed_in(&self, namespace: &str) -> Pairs {
+        let mut labels = self.selector.clone();
+        if self.needs_second_label(namespace) {
+            labels.insert(
+                CLUSTER_NAMESPACE_LABEL.into(),
+                self.cluster_namespace.clone(),
+            );
+        }
+        labels
     }
 }
 

@@ -147,7 +147,7 @@ impl Limit {
         let finding = finding.under(Some(&self.policy)).transient(true);
         match self.mode {
             Mode::Enforce => finding,
-            Mode::Audit => finding.into_warning(),
+            Mode::Audit => finding.only_audited(),
         }
     }
 

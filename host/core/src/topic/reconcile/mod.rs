@@ -232,7 +232,12 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
             self.report.state = self.api_failure(error);
             interrupted |= is_cut_short(&self.report.state);
         }
-        self.topics(|topics, context| topics.finish(context, &self.report.topic, interrupted));
+        self.topics(|topics, context| {
+            if !interrupted && topics.get(&self.report.topic.key()).is_some() {
+                topics.audits.judged(&self.report);
+            }
+            topics.finish(context, &self.report.topic, interrupted);
+        });
         self.report
     }
 

@@ -15,7 +15,7 @@ pub use self::reconcile::{Held, Removed, TrashReport, TrashState};
 use super::Pin;
 use crate::kafka::NamePrefixes;
 use crate::object::Key;
-use crate::store::{Schedule, Store};
+use crate::store::{Schedule, Store, in_namespace};
 
 /// Where no delay says otherwise, a topic that was written this lately counts as in use.
 pub(super) const LATELY: Duration = Duration::from_secs(300);
@@ -45,6 +45,14 @@ impl Trash {
     /// The entries of the resources that had this key.
     pub fn left_by(&self, origin: &Key) -> impl Iterator<Item = &Arc<DeletedTopic>> + use<'_> {
         self.entries(self.by_origin.get(origin))
+    }
+
+    /// The entries of the resources that were in this namespace.
+    pub(crate) fn left_in(
+        &self,
+        namespace: &str,
+    ) -> impl Iterator<Item = &Arc<DeletedTopic>> + use<'_> {
+        in_namespace(&self.by_origin, namespace).flat_map(|(_, keys)| self.entries(Some(keys)))
     }
 
     pub(super) fn holding<'a>(
