@@ -20,6 +20,8 @@ pub struct Draft {
     pub(crate) request: Rc<Request>,
     related: Option<Rc<[Value]>>,
     new_objects: Vec<String>,
+    /// Each with the number of the first edit that it explains.
+    reasons: Vec<(usize, String)>,
     depends_on: Rc<RefCell<BTreeSet<String>>>,
 }
 
@@ -38,18 +40,21 @@ impl Draft {
             edits: Vec::new(),
             findings: Vec::new(),
             new_objects: Vec::new(),
+            reasons: Vec::new(),
             depends_on: Rc::default(),
             request: Rc::new(request),
         })
     }
 
-    pub(crate) fn finish(self) -> Conversion {
+    pub(crate) fn finish(mut self) -> Conversion {
+        self.reasons.retain(|(first, _)| *first < self.edits.len());
+        let reasons = (!self.reasons.is_empty()).then(|| json!(self.reasons).to_string());
         Conversion {
             edits: self.edits,
             new_objects: self.new_objects,
             findings: self.findings,
             depends_on: Some(self.depends_on.take().into_iter().collect()),
-            extra: Vec::new(),
+            extra: Vec::from_iter(reasons.map(|reasons| ("reasons".into(), reasons))),
         }
     }
 
@@ -214,6 +219,15 @@ impl Draft {
 
 /// Editing. Missing parents are made; a parent of the wrong type is refused.
 impl Draft {
+    /// Gives the reason for the edits that follow, up to the next call. An empty one is none.
+    pub fn because(&mut self, reason: &str) {
+        let first = self.edits.len();
+        self.reasons.pop_if(|(unused, _)| *unused == first);
+        if self.reasons.last().map_or("", |(_, last)| last) != reason {
+            self.reasons.push((first, reason.into()));
+        }
+    }
+
     pub fn set(&mut self, path: impl Into<Path>, value: impl Into<Value>) {
         let (path, value) = (path.into(), value.into());
         let json = value.to_string();
@@ -336,15 +350,16 @@ impl Draft {
         rule: &str,
         path: Path,
         message: String,
-        suggestion: Option<Suggestion>,
+        offer: Option<(Suggestion, Vec<(String, String)>)>,
     ) {
+        let (suggestion, extra) = offer.unzip();
         let finding = Finding {
             severity,
             rule: rule.into(),
             path: path.0,
             message,
             suggestion,
-            extra: Vec::new(),
+            extra: extra.unwrap_or_default(),
         };
         if !self.findings.contains(&finding) {
             self.findings.push(finding);

@@ -1,8 +1,8 @@
 //! Changes that a person has to agree to.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use crate::bindings::topickeeper::convert::types::{Edit, Severity, Step, Suggestion};
+use crate::bindings::topickeeper::convert::types::{Edit, Severity, Step, Suggestion, Transfer};
 use crate::{Draft, Path, Purpose};
 
 /// A copy of the draft, on which a replacement is worked out.
@@ -56,6 +56,7 @@ impl Draft {
             shown: None,
             in_view: Vec::new(),
         };
+        proposal.draft.because(problem);
         work_out(&mut proposal);
         if self.purpose() == Purpose::Patch {
             proposal.needs_person("This is a patch, so the change has to be fitted to its base");
@@ -84,7 +85,14 @@ impl Draft {
                 .for_each(|caveat| self.warn(rule, path, caveat));
             return;
         }
-        let mut paths = targets(&draft.edits[self.edits.len()..]);
+        let edits = &draft.edits[self.edits.len()..];
+        // What is shown in their place is more than the edits make, so they alone would lose it.
+        let merge = shown.is_none().then(|| {
+            let edits: Vec<_> = edits.iter().map(as_json).collect();
+            let merge = json!({"edits": edits, "toDecide": obstacles});
+            ("merge".into(), merge.to_string())
+        });
+        let mut paths = targets(edits);
         paths.extend(in_view.iter().map(|path| path.0.as_slice()));
         let replacement = shown.unwrap_or_else(|| project(&draft.value, &paths));
         let mut sentences = vec![problem.to_owned()];
@@ -102,8 +110,28 @@ impl Draft {
             rule,
             path.clone(),
             sentences.join(". "),
-            Some(suggestion),
+            Some((suggestion, Vec::from_iter(merge))),
         );
+    }
+}
+
+fn as_json(edit: &Edit) -> Value {
+    let steps = |path: &[Step]| -> Value {
+        let step = |step: &Step| match step {
+            Step::Key(key) => json!(key),
+            Step::Index(index) => json!(index),
+        };
+        path.iter().map(step).collect()
+    };
+    let transfer = |op: &str, ends: &Transfer| json!({"op": op, "source": steps(&ends.source), "target": steps(&ends.target)});
+    match edit {
+        Edit::Set(set) => {
+            let value: Value = serde_json::from_str(&set.value).unwrap_or_default();
+            json!({"op": "set", "path": steps(&set.path), "value": value})
+        }
+        Edit::Remove(path) => json!({"op": "remove", "path": steps(path)}),
+        Edit::Move(ends) => transfer("move", ends),
+        Edit::Copy(ends) => transfer("copy", ends),
     }
 }
 

@@ -127,7 +127,7 @@ impl<'a> Found<'a> {
                 let stored = store(&object.value, kind, &key)
                     .map_err(|bad| remarks.push(*bad))
                     .ok();
-                let mut written = Written::new(source, object);
+                let mut written = Written::new(source, object, unit);
                 let found = written.locate(remarks);
                 if let Some(document) = document {
                     written.shelve(document);

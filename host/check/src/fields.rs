@@ -46,12 +46,16 @@ fn schema(definition: &Value) -> Value {
     schema
 }
 
-pub(crate) fn lint(object: &Object, kind: Kind) -> Vec<Remark> {
-    let value = &object.value;
-    let schema = match kind {
+pub(crate) fn schema_of(kind: Kind) -> &'static Value {
+    match kind {
         Kind::Topic => &TOPIC_SCHEMA,
         Kind::Policy => &POLICY_SCHEMA,
-    };
+    }
+}
+
+pub(crate) fn lint(object: &Object, kind: Kind) -> Vec<Remark> {
+    let value = &object.value;
+    let schema = schema_of(kind);
     let mut found: Vec<_> = wrong_type(object, kind).into_iter().collect();
     unknown_fields(value, schema, &FieldPath::default, &mut found);
     found.extend(illegal_names(object, kind));

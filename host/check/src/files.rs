@@ -33,7 +33,7 @@ pub struct Placement {
 }
 
 /// Files that are applied together.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Unit<'a> {
     Build(&'a str),
     Folder(&'a str),
@@ -224,7 +224,7 @@ fn patch(source: &Source, object: &Object, kind: Kind) -> Vec<Diagnostic> {
 }
 
 /// Says that the verdicts are on the resources before their patches.
-pub fn unapplied_patch() -> Diagnostic {
+pub(crate) fn unapplied_patch() -> Diagnostic {
     Diagnostic::note(
         "patch",
         "patches are not applied, so what this one does is not checked",

@@ -11,6 +11,7 @@ use topickeeper_yaml::{Diagnostic, Level};
 use crate::clusters::Cluster;
 use crate::documents::Resource;
 use crate::remarks::Remark;
+use crate::rule_lines;
 
 pub(crate) fn of_topic(
     finding: &Finding,
@@ -48,10 +49,13 @@ pub(crate) fn of_topic(
     {
         Some(&index) => {
             let Resource { key, written, .. } = &resources[index];
-            diagnostic.with_help(format!(
-                "this comes from the policy {key}, at {}",
-                written.place()
-            ))
+            let file = written.source.name();
+            let line = written.line_of(|policy| rule_lines::field_of(finding, policy));
+            let mut diagnostic = diagnostic.with_help(format!(
+                "this comes from the policy {key}, at {file}:{line}"
+            ));
+            diagnostic.origin = Some(Box::new((file.into(), line)));
+            diagnostic
         }
         None => diagnostic,
     }

@@ -18,8 +18,11 @@ mod labels;
 mod operators;
 mod quota;
 mod remarks;
+mod repository;
+mod rule_lines;
 mod templates;
 mod verdicts;
+mod vocabulary;
 mod written;
 
 use std::collections::BTreeSet;
@@ -28,17 +31,19 @@ use std::sync::Arc;
 use topickeeper_core::dry_run::DryRun;
 use topickeeper_core::index::Object;
 use topickeeper_core::modules::{LoadedModule, ModuleSource, ModuleSpec, PolicyModule};
-use topickeeper_core::tenancy::scope::{BadScope, ScopeSettings};
+use topickeeper_core::tenancy::scope::{BadScope, Scope, ScopeSettings};
 use topickeeper_core::topic::Options;
 use topickeeper_yaml::Diagnostic;
 
 use crate::clusters::Cluster;
 use crate::documents::Documents;
-pub use crate::files::{File, Placement, Unit, unapplied_patch};
+pub use crate::files::{File, Placement, Unit};
 pub use crate::kinds::intended_kind_name;
 use crate::operators::Operators;
 pub use crate::quota::QuotaUse;
+pub use crate::repository::{ENDINGS, arrange};
 pub use crate::verdicts::{TopicVerdict, Verdict, Verdicts};
+pub use crate::vocabulary::vocabulary;
 
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
@@ -139,6 +144,11 @@ impl<'a> Check<'a> {
         for (_, run) in self.wanting(spec) {
             run.provide(spec, module.clone());
         }
+    }
+
+    /// The operators that the files are judged under, as given or assumed. One may come twice.
+    pub fn operators(&self) -> impl Iterator<Item = &Scope> {
+        self.runs.iter().map(|(cluster, _)| &cluster.scope)
     }
 
     /// Call it once.

@@ -7,10 +7,10 @@ use rayon::prelude::*;
 use serde::Serialize;
 use topickeeper_core::dry_run::{DryRun, Snapshot};
 use topickeeper_core::modules::{EffectiveTopic, Origin};
-use topickeeper_core::object::Finding;
+use topickeeper_core::object::{Finding, Key};
 use topickeeper_core::tenancy::scope::CLUSTER_LABEL;
 use topickeeper_core::topic::State;
-use topickeeper_yaml::{Diagnostic, Level};
+use topickeeper_yaml::{Diagnostic, Level, Subject};
 
 use crate::clusters::Cluster;
 use crate::documents::Resource;
@@ -24,6 +24,8 @@ pub struct Verdicts {
     pub topics: Vec<TopicVerdict>,
     /// How many policies an operator would take.
     pub policies: usize,
+    /// An error hides a policy or a whole document, so a verdict may change when that is mended.
+    pub provisional: bool,
     /// Everything that was found, in the order of the files.
     pub diagnostics: Vec<Diagnostic>,
     /// What was taken for granted. Each completes the sentence "Assuming that ...".
@@ -38,6 +40,9 @@ pub struct TopicVerdict {
     pub cluster: Option<String>,
     pub file: String,
     pub line: usize,
+    /// That of the diagnostics which are about it.
+    #[serde(skip)]
+    pub subject: Subject,
     pub verdict: Verdict,
     /// False when no policy applies to it, so that accepting it says little.
     pub governed: bool,
@@ -83,6 +88,12 @@ impl Verdict {
 }
 
 impl Verdicts {
+    /// Adds what kept files from being read at all.
+    pub fn add_unread(&mut self, problems: Vec<Diagnostic>) {
+        self.provisional |= problems.iter().any(Diagnostic::is_error);
+        self.diagnostics.splice(..0, problems);
+    }
+
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(Diagnostic::is_error)
     }
@@ -94,6 +105,8 @@ struct Gist {
     governed: bool,
     kafka_name: Option<String>,
     findings: Vec<Finding>,
+    /// For each finding, or for none.
+    advice: Vec<Option<String>>,
     effective: EffectiveTopic,
     quota: Vec<QuotaUse>,
 }
@@ -103,15 +116,20 @@ fn judge(run: &DryRun, cluster: &Cluster) -> Vec<(usize, Box<Gist>)> {
     let reports = run.run(&Snapshot::default(), Timestamp::UNIX_EPOCH);
     let index = run.index();
     let metered = index.tenant_quotas();
-    let placed = reports.into_iter().filter_map(|(key, report)| {
+    let tenant_of = |key: &Key| {
         let rules = index.tenancy().rules(&key.namespace);
         let tenant = metered.get(rules.territory.prefix());
-        let tenant = tenant.filter(|tenant| tenant.territory == rules.territory);
+        tenant.filter(|tenant| tenant.territory == rules.territory)
+    };
+    let mut advice = quota::advise(&reports, tenant_of);
+    let placed = reports.into_iter().filter_map(|(key, report)| {
+        let (rules, tenant) = (index.tenancy().rules(&key.namespace), tenant_of(&key));
         let gist = Gist {
             state: report.state,
             governed: !rules.policies.is_empty(),
             kafka_name: report.kafka_name,
             findings: report.findings,
+            advice: advice.remove(&key).unwrap_or_default(),
             effective: report.review.unwrap_or_default().effective,
             quota: tenant.map(quota::of).unwrap_or_default(),
         };
@@ -136,11 +154,18 @@ pub(crate) fn of(check: &Check) -> Verdicts {
         let mut ungoverned = BTreeMap::new();
         for (index, gist) in judge(run, cluster) {
             let topic = &resources[index];
-            diagnostics.extend(
-                gist.findings
-                    .iter()
-                    .map(|found| findings::of_topic(found, topic, cluster, resources)),
-            );
+            for (number, found) in gist.findings.iter().enumerate() {
+                let mut diagnostic = findings::of_topic(found, topic, cluster, resources);
+                if let Some(Some(advice)) = gist.advice.get(number) {
+                    let lines: Vec<_> = [advice]
+                        .into_iter()
+                        .chain(&diagnostic.help)
+                        .cloned()
+                        .collect();
+                    diagnostic.help = Some(lines.join("\n"));
+                }
+                diagnostics.push(diagnostic);
+            }
             diagnostics.extend(findings::no_verdict(&gist.state, topic));
             if !gist.governed && policies > 0 && topic.key.namespace != cluster.scope.home {
                 ungoverned.entry(&topic.key.namespace).or_insert(topic);
@@ -167,6 +192,7 @@ pub(crate) fn of(check: &Check) -> Verdicts {
         .filter(|(resource, _)| resource.kind == Kind::Topic)
         .map(|(topic, gist)| verdict(topic, gist))
         .collect();
+    let provisional = hides_something(&diagnostics, resources);
     if topics.iter().all(|topic| topic.verdict == Verdict::Ignored)
         && !diagnostics.iter().any(Diagnostic::is_error)
     {
@@ -187,9 +213,26 @@ pub(crate) fn of(check: &Check) -> Verdicts {
     Verdicts {
         topics,
         policies,
+        provisional,
         diagnostics,
         assumptions,
     }
+}
+
+/// A policy that the operator finds invalid hides nothing, since its topics are refused for it.
+fn hides_something(diagnostics: &[Diagnostic], resources: &[Resource]) -> bool {
+    let policies = resources
+        .iter()
+        .filter(|resource| resource.kind == Kind::Policy);
+    let policies: HashSet<_> = policies.map(|policy| policy.written.subject).collect();
+    let mut errors = diagnostics
+        .iter()
+        .filter(|found| found.is_error() && found.code != "invalid-policy");
+    errors.any(|found| {
+        found
+            .subject
+            .is_none_or(|subject| policies.contains(&subject))
+    })
 }
 
 fn no_policy(topic: &Resource) -> Diagnostic {
@@ -235,6 +278,7 @@ fn verdict(topic: &Resource, report: Option<Box<Gist>>) -> TopicVerdict {
         cluster: topic.label(CLUSTER_LABEL).map(Into::into),
         file: topic.written.source.name().into(),
         line: topic.written.line,
+        subject: topic.written.subject,
         verdict,
         governed,
         kafka_name,

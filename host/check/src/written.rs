@@ -1,9 +1,12 @@
 //! Where a resource is written, for pointing at its fields.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::OnceLock;
 
-use topickeeper_yaml::{Diagnostic, Level, Object, Source, Span};
+use serde_json::Value;
+use topickeeper_yaml::{Diagnostic, FieldPath, Level, Object, Source, Span, Subject};
 
+use crate::files::Unit;
 use crate::remarks::{Remark, locate};
 
 /// An object and the file that holds it.
@@ -11,16 +14,23 @@ pub(crate) struct Written<'a> {
     pub source: &'a Source,
     /// That of its name.
     pub line: usize,
+    pub subject: Subject,
     /// Empty while it is shelved.
     object: OnceLock<Box<Object>>,
     document: Span,
 }
 
 impl<'a> Written<'a> {
-    pub(crate) fn new(source: &'a Source, object: Object) -> Self {
+    pub(crate) fn new(source: &'a Source, object: Object, unit: Unit) -> Self {
+        let name = source.position(object.span("metadata.name").start);
+        // One build may place a resource several times.
+        let mut identity = DefaultHasher::new();
+        (source.name(), name.line, name.column, unit).hash(&mut identity);
+        (object.namespace(), object.name()).hash(&mut identity);
         Self {
             source,
-            line: source.line_number(object.span("metadata.name").start),
+            line: name.line,
+            subject: Subject(identity.finish()),
             object: Box::new(object).into(),
             document: Span::default(),
         }
@@ -46,7 +56,19 @@ impl<'a> Written<'a> {
         field: &str,
         message: impl Into<String>,
     ) -> Diagnostic {
-        Diagnostic::new(level, code, message).at(self.source, self.object().span(field))
+        self.own(Diagnostic::new(level, code, message).at(self.source, self.object().span(field)))
+    }
+
+    fn own(&self, mut diagnostic: Diagnostic) -> Diagnostic {
+        diagnostic.subject = Some(self.subject);
+        diagnostic
+    }
+
+    /// The line of the field that `find` picks.
+    pub(crate) fn line_of(&self, find: impl FnOnce(&Value) -> Option<FieldPath>) -> usize {
+        let object = self.object();
+        let line = |path| self.source.line_number(object.span_of(&path).start);
+        find(&object.value).map_or(self.line, line)
     }
 
     pub(crate) fn error(&self, code: &str, field: &str, message: impl Into<String>) -> Diagnostic {
@@ -56,7 +78,10 @@ impl<'a> Written<'a> {
     pub(crate) fn locate(&self, remarks: Vec<Remark>) -> Vec<Diagnostic> {
         match remarks.is_empty() {
             true => Vec::new(),
-            false => locate(remarks, self.source, self.object()),
+            false => {
+                let located = locate(remarks, self.source, self.object());
+                located.into_iter().map(|found| self.own(found)).collect()
+            }
         }
     }
 

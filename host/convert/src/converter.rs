@@ -55,6 +55,9 @@ pub struct Conversion {
     pub findings: Vec<Finding>,
     /// For a template, the marked strings that could change this answer, if the converter can tell.
     pub depends_on: Option<Vec<String>>,
+    /// Each explains the edits from the one of its number up to the next reason.
+    #[serde(default)]
+    pub reasons: Vec<(usize, String)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -78,6 +81,17 @@ pub enum Severity {
 pub struct Suggestion {
     pub replacement: Value,
     pub mechanical: bool,
+    #[serde(default)]
+    pub merge: Option<Merge>,
+}
+
+/// How to work a suggestion into the object as it was given.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Merge {
+    pub edits: Vec<Edit>,
+    /// What a person must still see to.
+    pub to_decide: Vec<String>,
 }
 
 impl Finding {
@@ -92,14 +106,20 @@ impl Finding {
         let Some(Suggestion {
             replacement,
             mechanical,
+            ..
         }) = &self.suggestion
         else {
             return diagnostic;
         };
-        let lead = if *mechanical {
-            "use this in its place (`convert-file --apply-suggestions` does it for you):"
-        } else {
-            "start from this in its place:"
+        let place = match replacement["kind"].as_str() {
+            Some(kind) => format!("in a {kind}"),
+            None => "merged into the resource, without the fields that they replace".into(),
+        };
+        let lead = match mechanical {
+            true => format!(
+                "use these fields, {place} (`convert-file --apply-suggestions` does it for you):"
+            ),
+            false => format!("start from these fields, {place}:"),
         };
         diagnostic.with_help(format!("{lead}\n{}", to_yaml(replacement)))
     }

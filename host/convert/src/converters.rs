@@ -29,6 +29,8 @@ pub struct Goal {
     pub version: Option<String>,
     pub apply_suggestions: bool,
     pub options: BTreeMap<String, String>,
+    /// Reports also hold what a page shows: values, reasons, offers and every resource that was seen.
+    pub explain: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -40,6 +42,7 @@ pub struct Converted {
     pub new_objects: Vec<Value>,
     pub findings: Vec<Finding>,
     pub(crate) depends_on: Option<Vec<String>>,
+    reasons: Vec<(usize, String)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -88,6 +91,33 @@ impl Goal {
 }
 
 impl Converted {
+    /// Why the edit of this number is made, if the converter says.
+    pub fn reason(&self, edit: usize) -> Option<&str> {
+        let later = self.reasons.partition_point(|(first, _)| *first <= edit);
+        let (_, reason) = self.reasons.get(later.checked_sub(1)?)?;
+        (!reason.is_empty()).then_some(reason)
+    }
+
+    /// The edits that are of use to a person.
+    pub(crate) fn steps(&self) -> impl Iterator<Item = &Edit> {
+        self.edits
+            .iter()
+            .filter(|edit| !self.only_clears_the_way(edit))
+    }
+
+    /// True for the removal of a field that is refused. That is for an API server, which cannot
+    /// refuse. A person who did the same would lose the setting.
+    pub(crate) fn only_clears_the_way(&self, edit: &Edit) -> bool {
+        let Edit::Remove { path } = edit else {
+            return false;
+        };
+        let mut refused = self.findings.iter().filter(|finding| {
+            // A refusal of the whole spec is about none of its fields.
+            finding.severity == Severity::Refuse && finding.path.0.len() > 1
+        });
+        refused.any(|finding| path.0.starts_with(&finding.path.0))
+    }
+
     pub fn is_refused(&self) -> bool {
         self.findings
             .iter()
@@ -106,6 +136,17 @@ impl Converters {
 
     pub(crate) fn kind_of(&self, object: &Value) -> Option<&HandledKind> {
         self.find(object).map(|(_, kind)| kind)
+    }
+
+    /// The kind of this name, in a group that `group` looks like a slip for.
+    pub(crate) fn meant(&self, group: &str, kind: &str) -> Option<&HandledKind> {
+        self.kinds().find(|known| {
+            let is_near = group.len().abs_diff(known.group.len()) <= 3
+                && strsim::osa_distance(&group.to_lowercase(), &known.group) <= 3;
+            let is_cut_short = group.contains('.')
+                && (known.group.ends_with(group) || known.group.starts_with(group));
+            known.kind == kind && (is_near || is_cut_short)
+        })
     }
 
     /// Of `others`, those that the converter of `object` wants to see.
@@ -203,6 +244,8 @@ impl Converters {
         }
         if from != to_version {
             value["apiVersion"] = kind.api_version(to_version).into();
+            let reason = "this is the version that was asked for";
+            answer.reasons.push((answer.edits.len(), reason.into()));
             answer.edits.push(Edit::Set {
                 path: api_version_path(),
                 value: value["apiVersion"].clone(),
@@ -214,6 +257,7 @@ impl Converters {
             new_objects: answer.new_objects,
             findings: answer.findings,
             depends_on: answer.depends_on,
+            reasons: answer.reasons,
         })
     }
 

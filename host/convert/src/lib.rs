@@ -14,10 +14,11 @@ mod files;
 mod round_trip;
 
 pub use converter::{
-    Conversion, Converter, Finding, HandledKind, Purpose, Request, Severity, Suggestion,
+    Conversion, Converter, Finding, HandledKind, Merge, Purpose, Request, Severity, Suggestion,
 };
 pub use converters::{ConvertError, Converted, Converters, Goal, split_api_version};
 pub use files::{
-    File, FileReport, ObjectReport, Reference, Role, Status, convert_files, mentions_in, references,
+    Change, ENDINGS, File, FileReport, ObjectReport, Offer, Overlays, Seen, Status, convert_files,
+    mentions_in,
 };
 pub use round_trip::{KEPT_PREFIX, Served, serve};

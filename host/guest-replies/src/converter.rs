@@ -1,7 +1,7 @@
 //! The answers of a `topickeeper:convert` component.
 
 use serde_json::Value;
-use topickeeper_convert::{Finding, HandledKind};
+use topickeeper_convert::{Finding, HandledKind, Merge};
 
 use crate::{MAX_MESSAGE, MAX_RULE, clean};
 
@@ -36,6 +36,44 @@ pub fn finding(finding: Finding) -> Finding {
         rule: clean(&finding.rule, MAX_RULE),
         message: clean(&finding.message, MAX_MESSAGE),
         ..finding
+    }
+}
+
+/// From the `extra` of a conversion.
+pub fn reasons(extra: &[(String, String)]) -> Result<Vec<(usize, String)>, String> {
+    let Some(text) = detail(extra, "reasons") else {
+        return Ok(Vec::new());
+    };
+    let mut reasons: Vec<(usize, String)> =
+        serde_json::from_str(text).map_err(unreadable("reasons"))?;
+    reasons.sort_by_key(|(first, _)| *first);
+    let cleaned = |(first, reason): (usize, String)| (first, clean(&reason, MAX_MESSAGE));
+    Ok(reasons.into_iter().map(cleaned).collect())
+}
+
+/// From the `extra` of a finding.
+pub fn merge(extra: &[(String, String)]) -> Result<Option<Merge>, String> {
+    let Some(text) = detail(extra, "merge") else {
+        return Ok(None);
+    };
+    let mut merge: Merge = serde_json::from_str(text).map_err(unreadable("merge"))?;
+    for what in &mut merge.to_decide {
+        *what = clean(what, MAX_MESSAGE);
+    }
+    Ok(Some(merge))
+}
+
+fn detail<'a>(extra: &'a [(String, String)], key: &str) -> Option<&'a str> {
+    let (_, text) = extra.iter().find(|(name, _)| name == key)?;
+    Some(text)
+}
+
+fn unreadable(key: &str) -> impl FnOnce(serde_json::Error) -> String {
+    move |error| {
+        clean(
+            &format!("gave an extra `{key}` that cannot be read: {error}"),
+            MAX_MESSAGE,
+        )
     }
 }
 

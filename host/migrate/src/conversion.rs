@@ -103,8 +103,8 @@ impl Conversion {
             .map(|release| ("layout".to_owned(), release));
         let goal = Goal {
             version: version.map(Into::into),
-            apply_suggestions: false,
             options: self.options.iter().cloned().chain(layout).collect(),
+            ..Goal::default()
         };
         Ok((converters, goal))
     }

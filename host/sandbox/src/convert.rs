@@ -125,6 +125,7 @@ impl Converter for CompiledConverter {
                 .map(finding)
                 .collect::<Result<_, _>>()?,
             depends_on: answer.depends_on,
+            reasons: replies::reasons(&answer.extra)?,
         })
     }
 }
@@ -158,10 +159,12 @@ fn edit(edit: wit::Edit) -> Result<Edit, String> {
 }
 
 fn finding(finding: wit::Finding) -> Result<Finding, String> {
+    let merge = replies::merge(&finding.extra)?;
     let suggestion = |given: wit::Suggestion| {
         json(&given.replacement).map(|replacement| Suggestion {
             replacement,
             mechanical: given.mechanical,
+            merge,
         })
     };
     Ok(replies::finding(Finding {

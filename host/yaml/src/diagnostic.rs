@@ -22,9 +22,19 @@ pub struct Diagnostic {
     /// What to do about it. It may run over several lines.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,
+    /// The resource that it is about, where that is known.
+    #[serde(skip)]
+    pub subject: Option<Subject>,
+    /// The file and line of the rule that it comes from.
+    #[serde(skip)]
+    pub origin: Option<Box<(String, usize)>>,
     #[serde(skip)]
     excerpt: Option<Excerpt>,
 }
+
+/// Tells one resource of a run from the others, also from those of the same name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Subject(pub u64);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -49,6 +59,8 @@ impl Diagnostic {
             file: None,
             position: None,
             help: None,
+            subject: None,
+            origin: None,
             excerpt: None,
         }
     }

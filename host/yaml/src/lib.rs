@@ -28,18 +28,22 @@ mod object;
 mod parallel;
 mod parse;
 mod path;
+mod references;
 mod scalar;
 mod source;
 mod text;
+mod tree;
 
-pub use diagnostic::{Diagnostic, Level, one_line, printable};
+pub use diagnostic::{Diagnostic, Level, Subject, one_line, printable};
 pub use document::{Document, Reader, SyntaxError, repeated_key, split_documents};
 pub use edit::{Edit, EditError, Edited, edit_text, to_yaml};
 pub use encoding::Encoding;
 pub use object::{Manifest, Object};
 pub use parallel::map_documents;
 pub use path::{FieldPath, Step};
+pub use references::{Reference, Role, references};
 pub use source::{Position, Source};
+pub use tree::{FOREIGN_FOLDERS, Gathered, KUSTOMIZATIONS, Tree, is_kustomization};
 
 /// A range of bytes in a [`Source`]'s text.
 pub type Span = std::ops::Range<usize>;

@@ -8,6 +8,7 @@ pub fn metrics(object: &mut Object, enabled: &Path) {
     let patch = object.is_patch();
     let draft = &mut *object.draft;
     let config = enabled.sibling("metricsConfig");
+    draft.because("v1 has `metricsConfig` in place of `enableMetrics`");
     // A webhook cannot create the ConfigMap, and a reference to none would stop the bridge.
     if draft.has(&config) || draft.purpose() == Purpose::Serve {
         return draft.remove(enabled);

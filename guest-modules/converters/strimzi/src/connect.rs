@@ -17,6 +17,10 @@ pub const WORKER_FIELDS: [(&str, &str, &str); 4] = [
 pub const CONNECT_NAME: &str = "connect-cluster";
 pub const MIRROR_MAKER_NAME: &str = "mirrormaker2-cluster";
 
+const LIFTED: &str = "v1 has fields for the group id and the storage topics";
+const DEFAULTED: &str =
+    "v1 requires it. The operator used this default, and any other would abandon what is stored";
+
 pub fn worker_fields(object: &mut Object, spec: &Path) {
     lift_worker_fields(object, spec, CONNECT_NAME);
 }
@@ -35,6 +39,7 @@ pub fn lift_worker_fields(object: &mut Object, owner: &Path, base_name: &str) {
         if draft.has(&new) && !written {
             continue;
         }
+        draft.because(LIFTED);
         if draft.has(&old) {
             let number = draft
                 .peek(&old)
@@ -58,10 +63,12 @@ pub fn lift_worker_fields(object: &mut Object, owner: &Path, base_name: &str) {
         draft.remove(&old);
         // In a patch, null took the base's value away and left the default.
         if !draft.has(&new) && (!object.partial || (patch && written)) {
+            draft.because(DEFAULTED);
             draft.set(new, format!("{base_name}{suffix}"));
         }
     }
     if !was_empty && *draft.peek(&config) == json!({}) {
+        draft.because("nothing is left in it");
         draft.remove(config);
     }
 }
@@ -70,6 +77,7 @@ pub fn pause_to_state(object: &mut Object, pause: &Path) {
     let patch = object.is_patch();
     let draft = &mut *object.draft;
     let state = pause.sibling("state");
+    draft.because("v1 has `state` in place of `pause`, and a connector without one runs");
     if draft.has(&state) {
         return draft.remove(pause);
     }
@@ -78,12 +86,16 @@ pub fn pause_to_state(object: &mut Object, pause: &Path) {
         // Without this, the base's `state: paused` would come through.
         Value::Bool(false) | Value::Null if patch => "running",
         Value::Bool(false) | Value::Null => return draft.remove(pause),
-        _ => {
+        other => {
             let message = format!(
                 "{pause} must be true or false, to become `state: paused` or `state: running`"
             );
             draft.refuse("wrong-type", pause, message);
-            return draft.remove(pause);
+            // A template is left to a person, who is shown these edits as the steps to take.
+            let Some(action) = other.as_str().filter(|_| draft.is_unknown(pause)) else {
+                return draft.remove(pause);
+            };
+            &format!("paused where {action} is true, and otherwise running")
         }
     };
     rename(draft, pause, &state);
@@ -93,6 +105,7 @@ pub fn pause_to_state(object: &mut Object, pause: &Path) {
 pub fn kaniko_options(object: &mut Object, old: &Path) {
     let draft = &mut *object.draft;
     let new = old.sibling("additionalBuildOptions");
+    draft.because("Strimzi 1.0 builds with Buildah, and names the field for any builder");
     if draft.has(old) && draft.has(&new) {
         let message = "additionalKanikoOptions and additionalBuildOptions are both set; keep only additionalBuildOptions";
         draft.refuse("kaniko-options", old, message);

@@ -21,7 +21,7 @@ const TO_V1BETA2: &[(&[&str], &[Rule])] = &[
         ("spec.kafka.listeners[].configuration.perBrokerAnnotationsTemplate", SINCE_1_0),
         ("spec.kafka.listeners[].configuration.perBrokerLabelsTemplate",      SINCE_1_0),
         ("spec.kafka.template.pod.templatedVolumes",                          SINCE_1_0),
-        ("status.clusterSecurity",                                            Delete),
+        ("status.clusterSecurity",                                            Delete("v1beta2 does not report it")),
     ]),
     (&["KafkaConnect", "KafkaMirrorMaker2", "KafkaBridge"], &[
         ("spec.rack",                                     Call(rack)),
@@ -91,6 +91,7 @@ pub fn run(draft: &mut Draft, old_layout: bool) {
 
 /// Puts the four worker settings back into `owner`'s `config`.
 pub fn sink_worker_fields(draft: &mut Draft, owner: &Path) {
+    draft.because("Strimzi 0.48 reads the group id and the storage topics from `config`");
     for (key, field, _) in WORKER_FIELDS {
         draft.move_to(owner.key(field), owner.key("config").key(key));
     }
@@ -109,6 +110,7 @@ fn rack(object: &mut Object, rack: &Path) {
             "v1beta2 takes a rack only from a node label; use topologyKey",
         );
     }
+    draft.because("in v1beta2, a rack always comes from a node's label");
     draft.remove(rack.key("type"));
     draft.remove(rack.key("envVarName"));
 }

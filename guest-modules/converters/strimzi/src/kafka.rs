@@ -77,6 +77,7 @@ pub fn interval_to_ms(object: &mut Object, seconds: &Path) {
     let patch = object.is_patch();
     let draft = &mut *object.draft;
     let ms = seconds.sibling("reconciliationIntervalMs");
+    draft.because("v1 counts this interval in milliseconds");
     if draft.has(&ms) {
         rename(draft, seconds, &ms);
         return;
@@ -96,6 +97,11 @@ pub fn interval_to_ms(object: &mut Object, seconds: &Path) {
                 "{seconds} must be a whole number, to be multiplied by 1000 for reconciliationIntervalMs"
             );
             draft.refuse("wrong-type", seconds, message);
+            // A template is left to a person, who is shown these edits as the steps to take.
+            if let Some(action) = value.as_str().filter(|_| draft.is_unknown(seconds)) {
+                rename(draft, seconds, &ms);
+                draft.set(ms, format!("1000 times {action}"));
+            }
             draft.remove(seconds);
         }
     }

@@ -7,6 +7,10 @@ use crate::connect::{MIRROR_MAKER_NAME, lift_worker_fields};
 use crate::downgrade::sink_worker_fields;
 use crate::rule::{Object, rename};
 
+const INLINED: &str =
+    "v1 has no list of clusters: it writes each out, as `target` or as a mirror's `source`";
+const LISTED: &str = "Strimzi 0.48 keeps the clusters in one list, and names them by alias";
+
 pub fn inline_clusters(object: &mut Object, spec: &Path) {
     let (clusters, target) = (spec.key("clusters"), spec.key("target"));
     let mut unused = object.draft.items(&clusters);
@@ -18,6 +22,7 @@ pub fn inline_clusters(object: &mut Object, spec: &Path) {
         .peek(named_target.as_ref().unwrap_or(&connect_cluster))
         .clone();
     let mut complete = true;
+    object.draft.because(INLINED);
     if named_target.is_none() && (names_clusters || !object.partial) {
         complete = inline(object.draft, &connect_cluster, &target, &mut unused);
         if complete {
@@ -26,6 +31,7 @@ pub fn inline_clusters(object: &mut Object, spec: &Path) {
     }
     let base_has_mirrors = object.is_patch() && !object.draft.has(spec.key("mirrors"));
     let draft = &mut *object.draft;
+    draft.because(INLINED);
     for mirror in draft.items(spec.key("mirrors")) {
         let (named, source) = (mirror.key("targetCluster"), mirror.key("source"));
         if draft.has(&named) && !target_alias.is_null() && *draft.peek(&named) != target_alias {
@@ -64,6 +70,7 @@ pub fn inline_clusters(object: &mut Object, spec: &Path) {
             spec,
             "v1 requires `mirrors`, so an empty list is added",
         );
+        draft.because("v1 requires `mirrors`");
         draft.set(spec.key("mirrors"), json!([]));
     }
 }
@@ -145,6 +152,7 @@ pub fn list_clusters(object: &mut Object, spec: &Path) {
 
 /// Moves a cluster to `spec.clusters`, and leaves its alias behind under `key`.
 fn enlist(draft: &mut Draft, cluster: &Path, key: &str) -> Value {
+    draft.because(LISTED);
     let alias = draft.get(cluster.key("alias"));
     let listed = draft
         .items("spec.clusters")

@@ -8,7 +8,8 @@ use crate::placeholders::is_literal;
 pub type Rule = (&'static str, Action);
 
 pub enum Action {
-    Delete,
+    /// Deletes it, for this reason.
+    Delete(&'static str),
     /// Deletes it, and warns that behaviour changes: a rule id and the consequence.
     DeleteAndWarn(&'static str, &'static str),
     /// Gives it a new key. A field that has that key already wins.
@@ -24,6 +25,19 @@ pub enum Action {
     /// Refuses it, because the older release, which is named, has nothing like it.
     Unknown(&'static str),
     Call(fn(&mut Object, &Path)),
+}
+
+impl Action {
+    /// For the edits that it makes. A function gives its own.
+    fn reason(&self) -> &'static str {
+        match self {
+            Self::Delete(reason) | Self::DeleteAndWarn(_, reason) => reason,
+            Self::Rename(_) => "the field has another name in that version, and the same meaning",
+            Self::Default(..) => "v1 requires it, and this is the default that the operator used",
+            Self::Prune(..) => "it belongs to a type that v1 does not have",
+            Self::IfType(..) | Self::Propose(..) | Self::Unknown(_) | Self::Call(_) => "",
+        }
+    }
 }
 
 /// The draft, with what every rule wants to know about it.
@@ -49,8 +63,9 @@ impl Object<'_> {
 
     fn act(&mut self, action: &Action, path: &Path) {
         let draft = &mut *self.draft;
+        draft.because(action.reason());
         match *action {
-            Action::Delete => draft.remove(path),
+            Action::Delete(_) => draft.remove(path),
             Action::DeleteAndWarn(rule, consequence) => {
                 if draft.has(path) {
                     draft.warn(rule, path, format!("{path} is removed: {consequence}"));

@@ -17,6 +17,7 @@ pub fn join(draft: &mut Draft) {
         if draft.peek(&limit).is_object() {
             let parts =
                 ["amount", "format"].map(|key| draft.text(limit.key(key)).unwrap_or_default());
+            draft.because("since Strimzi 0.49, a size limit is one quantity");
             draft.set(limit, parts.concat());
         }
     }
@@ -26,6 +27,7 @@ pub fn split(draft: &mut Draft) {
     for limit in limits(draft) {
         if let Some(quantity) = draft.text(&limit) {
             let amount = quantity.trim_end_matches(char::is_alphabetic);
+            draft.because("Strimzi 0.48 spells a size limit as an amount and a format");
             draft.set(
                 limit,
                 json!({"amount": amount, "format": quantity[amount.len()..]}),

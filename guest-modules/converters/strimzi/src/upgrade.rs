@@ -50,6 +50,11 @@ const HEARTBEAT: Action = DeleteAndWarn(
     "heartbeat-connector",
     "no more heartbeats will be sent; to keep them, run MirrorHeartbeatConnector as a KafkaConnector",
 );
+const ZOOKEEPER: Action = Delete("Strimzi 1.0 runs Kafka without ZooKeeper");
+const SIDECAR: Action = Delete("the TLS sidecar only led to ZooKeeper, which is gone");
+const IN_POOLS: Action = Delete("in v1, each KafkaNodePool says this for its own nodes");
+const POD_SETS: Action = Delete("the pods belong to a StrimziPodSet, so this had no effect");
+const UNUSED: Action = Delete("the operator no longer reads it, and v1 has no such field");
 
 #[rustfmt::skip]
 const KAFKA: &[Rule] = &[
@@ -60,28 +65,28 @@ const KAFKA: &[Rule] = &[
     ("spec.kafka.authorization",                                        OPA),
     ("spec.kafka.authorization",                                        Prune(&["keycloak", "opa"], removed::AUTHORIZATION)),
     ("spec.kafka.resources",                                            RESOURCES),
-    ("spec.kafka.resources",                                            Delete),
+    ("spec.kafka.resources",                                            IN_POOLS),
     ("spec",                                                            Call(kafka::check_node_pools)),
-    ("spec.zookeeper",                                                  Delete),
-    ("spec.jmxTrans",                                                   Delete),
-    ("spec.kafka.replicas",                                             Delete),
-    ("spec.kafka.storage",                                              Delete),
-    ("spec.kafka.template.statefulset",                                 Delete),
-    ("spec.entityOperator.tlsSidecar",                                  Delete),
-    ("spec.entityOperator.template.tlsSidecarContainer",                Delete),
+    ("spec.zookeeper",                                                  ZOOKEEPER),
+    ("spec.jmxTrans",                                                   Delete("Strimzi no longer runs JmxTrans")),
+    ("spec.kafka.replicas",                                             IN_POOLS),
+    ("spec.kafka.storage",                                              IN_POOLS),
+    ("spec.kafka.template.statefulset",                                 POD_SETS),
+    ("spec.entityOperator.tlsSidecar",                                  SIDECAR),
+    ("spec.entityOperator.template.tlsSidecarContainer",                SIDECAR),
     ("spec.entityOperator.topicOperator.reconciliationIntervalSeconds", Call(kafka::interval_to_ms)),
-    ("spec.entityOperator.topicOperator.zookeeperSessionTimeoutSeconds", Delete),
-    ("spec.entityOperator.topicOperator.topicMetadataMaxAttempts",      Delete),
+    ("spec.entityOperator.topicOperator.zookeeperSessionTimeoutSeconds", ZOOKEEPER),
+    ("spec.entityOperator.topicOperator.topicMetadataMaxAttempts",      UNUSED),
     ("spec.entityOperator.userOperator.reconciliationIntervalSeconds",  Call(kafka::interval_to_ms)),
-    ("spec.entityOperator.userOperator.zookeeperSessionTimeoutSeconds", Delete),
-    ("spec.cruiseControl.tlsSidecar",                                   Delete),
-    ("spec.cruiseControl.template.tlsSidecarContainer",                 Delete),
-    ("spec.cruiseControl.brokerCapacity.disk",                          Delete),
-    ("spec.cruiseControl.brokerCapacity.cpuUtilization",                Delete),
-    ("spec.kafkaExporter.template.service",                             Delete),
-    ("status.registeredNodeIds",                                        Delete),
-    ("status.kafkaMetadataState",                                       Delete),
-    ("status.listeners[].type",                                         Delete),
+    ("spec.entityOperator.userOperator.zookeeperSessionTimeoutSeconds", ZOOKEEPER),
+    ("spec.cruiseControl.tlsSidecar",                                   SIDECAR),
+    ("spec.cruiseControl.template.tlsSidecarContainer",                 SIDECAR),
+    ("spec.cruiseControl.brokerCapacity.disk",                          UNUSED),
+    ("spec.cruiseControl.brokerCapacity.cpuUtilization",                UNUSED),
+    ("spec.kafkaExporter.template.service",                             Delete("the exporter has no Service")),
+    ("status.registeredNodeIds",                                        Delete("v1 does not report it")),
+    ("status.kafkaMetadataState",                                       Delete("v1 does not report it")),
+    ("status.listeners[].type",                                         Delete("v1 does not report it")),
 ];
 
 #[rustfmt::skip]
@@ -104,10 +109,10 @@ const CONNECT: &[Rule] = &[
     ("spec.authentication",                       CLIENT_OAUTH),
     ("spec.authentication",                       CLIENT_LEFTOVERS),
     ("spec.externalConfiguration",                EXTERNAL),
-    ("spec.externalConfiguration",                Delete),
+    ("spec.externalConfiguration",                Delete("v1 takes variables and volumes from the pod template")),
     ("spec",                                      Default("replicas", 3)),
     ("spec.build.output.additionalKanikoOptions", Call(connect::kaniko_options)),
-    ("spec.template.deployment",                  Delete),
+    ("spec.template.deployment",                  POD_SETS),
     ("spec.tracing.type",                         TRACING_TYPE),
     ("spec.tracing",                              JAEGER),
     ("spec",                                      Call(connect::worker_fields)),
@@ -126,7 +131,7 @@ const BRIDGE: &[Rule] = &[
 #[rustfmt::skip]
 const MIRROR_MAKER: &[Rule] = &[
     ("spec.externalConfiguration",               EXTERNAL),
-    ("spec.externalConfiguration",               Delete),
+    ("spec.externalConfiguration",               Delete("v1 takes variables and volumes from the pod template")),
     ("spec.clusters[].authentication",           CLIENT_OAUTH),
     ("spec.clusters[].authentication",           CLIENT_LEFTOVERS),
     ("spec.target.authentication",               CLIENT_OAUTH),
@@ -134,7 +139,7 @@ const MIRROR_MAKER: &[Rule] = &[
     ("spec.mirrors[].source.authentication",     CLIENT_OAUTH),
     ("spec.mirrors[].source.authentication",     CLIENT_LEFTOVERS),
     ("spec",                                     Default("replicas", 3)),
-    ("spec.template.deployment",                 Delete),
+    ("spec.template.deployment",                 POD_SETS),
     ("spec.tracing.type",                        TRACING_TYPE),
     ("spec.tracing",                             JAEGER),
     ("spec.mirrors[].heartbeatConnector",        HEARTBEAT),

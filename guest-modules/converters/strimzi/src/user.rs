@@ -7,6 +7,7 @@ use crate::rule::Object;
 pub fn operations(object: &mut Object, rule: &Path) {
     let draft = &mut *object.draft;
     let (old, new) = (rule.key("operation"), rule.key("operations"));
+    draft.because("v1 has only the list `operations`");
     if !draft.has(&old) {
         if !draft.has(&new) {
             draft.refuse(

@@ -3,6 +3,7 @@
 #[path = "../../../../playground/tests/keep_fixture.rs"]
 mod keep_fixture;
 
+mod advice;
 mod assumptions;
 mod files;
 mod values;

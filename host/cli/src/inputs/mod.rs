@@ -1,7 +1,6 @@
 //! Gathers the files that a command is given: files, folders, and `-` for standard input.
 
 mod exclusions;
-mod repository;
 
 use std::collections::{HashSet, VecDeque};
 use std::fs::File;
@@ -10,19 +9,13 @@ use std::path::{Path, PathBuf};
 
 use topickeeper_migrate::BACKUP_PREFIX;
 use topickeeper_yaml::limits::MAX_FILE_BYTES;
-use topickeeper_yaml::{Diagnostic, Source};
+use topickeeper_yaml::{Diagnostic, FOREIGN_FOLDERS, Gathered, Source, Tree};
 use walkdir::{DirEntry, WalkDir};
 
 pub use self::exclusions::Exclusions;
-pub use self::repository::topics_and_policies;
 
 /// The name of standard input.
 pub const STDIN: &str = "<stdin>";
-
-const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-
-/// Folders that tools fill. So is any that starts with `..`, where a mounted volume keeps its copies.
-const FOREIGN_FOLDERS: &[&str] = &[".git", ".hg", ".svn", ".terraform", ".venv", "node_modules"];
 
 #[derive(Default)]
 pub struct Inputs {
@@ -46,13 +39,55 @@ impl Input {
     }
 }
 
-pub fn is_kustomization(path: &Path) -> bool {
-    KUSTOMIZATIONS.iter().any(|name| path.ends_with(name))
+/// The files that kustomizations name.
+pub struct Disk;
+
+impl Tree for Disk {
+    fn real_path(&self, path: &Path) -> Option<PathBuf> {
+        path.canonicalize().ok()
+    }
+
+    fn is_file(&self, path: &Path) -> bool {
+        path.is_file()
+    }
+
+    /// From the current folder, if it lies below that.
+    fn name(&self, path: &Path) -> String {
+        let here = std::env::current_dir().unwrap_or_default();
+        path.strip_prefix(here)
+            .unwrap_or(path)
+            .display()
+            .to_string()
+    }
+
+    fn read(&self, path: &Path) -> Result<Source, Box<Diagnostic>> {
+        read(&self.name(path), File::open(path))
+    }
 }
 
-pub fn kustomization_in(folder: &Path) -> Option<PathBuf> {
-    let mut paths = KUSTOMIZATIONS.iter().map(|name| folder.join(name));
-    paths.find(|path| path.is_file())
+/// The files in `paths` and those that their kustomizations build on, and what could not be read.
+pub fn topics_and_policies(
+    paths: &[PathBuf],
+    exclusions: &Exclusions,
+) -> (Vec<topickeeper_check::File>, Vec<Diagnostic>) {
+    let search = Search {
+        endings: topickeeper_check::ENDINGS,
+        exclusions,
+        follows_links: true,
+    };
+    let Inputs {
+        files,
+        mut problems,
+    } = search.gather(paths);
+    let gathered = files.into_iter().map(|input| Gathered {
+        real_path: input.real_path(),
+        from_folder: input.from_folder,
+        source: input.source,
+    });
+    let is_excluded = |path: &Path| exclusions.cover_or_hold(path);
+    let (files, more) = topickeeper_check::arrange(gathered.collect(), &Disk, &is_excluded);
+    problems.extend(more);
+    (files, problems)
 }
 
 /// Reads `paths` in order. Folders are searched in name order, without the likes of `.git` and
@@ -164,29 +199,31 @@ impl Search<'_> {
 impl Inputs {
     fn add(&mut self, path: Option<&Path>, from_folder: bool, reader: io::Result<impl Read>) {
         let name = path.map_or(STDIN.into(), |path| path.display().to_string());
-        let mut bytes = Vec::new();
-        // One byte more than the limit is enough to refuse the file.
-        let read = reader.and_then(|reader| {
-            reader
-                .take(MAX_FILE_BYTES as u64 + 1)
-                .read_to_end(&mut bytes)
-        });
-        match read.map(|_| Source::decode(&name, &bytes)) {
-            Ok(Ok(source)) => self.files.push(Input {
+        match read(&name, reader) {
+            Ok(source) => self.files.push(Input {
                 path: path.map(Path::to_owned),
                 from_folder,
                 source,
             }),
-            Ok(Err(problem)) => self.problems.push(*problem),
-            Err(error) => self.problems.push(unreadable(&name, error)),
+            Err(problem) => self.problems.push(*problem),
         }
     }
+}
+
+fn read(name: &str, reader: io::Result<impl Read>) -> Result<Source, Box<Diagnostic>> {
+    let mut bytes = Vec::new();
+    // One byte more than the limit is enough to refuse the file.
+    let most = MAX_FILE_BYTES as u64 + 1;
+    let read = reader.and_then(|reader| reader.take(most).read_to_end(&mut bytes));
+    read.map_err(|error| unreadable(name, error))?;
+    Source::decode(name, &bytes)
 }
 
 fn unreadable(name: &str, error: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::error("unreadable", format!("cannot read {name}: {error}")).in_file(name)
 }
 
+/// A mounted volume keeps its copies in folders that start with `..`.
 fn is_skipped_folder(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
     entry.depth() > 0

@@ -2,8 +2,11 @@
 
 mod context;
 mod document;
+mod explanation;
+mod kustomize;
 mod mentions;
 mod neighbours;
+mod offer;
 mod overlay;
 mod plan;
 mod retired;
@@ -19,11 +22,18 @@ use serde_json::Value;
 use topickeeper_yaml::{Diagnostic, Source, Span, map_documents};
 
 pub(crate) use self::context::Context;
+pub use self::explanation::{Change, Seen};
+pub use self::kustomize::Overlays;
 pub use self::mentions::mentions_in;
 pub(crate) use self::mentions::{kind_lines, old_versions};
+pub use self::offer::Offer;
 use self::overlay::Bases;
-pub use self::overlay::{Reference, Role, references};
 use crate::{Converters, Goal, Purpose};
+
+/// Those of the files in a folder that may hold something to convert.
+pub const ENDINGS: &[&str] = &[
+    "yaml", "yml", "json", "tpl", "tmpl", "gotmpl", "tftpl", "j2", "jinja", "jinja2",
+];
 
 pub struct File<'a> {
     pub source: &'a Source,
@@ -42,6 +52,11 @@ pub struct FileReport {
     pub text: Option<String>,
     pub objects: Vec<ObjectReport>,
     pub diagnostics: Vec<Diagnostic>,
+    /// These two are empty without [`Goal::explain`].
+    #[serde(skip)]
+    pub offers: Vec<Offer>,
+    #[serde(skip)]
+    pub seen: Vec<Seen>,
     /// The files that must stay as they are for the sake of an overlay in this one.
     #[serde(skip)]
     held_bases: Vec<usize>,
@@ -70,6 +85,9 @@ pub struct ObjectReport {
     pub converted: bool,
     /// Each edit, in words.
     pub changes: Vec<String>,
+    /// The same with values and reasons, under [`Goal::explain`].
+    #[serde(skip)]
+    pub explained: Vec<Change>,
 }
 
 /// Converts the files of one run, and gives a report for each in the same order.
@@ -173,6 +191,8 @@ pub(crate) fn convert_file(source: &Source, context: Context) -> FileReport {
         text: None,
         objects: Vec::new(),
         diagnostics: Vec::new(),
+        offers: Vec::new(),
+        seen: Vec::new(),
         held_bases: Vec::new(),
     };
     let mut text = String::with_capacity(source.text().len());
@@ -192,6 +212,11 @@ pub(crate) fn convert_file(source: &Source, context: Context) -> FileReport {
         report.held_bases.extend(outcome.held_bases);
         text += outcome.text.as_deref().unwrap_or(original);
         let moved = |inner: Span| span.start + inner.start..span.start + inner.end;
+        report.seen.extend(outcome.seen);
+        let placed = |(offer, at): (Offer, Span)| {
+            offer.placed(source.position(moved(at).start), span.clone())
+        };
+        report.offers.extend(outcome.offers.into_iter().map(placed));
         report.diagnostics.extend(
             outcome
                 .diagnostics
@@ -208,6 +233,11 @@ pub(crate) fn convert_file(source: &Source, context: Context) -> FileReport {
                     ..object
                 }),
         );
+    }
+    // Text inside a string has been searched with its file.
+    for mark in offer::undecided(source).filter(|_| context.nesting == 0) {
+        incomplete = true;
+        report.diagnostics.push(mark);
     }
     report
         .diagnostics

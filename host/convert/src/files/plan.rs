@@ -4,7 +4,9 @@ use serde_json::Value;
 use topickeeper_yaml::{Diagnostic, Document, Edit, FieldPath, Span};
 
 use super::site::Site;
-use super::{Context, ObjectReport, mentions, old_versions, overlay, retired};
+use super::{
+    Context, ObjectReport, Offer, Seen, explanation, mentions, old_versions, overlay, retired,
+};
 use crate::{ConvertError, Converted, Purpose, split_api_version};
 
 /// What became of a document. Spans count from its start.
@@ -13,6 +15,9 @@ pub(crate) struct Outcome {
     pub text: Option<String>,
     pub diagnostics: Vec<(Diagnostic, Span)>,
     pub objects: Vec<(ObjectReport, Span)>,
+    /// Each with the span of its diagnostic.
+    pub offers: Vec<(Offer, Span)>,
+    pub seen: Vec<Seen>,
     /// The whole file must stay as it was.
     pub refused: bool,
     /// Something in it is left for a person.
@@ -66,6 +71,13 @@ pub(crate) fn plan(text: &str, document: &Document, context: Context) -> Plan {
             continue;
         }
         let is_handled = context.converters.kind_of(site.value).is_some();
+        if let Some(kind) = site.value["kind"].as_str().filter(|_| context.goal.explain) {
+            plan.outcome.seen.push(Seen {
+                api_version: api_version.into(),
+                kind: kind.into(),
+                is_handled,
+            });
+        }
         if context.purpose == Purpose::Patch && (is_handled || !context.targets.is_empty()) {
             overlay::plan_merge(&site, context, &mut plan);
         } else if is_handled {
@@ -140,19 +152,26 @@ impl Plan {
     fn name_unknown_kind(&mut self, site: &Site, context: Context) {
         let [api_version, kind] =
             ["apiVersion", "kind"].map(|key| site.value[key].as_str().unwrap_or_default());
-        let problem =
-            if let Some(successor) = retired::successor(split_api_version(api_version).0, kind) {
-                let message = format!("Strimzi 1.0 has no {kind}, and it cannot be converted");
-                Diagnostic::new(context.level_of_left(), "unknown-kind", message)
-                    .with_help(format!("replace it with a {successor}"))
-            } else if !kind.is_empty() && context.left_behind.iter().any(|old| old == api_version) {
-                let message =
-                    format!("no converter handles the kind {kind:?}, so it stays at {api_version}");
-                Diagnostic::new(context.level_of_left(), "unknown-kind", message)
-                    .with_help("check its spelling, or give a converter with --module")
-            } else {
-                return;
-            };
+        let (group, _) = split_api_version(api_version);
+        if let Some(meant) = context.converters.meant(group, kind) {
+            let message =
+                format!("no converter handles the group {group:?}, so this {kind} stays as it is");
+            let problem = Diagnostic::error("unknown-group", message)
+                .with_help(format!("did you mean {}?", meant.group));
+            return self.outcome.leave(problem, site.child("apiVersion").span());
+        }
+        let problem = if let Some(successor) = retired::successor(group, kind) {
+            let message = format!("Strimzi 1.0 has no {kind}, and it cannot be converted");
+            Diagnostic::new(context.level_of_left(), "unknown-kind", message)
+                .with_help(format!("replace it with a {successor}"))
+        } else if !kind.is_empty() && context.left_behind.iter().any(|old| old == api_version) {
+            let message =
+                format!("no converter handles the kind {kind:?}, so it stays at {api_version}");
+            Diagnostic::new(context.level_of_left(), "unknown-kind", message)
+                .with_help("check its spelling, or give a converter with --module")
+        } else {
+            return;
+        };
         self.outcome.leave(problem, site.child("kind").span());
         self.covered.push(site.child("apiVersion").span());
     }
@@ -184,9 +203,18 @@ impl Plan {
                 return Some(converted.value);
             }
         }
-        self.outcome
-            .objects
-            .push((describe(site.value, &converted), header.span()));
+        let mut report = describe(site.value, &converted);
+        if context.goal.explain {
+            report.explained = explanation::changes(site.value, &converted);
+            let offers = converted.findings.iter().filter_map(|finding| {
+                Some((
+                    Offer::of(finding, &site.in_document())?,
+                    site.span_of(&finding.path),
+                ))
+            });
+            self.outcome.offers.extend(offers);
+        }
+        self.outcome.objects.push((report, header.span()));
         self.add_answer(site, &converted);
         if context.marker.is_some() {
             let outside_metadata = || {
@@ -207,7 +235,7 @@ impl Plan {
             self.outcome
                 .report(finding.diagnostic(), site.span_of(&finding.path));
         }
-        for edit in &converted.edits {
+        for edit in converted.steps() {
             self.add_edit(edit.under(&place), site.span_of(edit.subject()));
         }
         let new_objects = converted.new_objects.iter();
@@ -242,6 +270,7 @@ fn describe(object: &Value, converted: &Converted) -> ObjectReport {
         from: text(&object["apiVersion"]).unwrap_or_default(),
         to: text(&converted.value["apiVersion"]).unwrap_or_default(),
         converted: false,
-        changes: converted.edits.iter().map(Edit::to_string).collect(),
+        changes: converted.steps().map(Edit::to_string).collect(),
+        explained: Vec::new(),
     }
 }

@@ -64,6 +64,9 @@ pub struct Finding {
     /// The policy that asked for the rule.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy: Option<Key>,
+    /// The entry of that policy's `spec.modules` that found it.
+    #[serde(skip)]
+    pub module: Option<String>,
     /// The item of `topickeeper/confirm` that it waits for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confirm: Option<String>,
@@ -87,6 +90,7 @@ impl Finding {
             field: field.into(),
             message: message.into(),
             policy: None,
+            module: None,
             confirm: None,
             transient: false,
             grandfathered: false,

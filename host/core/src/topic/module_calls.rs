@@ -99,7 +99,8 @@ impl Step {
     }
 
     fn own(&self, finding: Finding) -> Finding {
-        let finding = finding.under(Some(&self.policy));
+        let mut finding = finding.under(Some(&self.policy));
+        finding.module.clone_from(&self.name);
         match self.mode {
             Mode::Enforce => finding,
             Mode::Audit => finding.only_audited(),

@@ -187,7 +187,7 @@ impl Topic {
     }
 
     /// A resource that is only a file so far is younger than any in the cluster.
-    pub(crate) fn created(&self) -> Timestamp {
+    pub fn created(&self) -> Timestamp {
         self.metadata.creation_timestamp.unwrap_or(Timestamp::MAX)
     }
 

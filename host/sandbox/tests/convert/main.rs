@@ -2,6 +2,7 @@
 
 mod contract;
 mod damage;
+mod explanations;
 #[path = "../../../../playground/tests/keep_fixture.rs"]
 mod keep_fixture;
 mod overlays;
@@ -42,9 +43,23 @@ fn resource(version: &str, kind: &str, spec: &str) -> Value {
 }
 
 fn convert(object: &Value, goal: &Goal) -> Converted {
-    CONVERTERS
+    let converted = CONVERTERS
         .convert(object, goal, Purpose::Manifest, None)
-        .unwrap()
+        .unwrap();
+    assert_explained(&converted);
+    converted
+}
+
+/// The built-in converter gives a reason for all that it does.
+#[track_caller]
+fn assert_explained(converted: &Converted) {
+    let is_built_in = converted.value["apiVersion"]
+        .to_string()
+        .contains("strimzi");
+    for (number, edit) in converted.edits.iter().enumerate() {
+        let needs_one = is_built_in && !converted.is_refused();
+        assert!(converted.reason(number).is_some() || !needs_one, "{edit}");
+    }
 }
 
 /// Each finding as `severity rule`.

@@ -3,7 +3,7 @@
 use serde_json::json;
 use topickeeper_convert::{Goal, Purpose};
 
-use crate::{CONVERTERS, convert, findings, resource, yaml};
+use crate::{CONVERTERS, assert_explained, convert, findings, resource, yaml};
 
 const WORKER: &str =
     "groupId: g, configStorageTopic: c, statusStorageTopic: s, offsetStorageTopic: o";
@@ -35,6 +35,7 @@ fn check(purpose: Purpose, cases: &[(&str, &str, &str, &[&str])]) {
             "{kind} {before}"
         );
         assert_eq!(findings(&converted), expected, "{kind} {before}");
+        assert_explained(&converted);
         assert_eq!(
             convert(&converted.value, &Goal::default()).edits,
             [],

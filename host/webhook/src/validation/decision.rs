@@ -114,6 +114,7 @@ mod tests {
             field: "spec".into(),
             message: message.into(),
             policy: None,
+            module: None,
             confirm: None,
             grandfathered: false,
             audited: false,

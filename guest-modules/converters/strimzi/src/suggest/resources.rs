@@ -48,6 +48,7 @@ pub fn from_kafka(object: &mut Object, spec: &Path) {
         _ if draft.has(&own) => {}
         [value] => {
             draft.note("kafka-resources", spec, "this pool gets the spec.kafka.resources of its Kafka");
+            draft.because("v1 has no spec.kafka.resources, so each pool needs its own");
             draft.set(own, value.clone());
         }
         _ => draft.refuse("kafka-resources", spec, "several Kafkas in this run have this pool's cluster name and differ in their resources; convert each cluster alone"),

@@ -75,7 +75,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     // The process is about to end, and freeing a large repository takes a tenth of its time.
     let mut verdicts = ManuallyDrop::new(check.finish());
     std::mem::forget(check);
-    verdicts.diagnostics.splice(..0, unreadable);
+    verdicts.add_unread(unreadable);
     output::print(&verdicts, &files, args.output)?;
     Ok(Outcome::findings_if(verdicts.has_errors()))
 }

@@ -8,7 +8,6 @@ mod fate;
 mod json_patch;
 mod merge_patch;
 mod pointer;
-mod references;
 mod selector;
 mod trial;
 
@@ -21,7 +20,6 @@ use self::fate::Fate;
 pub(super) use self::json_patch::plan as plan_operations;
 pub(super) use self::merge_patch::plan as plan_merge;
 use self::pointer::{Pointer, Syntax};
-pub use self::references::{Reference, Role, references};
 pub(crate) use self::trial::Bases;
 use super::plan::Plan;
 use super::site::Site;

@@ -15,7 +15,7 @@ use self::variants::Variants;
 use crate::files::document::{self, rewrite};
 use crate::files::plan::{Outcome, Plan, plan};
 use crate::files::substance::substance;
-use crate::files::{Context, kind_lines, mentions, old_versions};
+use crate::files::{Change, Context, kind_lines, mentions, old_versions};
 
 /// Each branch costs a conversion, and each action a look at its line.
 const MAX_BRANCHES: usize = 200;
@@ -267,10 +267,16 @@ fn restore(mut outcome: Outcome, masked: &Masked) -> Outcome {
             .for_each(unmask);
         *span = masked.original_span(span.clone());
     }
+    // A template's text is not the one that they were worked out on.
+    outcome.offers.clear();
+    for seen in &mut outcome.seen {
+        unmask(&mut seen.kind);
+    }
     for (object, span) in &mut outcome.objects {
         object
             .changes
             .iter_mut()
+            .chain(object.explained.iter_mut().flat_map(Change::texts))
             .chain(&mut object.name)
             .chain(&mut object.namespace)
             .for_each(unmask);

@@ -136,6 +136,9 @@ impl<'a> Variants<'a> {
                 .retain(|(_, span)| objects.insert(span.start));
             all.outcome.diagnostics.extend(one.outcome.diagnostics);
             all.outcome.objects.extend(one.outcome.objects);
+            if all.outcome.seen.is_empty() {
+                all.outcome.seen = one.outcome.seen;
+            }
             all.outcome.held_bases.extend(one.outcome.held_bases);
             all.outcome.refused |= one.outcome.refused;
             all.outcome.incomplete |= one.outcome.incomplete;

@@ -1,6 +1,5 @@
 //! `convert-file`: converts manifests, and changes only the lines that have to change.
 
-mod kustomize;
 mod reading;
 mod replace;
 mod summary;
@@ -19,6 +18,7 @@ use topickeeper_yaml::{Diagnostic, one_line};
 use self::reading::Reading;
 use self::summary::Tally;
 use crate::exit::Outcome;
+use crate::inputs::Input;
 use crate::runtime::block_on;
 
 #[derive(clap::Args)]
@@ -108,12 +108,14 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
         overlays,
         mentions: mut others,
     } = reading::read(&paths, &converters, &goal);
+    let real_paths: Vec<_> = inputs.iter().map(Input::real_path).collect();
     let files: Vec<_> = inputs
         .iter()
-        .map(|input| overlays.file(input, args.patch))
+        .zip(&real_paths)
+        .map(|(input, path)| overlays.file(path.as_deref(), &input.source, args.patch))
         .collect();
     let mut reports = convert_files(&files, &converters, &goal);
-    others.extend(overlays.name_missing(&inputs, &mut reports, &converters, &goal));
+    others.extend(overlays.name_missing(&real_paths, &mut reports, &converters, &goal));
     if let Some(path) = args.report_file() {
         writing::guard("--report", path, &inputs, None)?;
     }

@@ -3,16 +3,11 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use topickeeper_convert::{Converters, Goal, mentions_in};
-use topickeeper_yaml::{Diagnostic, Source};
+use topickeeper_convert::{Converters, ENDINGS, Goal, Overlays, mentions_in};
+use topickeeper_yaml::{Diagnostic, Source, is_kustomization};
 
-use super::kustomize::Overlays;
 use super::writing::is_report;
-use crate::inputs::{Input, Inputs, files_in, gather, is_kustomization};
-
-const ENDINGS: &[&str] = &[
-    "yaml", "yml", "json", "tpl", "tmpl", "gotmpl", "tftpl", "j2", "jinja", "jinja2",
-];
+use crate::inputs::{Disk, Input, Inputs, files_in, gather};
 
 /// A larger file is neither a script nor a page.
 const MAX_OTHER_BYTES: u64 = 1 << 20;
@@ -52,12 +47,15 @@ pub(super) fn read(paths: &[PathBuf], converters: &Converters, goal: &Goal) -> R
         mut files,
         mut problems,
     } = gather(&[paths, &kustomizations].concat(), ENDINGS);
-    let overlays = Overlays::around(&files);
+    let given = files
+        .iter()
+        .filter_map(|input| Some((input.real_path()?, &input.source)));
+    let overlays = Overlays::around(&given.collect(), &Disk);
     files.retain(|input| {
         let text = input.source.text();
         !input.from_folder
             || (converters.may_concern(text) && !is_report(text.as_bytes()))
-            || overlays.may_point(input, converters)
+            || overlays.may_point(input.real_path().as_deref(), converters)
     });
     problems.retain(|problem| !is_foreign(problem, paths, converters));
     let mention = |path: &PathBuf| {

@@ -1,7 +1,8 @@
 //! The files that a kustomization, or one of its transformers, names.
 
 use serde_json::Value;
-use topickeeper_yaml::Source;
+
+use crate::Source;
 
 pub struct Reference {
     /// As it is written. It may be a folder or an address.

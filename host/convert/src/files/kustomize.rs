@@ -4,16 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use topickeeper_convert::{
-    Converters, File, FileReport, Goal, Role, Status, convert_files, references,
-};
-use topickeeper_yaml::{Diagnostic, Source};
+use topickeeper_yaml::{Diagnostic, Role, Source, Tree, is_kustomization, references};
 
-use crate::inputs::{Input, gather, is_kustomization, kustomization_in};
+use super::{File, FileReport, Status, convert_files};
+use crate::{Converters, Goal};
 
 /// The files that kustomizations use, by their real paths.
 #[derive(Default)]
-pub(super) struct Overlays(BTreeMap<PathBuf, Use>);
+pub struct Overlays(BTreeMap<PathBuf, Use>);
 
 #[derive(Default)]
 struct Use {
@@ -29,21 +27,21 @@ struct Use {
 
 impl Overlays {
     /// Starts from the kustomizations among the inputs, and from those in or above their folders.
-    pub fn around(inputs: &[Input]) -> Self {
-        let given: BTreeMap<_, _> = inputs
-            .iter()
-            .filter_map(|input| Some((input.real_path()?, &input.source)))
-            .collect();
+    /// `given` holds the inputs by their real paths.
+    pub fn around(given: &BTreeMap<PathBuf, &Source>, tree: &dyn Tree) -> Self {
         let mut overlays = Self::default();
         for path in given.keys().filter(|path| is_kustomization(path)) {
-            overlays.follow(path, Some(path), &given);
+            overlays.follow(path, Some(path), given, tree);
         }
         let folders: BTreeSet<_> = given
             .keys()
             .flat_map(|path| path.ancestors().skip(1))
             .collect();
-        for path in folders.into_iter().filter_map(kustomization_in) {
-            overlays.follow(&path, None, &given);
+        for path in folders
+            .into_iter()
+            .filter_map(|folder| tree.kustomization_in(folder))
+        {
+            overlays.follow(&path, None, given, tree);
         }
         overlays
     }
@@ -53,18 +51,14 @@ impl Overlays {
         start: &Path,
         needed_by: Option<&PathBuf>,
         given: &BTreeMap<PathBuf, &Source>,
+        tree: &dyn Tree,
     ) {
         let mut pending = vec![(start.to_owned(), Role::Settings, PathBuf::new())];
         while let Some((path, role, mut folder)) = pending.pop() {
-            let file = if path.is_dir() {
-                kustomization_in(&path)
-            } else {
-                Some(path)
-            };
-            let Some(file) = file.filter(|file| file.is_file()) else {
+            let Some(file) = tree.file_at(path) else {
                 continue;
             };
-            let Ok(path) = file.canonicalize() else {
+            let Some(path) = tree.real_path(&file) else {
                 continue;
             };
             let is_new = !self.0.contains_key(&path);
@@ -81,10 +75,7 @@ impl Overlays {
             if !given.contains_key(&path)
                 && (needed_by.is_some() || used.is_patch || used.is_settings)
             {
-                used.outside = gather(std::slice::from_ref(&path), &[])
-                    .files
-                    .pop()
-                    .map(|input| input.source);
+                used.outside = tree.read(&path).ok();
             }
             let Some(source) = given.get(&path).copied().or(used.outside.as_ref()) else {
                 continue;
@@ -101,20 +92,24 @@ impl Overlays {
         }
     }
 
-    pub fn file<'a>(&'a self, input: &'a Input, all_are_patches: bool) -> File<'a> {
-        let used = input.real_path().and_then(|path| self.0.get(&path));
+    pub fn file<'a>(
+        &'a self,
+        real_path: Option<&Path>,
+        source: &'a Source,
+        all_are_patches: bool,
+    ) -> File<'a> {
+        let used = real_path.and_then(|path| self.0.get(path));
         File {
-            source: &input.source,
+            source,
             is_patch: all_are_patches || used.is_some_and(|used| used.is_patch),
             targets: used.map_or(&[], |used| &used.targets),
         }
     }
 
     /// True for a file that may point into a resource without naming its group or kind.
-    pub fn may_point(&self, input: &Input, converters: &Converters) -> bool {
-        input
-            .real_path()
-            .and_then(|path| self.0.get(&path))
+    pub fn may_point(&self, real_path: Option<&Path>, converters: &Converters) -> bool {
+        real_path
+            .and_then(|path| self.0.get(path))
             .is_some_and(|used| used.may_point(converters))
     }
 
@@ -122,7 +117,7 @@ impl Overlays {
     /// lacks: in the report of a kustomization that needs it, or else in the warnings it returns.
     pub fn name_missing(
         &self,
-        inputs: &[Input],
+        real_paths: &[Option<PathBuf>],
         reports: &mut [FileReport],
         converters: &Converters,
         goal: &Goal,
@@ -139,10 +134,10 @@ impl Overlays {
         });
         let (uses, files): (Vec<_>, Vec<_>) = outside.unzip();
         let has_changes = reports.iter().any(|report| report.text.is_some());
-        let numbers: BTreeMap<_, _> = inputs
+        let numbers: BTreeMap<_, _> = real_paths
             .iter()
             .enumerate()
-            .filter_map(|(number, input)| Some((input.real_path()?, number)))
+            .filter_map(|(number, path)| Some((path.as_ref()?, number)))
             .collect();
         let mut warnings = Vec::new();
         for (used, missing) in uses

@@ -4,14 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use topickeeper_check::{File, Placement, unapplied_patch};
-use topickeeper_convert::{Role, references};
-use topickeeper_yaml::Diagnostic;
+use topickeeper_yaml::{Diagnostic, Gathered, Role, Tree, is_kustomization, references};
 
-use super::{Exclusions, Input, Inputs, Search, gather, is_kustomization, kustomization_in};
+use crate::files::{File, Placement, unapplied_patch};
 
 /// Those of manifests, then those of templates, which must not hide a topic.
-const ENDINGS: &[&str] = &[
+pub const ENDINGS: &[&str] = &[
     "yaml", "yml", "json", "tpl", "tmpl", "gotmpl", "template", "tftpl", "j2", "jinja", "jinja2",
     "erb",
 ];
@@ -19,26 +17,24 @@ const ENDINGS: &[&str] = &[
 /// Overlays multiply, and kustomizations that name each other would do so for ever.
 const MOST_PLACEMENTS: usize = 1000;
 
-/// The files in `paths` and those that their kustomizations build on, and what could not be read.
-pub fn topics_and_policies(
-    paths: &[PathBuf],
-    exclusions: &Exclusions,
+/// The files that were given and those that their kustomizations build on, and what could not be read.
+pub fn arrange(
+    inputs: Vec<Gathered>,
+    tree: &dyn Tree,
+    is_excluded: &dyn Fn(&Path) -> bool,
 ) -> (Vec<File>, Vec<Diagnostic>) {
-    let search = Search {
-        endings: ENDINGS,
-        exclusions,
-        follows_links: true,
-    };
     let mut repository = Repository {
-        inputs: search.gather(paths),
-        exclusions,
+        inputs,
+        problems: Vec::new(),
+        tree,
+        is_excluded,
         kustomizations: BTreeMap::new(),
         patches: BTreeSet::new(),
     };
-    let mut real_paths = repository.read_kustomizations().into_iter();
+    repository.read_kustomizations();
     let mut placements = repository.placements();
-    let files = repository.inputs.files.into_iter().map(|input| {
-        let path = real_paths.next().flatten().unwrap_or_default();
+    let files = repository.inputs.into_iter().map(|input| {
+        let path = input.real_path.unwrap_or_default();
         let placements = placements.remove(&path).unwrap_or_default();
         File {
             source: input.source,
@@ -49,14 +45,16 @@ pub fn topics_and_policies(
     });
     (
         files.filter(File::may_matter).collect(),
-        repository.inputs.problems,
+        repository.problems,
     )
 }
 
 /// Its paths are real ones, so that a file is the same by whatever way it is reached.
 struct Repository<'a> {
-    inputs: Inputs,
-    exclusions: &'a Exclusions,
+    inputs: Vec<Gathered>,
+    problems: Vec<Diagnostic>,
+    tree: &'a dyn Tree,
+    is_excluded: &'a dyn Fn(&Path) -> bool,
     kustomizations: BTreeMap<PathBuf, Kustomization>,
     patches: BTreeSet<PathBuf>,
 }
@@ -70,37 +68,38 @@ struct Kustomization {
 
 impl Repository<'_> {
     /// Reads those among the inputs, whose resources become inputs too, then those in the folders
-    /// above any input. Gives the real path of each input.
-    fn read_kustomizations(&mut self) -> Vec<Option<PathBuf>> {
-        let mut real_paths: Vec<_> = self.inputs.files.iter().map(Input::real_path).collect();
-        let mut known: BTreeSet<_> = real_paths.iter().flatten().cloned().collect();
+    /// above any input.
+    fn read_kustomizations(&mut self) {
+        let mut known: BTreeSet<_> = self
+            .inputs
+            .iter()
+            .filter_map(|input| input.real_path.clone())
+            .collect();
         let given = known
             .iter()
             .filter(|path| is_kustomization(path))
             .cloned()
             .collect();
         for path in self.follow(given, true) {
-            if !self.exclusions.cover_or_hold(&path) && known.insert(path.clone()) {
-                let Inputs { files, problems } = gather(&[shown(&path)], &[]);
-                real_paths.extend(files.iter().map(|_| Some(path.clone())));
-                self.inputs
-                    .files
-                    .extend(files.into_iter().map(|input| Input {
+            if !(self.is_excluded)(&path) && known.insert(path.clone()) {
+                match self.tree.read(&path) {
+                    Ok(source) => self.inputs.push(Gathered {
+                        real_path: Some(path),
                         from_folder: true,
-                        ..input
-                    }));
-                self.inputs.problems.extend(problems);
+                        source,
+                    }),
+                    Err(problem) => self.problems.push(*problem),
+                }
             }
         }
         let folders: BTreeSet<_> = known
             .iter()
             .flat_map(|path| path.ancestors().skip(1))
             .collect();
-        self.follow(
-            folders.into_iter().filter_map(kustomization_in).collect(),
-            false,
-        );
-        real_paths
+        let above = folders
+            .into_iter()
+            .filter_map(|folder| self.tree.kustomization_in(folder));
+        self.follow(above.collect(), false);
     }
 
     /// Gives the files that they name as resources. What is amiss in one is said if it `is_given`.
@@ -120,8 +119,8 @@ impl Repository<'_> {
                 };
                 list.push(resource.clone());
             }
-            if is_given && !self.exclusions.cover_or_hold(&path) {
-                self.inputs.problems.extend(remarks);
+            if is_given && !(self.is_excluded)(&path) {
+                self.problems.extend(remarks);
             }
             self.kustomizations.insert(path, kustomization);
         }
@@ -129,7 +128,7 @@ impl Repository<'_> {
     }
 
     fn read(&mut self, path: &Path, remarks: &mut Vec<Diagnostic>) -> Kustomization {
-        let Some(Input { source, .. }) = gather(&[shown(path)], &[]).files.pop() else {
+        let Ok(source) = self.tree.read(path) else {
             return Kustomization::default();
         };
         let manifest = source.read();
@@ -159,16 +158,9 @@ impl Repository<'_> {
         let mut named = references(&source);
         let mut transformers = BTreeSet::new();
         while let Some(reference) = named.pop() {
-            let target = path
-                .parent()
-                .unwrap_or(path)
-                .join(&reference.path)
-                .canonicalize()
-                .ok();
-            let target = target.and_then(|target| match target.is_dir() {
-                true => kustomization_in(&target),
-                false => target.is_file().then_some(target),
-            });
+            let target = path.parent().unwrap_or(path).join(&reference.path);
+            let target =
+                (self.tree.real_path(&target)).and_then(|target| self.tree.file_at(target));
             match (reference.role, target) {
                 (Role::Resource, Some(target)) => resources.push(target),
                 (Role::Resource, None) => {
@@ -178,8 +170,7 @@ impl Repository<'_> {
                 (Role::Settings, Some(target))
                     if !is_kustomization(&target) && transformers.insert(target.clone()) =>
                 {
-                    let files = gather(&[target], &[]).files;
-                    named.extend(files.iter().flat_map(|input| references(&input.source)));
+                    named.extend(self.tree.read(&target).iter().flat_map(references));
                 }
                 (Role::Settings, _) => {}
             }
@@ -200,7 +191,7 @@ impl Repository<'_> {
             .collect();
         let outermost = all
             .keys()
-            .filter(|path| !bases.contains(path) && !self.exclusions.cover_or_hold(path));
+            .filter(|path| !bases.contains(path) && !(self.is_excluded)(path));
         let mut pending: Vec<_> = outermost
             .map(|path| (path, Placement::new(path.display().to_string())))
             .collect();
@@ -211,9 +202,8 @@ impl Repository<'_> {
                 let message = format!(
                     "kustomizations build this in more than {MOST_PLACEMENTS} ways, or in a circle"
                 );
-                self.inputs.problems.push(
-                    Diagnostic::error("limit", message).in_file(shown(path).display().to_string()),
-                );
+                self.problems
+                    .push(Diagnostic::error("limit", message).in_file(self.tree.name(path)));
                 return BTreeMap::new();
             }
             if known.insert(placement.clone())
@@ -246,10 +236,4 @@ fn unseen(resource: &str) -> Diagnostic {
             format!("{resource} cannot be found, and so is not checked"),
         ),
     }
-}
-
-/// From the current folder, if it lies below that.
-fn shown(path: &Path) -> PathBuf {
-    let here = std::env::current_dir().unwrap_or_default();
-    path.strip_prefix(here).unwrap_or(path).into()
 }
