@@ -1,4 +1,5 @@
 import { defineConfig } from "vite";
+import { manual } from "./scripts/manual.ts";
 
 // jco's output starts with a directive that means nothing to a browser. It imports node:fs only under Node.
 const checks = { moduleLevelDirective: false };
@@ -6,6 +7,7 @@ const checks = { moduleLevelDirective: false };
 export default defineConfig({
   // Relative addresses work under any base path.
   base: "./",
+  plugins: [manual()],
   build: {
     // The content security policy allows no data: addresses.
     assetsInlineLimit: 0,

@@ -3,6 +3,7 @@
 
 import { copyFile, mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { transpile } from "../src/transpile/transpile.ts";
+import { described } from "./manual.ts";
 
 const guests = new URL("../../guest-modules/", import.meta.url);
 const generated = new URL("../generated/", import.meta.url);
@@ -22,6 +23,12 @@ for (const name of ["strimzi-converter", ...(await readdir(new URL("policies", g
   for (const [file, content] of [["guest.js", glue] as const, ...cores]) {
     await writeFile(new URL(`${name}/${file}`, generated), content);
   }
-  builtins.push({ name, ...facts, size: component.length, cores: cores.map(([file]) => file) });
+  builtins.push({
+    name,
+    ...facts,
+    ...described(name, facts.role),
+    size: component.length,
+    cores: cores.map(([file]) => file),
+  });
 }
 await writeFile(new URL("builtins.json", generated), JSON.stringify(builtins));

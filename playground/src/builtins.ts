@@ -8,6 +8,10 @@ export interface Builtin {
   digest: string;
   size: number;
   cores: string[];
+  /** These three come from the manual. */
+  about: string;
+  settings: { name: string; meaning: string }[];
+  page: string;
 }
 
 /** The components that the binary embeds. scripts/generate.ts transpiles them. */

@@ -1,11 +1,12 @@
-import { type ConvertScene, EMPTY_CONVERT, EMPTY_POLICY, type PolicyScene, type Scene } from "./scene.ts";
+import type { TextFile } from "./protocol.ts";
+import { type ConvertScene, EMPTY_CONVERT, EMPTY_POLICY, type PolicyScene, type Scene, typed } from "./scene.ts";
 
 const FILES = import.meta.glob<string>("../examples/*/*.yaml", { query: "?raw", import: "default", eager: true });
 
-function file(path: string): string {
+function file(path: string): TextFile[] {
   const text = FILES[`../examples/${path}.yaml`];
   if (text === undefined) throw new Error(`There is no examples/${path}.yaml.`);
-  return text;
+  return typed(text);
 }
 
 function convert(name: string, target = ""): ConvertScene {
@@ -28,5 +29,7 @@ export const EXAMPLES = new Map<string, Scene>([
   ["Two teams, one cluster", FIRST_POLICY],
   ["Naming and durability rules", policy("conventions")],
   ["A tenant oversteps", policy("overstep")],
+  ["Topics that exist already", policy("owned")],
+  ["An exception to a rule", policy("exceptions")],
   ["Your own module", policy("own-module")],
 ]);

@@ -1,78 +1,142 @@
 import { EXAMPLES, FIRST_CONVERT, FIRST_POLICY } from "./examples.ts";
-import { chooseFiles, isWasm, readManifests, watchDrops } from "./files.ts";
+import { type Brought, chooseFiles, isLooseFile, readManifests, watchDrops } from "./files.ts";
 import { Runner } from "./runner.ts";
-import { fromFragment, type Scene, toFragment } from "./scene.ts";
+import { fromFragment, type Scene, type Tool, toFragment } from "./scene.ts";
+import { withStorage } from "./storage.ts";
+import { isMeantAsModule } from "./transpile/component.ts";
+import { adopt } from "./ui/adoption.ts";
 import { ConvertPanel } from "./ui/convert.ts";
 import { byId, h, onClick } from "./ui/dom.ts";
+import { Keeper } from "./ui/keeper.ts";
 import { ModuleShelf } from "./ui/modules.ts";
 import { type Pane, PolicyPanel } from "./ui/policy.ts";
 import { startTheme } from "./ui/theme.ts";
 import { complain, copy, toast } from "./ui/toast.ts";
 
-type Tool = Scene["tool"];
-
 const TOOLS: Tool[] = ["convert", "policy"];
+const FIRST = { convert: FIRST_CONVERT, policy: FIRST_POLICY };
 
 startTheme();
 const runner = new Runner();
-const panels = { convert: new ConvertPanel(runner), policy: new PolicyPanel(runner) };
-const shelf = new ModuleShelf(runner, () => select(current));
-/** A tool gets its first example when it is first seen, so that only then are its modules fetched. */
-const unseen = new Set(TOOLS);
-let current: Tool = "convert";
+const panels = { convert: new ConvertPanel(runner, edited), policy: new PolicyPanel(runner, edited) };
+const shelf = new ModuleShelf(runner, () => {
+  select(current);
+  edited();
+});
+/** A tool gets its scene when it is first seen, so that only then are its modules fetched. */
+const unseen = new Map<Tool, Scene>(TOOLS.map((tool) => [tool, FIRST[tool]]));
+const keeper = new Keeper(() => ({
+  scenes: TOOLS.map((tool) => unseen.get(tool) ?? panels[tool].scene),
+  modules: shelf.kept,
+}));
+let current: Tool = withStorage(() => localStorage.getItem("topickeeper-tool")) === "policy" ? "policy" : "convert";
+let isQuiet = false;
+
+function edited(): void {
+  if (isQuiet) return;
+  dropLink();
+  keeper.save();
+}
+
+/** A reload would bring the link's text back, in place of the newer one. */
+function dropLink(): void {
+  if (location.hash) history.replaceState(null, "", location.pathname + location.search);
+}
+
+/** For changes that are not the visitor's work, and must not overwrite it. */
+function quietly(change: () => void): void {
+  const wasQuiet = isQuiet;
+  isQuiet = true;
+  change();
+  isQuiet = wasQuiet;
+}
 
 function select(tool: Tool): void {
-  if (unseen.has(tool)) {
-    show(tool === "convert" ? FIRST_CONVERT : FIRST_POLICY);
-    return;
-  }
   current = tool;
+  withStorage(() => localStorage.setItem("topickeeper-tool", tool));
   for (const each of TOOLS) {
     byId(each).hidden = each !== tool;
     Object.assign(byId(`${each}-tab`), { ariaSelected: String(each === tool), tabIndex: each === tool ? 0 : -1 });
   }
+  const waiting = unseen.get(tool);
+  unseen.delete(tool);
+  if (waiting) quietly(() => show(waiting));
   shelf.showDigests(tool === "convert" ? "converter" : "policy");
   panels[tool].refresh();
 }
 
+/** What the tool had before goes in first, for undo to bring back. */
 function show(scene: Scene): void {
-  unseen.delete(scene.tool);
   select(scene.tool);
   if (scene.tool === "convert") panels.convert.scene = scene;
   else panels.policy.scene = scene;
 }
 
-async function openModule(file: File): Promise<void> {
-  toast(`Loading ${file.name}…`);
-  const { name, role, digest } = await shelf.add(file);
-  select(role === "policy" ? "policy" : "convert");
-  const isNew = role === "policy" && panels.policy.adopt(name, digest);
-  toast(isNew ? `${name} is loaded, and a policy that uses it was added.` : `${name} is loaded.`, "good");
+/** All are loaded before any is put to use, so that none stands in for another of them. */
+async function openModules(files: File[]): Promise<void> {
+  const modules = [];
+  for (const file of files) {
+    toast(`Loading ${file.name}…`);
+    modules.push(await shelf.add(file));
+  }
+  for (const module of modules) {
+    shelf.close();
+    select(module.role === "policy" ? "policy" : "convert");
+    const use = module.role === "policy" ? await adopt(module, panels.policy, shelf) : "";
+    toast(`${module.name} is loaded${use}.`, "good");
+  }
 }
 
-async function open(files: File[], pane: Pane): Promise<void> {
-  shelf.close();
-  const kinds = await Promise.all(files.map(isWasm));
-  const manifests = files.filter((_, index) => !kinds[index]);
-  if (manifests.length > 0) {
-    const opened = await readManifests(manifests, runner);
-    if (current === "convert") panels.convert.open(opened);
-    else panels.policy.open(pane, opened.text);
+async function open(brought: Brought[], pane: Pane): Promise<void> {
+  const [tool, files] = [current, brought.filter(isLooseFile)];
+  if (shelf.isOpen) {
+    if (files.length < brought.length) throw new Error("A folder is not a component.");
+    return openModules(files);
   }
-  for (const file of files.filter((_, index) => kinds[index])) await openModule(file);
+  const areModules = await Promise.all(files.map(isMeantAsModule));
+  const modules: Brought[] = files.filter((_, index) => areModules[index]);
+  const manifests = brought.filter((one) => !modules.includes(one));
+  if (manifests.length > 0) {
+    const target = tool === "convert" ? panels.convert.pane : panels.policy.panes[pane];
+    target.open(await readManifests(manifests, tool, runner));
+  }
+  await openModules(modules.filter(isLooseFile));
 }
 
 async function share(): Promise<void> {
-  history.replaceState(null, "", await toFragment(panels[current].scene));
+  const { scene } = panels[current];
+  const link = new URL(await toFragment(scene), location.href).href;
+  // The address has it too, for a browser that keeps the clipboard shut.
+  if (JSON.stringify(scene) === JSON.stringify(panels[current].scene)) history.replaceState(null, "", link);
   const modules = runner.modules.length > 0 ? ", but not your modules" : "";
-  await copy(location.href, `Link copied. It holds your text${modules}.`);
+  await copy(link, `Link copied. It holds your text${modules}.`);
 }
 
 async function followLink(): Promise<void> {
   const scene = await fromFragment(location.hash).catch(complain);
-  if (scene) show(scene);
-  else select(current);
+  if (!scene) return select(current);
+  const before = JSON.stringify(unseen.get(scene.tool) ?? panels[scene.tool].scene);
+  quietly(() => show(scene));
+  if (![FIRST[scene.tool], panels[scene.tool].scene].some((other) => JSON.stringify(other) === before)) {
+    toast("This text is from the link. Undo, in each editor, brings back your own.");
+  }
 }
+
+async function clear(): Promise<void> {
+  await keeper.clear();
+  dropLink();
+  quietly(() => {
+    for (const tool of TOOLS.filter((tool) => tool !== current)) unseen.set(tool, FIRST[tool]);
+    shelf.clear();
+    show(FIRST[current]);
+  });
+  toast("Your work is cleared from this browser.");
+}
+
+const work = await keeper.load();
+for (const scene of work?.scenes ?? []) unseen.set(scene.tool, scene);
+await shelf.restore(work?.modules ?? []).catch(complain);
+byId("starting").remove();
 
 const examples = byId<HTMLSelectElement>("examples");
 for (const tool of TOOLS) {
@@ -96,12 +160,14 @@ examples.addEventListener("blur", () => {
   examples.value = "";
 });
 
-const chooser = (accept: string, pane: Pane) => () => chooseFiles(accept, (files) => open(files, pane).catch(complain));
-onClick("open-manifests", chooser("", "topics"));
-onClick("open-policies", chooser("", "policies"));
-onClick("open-topics", chooser("", "topics"));
-onClick("open-module", chooser(".wasm", "policies"));
-watchDrops((files, target) => open(files, target?.closest("#policies") ? "policies" : "topics").catch(complain));
+for (const id of ["manifests", "policies", "topics"]) {
+  const chosen = (files: File[]) => open(files, id === "policies" ? id : "topics").catch(complain);
+  onClick(`open-${id}`, () => chooseFiles({}, chosen));
+  onClick(`open-${id}-folder`, () => chooseFiles({ webkitdirectory: true }, chosen));
+}
+onClick("open-module", () => chooseFiles({ accept: ".wasm,.gz" }, (files) => openModules(files).catch(complain)));
+watchDrops((brought, target) => open(brought, target?.closest("#policies") ? "policies" : "topics").catch(complain));
 onClick("share", () => share().catch(complain));
+onClick("clear", () => clear().catch(complain));
 addEventListener("hashchange", followLink);
 await followLink();

@@ -22,22 +22,51 @@ export interface ObjectReport {
   changes: string[];
 }
 
-export interface Suggestion {
+/** One edit. Its values are JSON, cut short. */
+export interface Change {
+  verb: "set" | "remove" | "move" | "copy";
+  path: string;
+  target: string | null;
+  old: string | null;
+  new: string | null;
+  reason: string | null;
+}
+
+/** The suggestion of the diagnostic that has this code and position. */
+export interface Offer {
+  code: string;
+  line: number;
+  column: number;
   yaml: string;
   mechanical: boolean;
+  /** Present when it is for another resource than the refused one. */
+  kind: string | null;
+  canMerge: boolean;
+}
+
+export interface Seen {
+  apiVersion: string;
+  kind: string;
+  isHandled: boolean;
+}
+
+export type Status = "unchanged" | "converted" | "incomplete" | "refused";
+
+export interface ConvertedFile {
+  /** One entry of `convert-file --report`. */
+  report: { file: string; status: Status; objects: ObjectReport[]; diagnostics: Diagnostic[] };
+  text: string | null;
+  isPatch: boolean;
+  /** For each of the report's objects. */
+  changes: Change[][];
+  offers: Offer[];
+  seen: Seen[];
 }
 
 export interface Conversion {
-  /** One entry of `convert-file --report`. */
-  report: {
-    status: "unchanged" | "converted" | "incomplete" | "refused";
-    objects: ObjectReport[];
-    diagnostics: Diagnostic[];
-  };
-  text: string | null;
+  /** Without those of a folder that have nothing to do with a conversion. */
+  files: ConvertedFile[];
   kinds: { versions: string[] }[];
-  /** By the `help` of their diagnostics. */
-  suggestions: Record<string, Suggestion>;
 }
 
 export interface QuotaUse {
@@ -50,9 +79,12 @@ export interface QuotaUse {
 export interface TopicVerdict {
   namespace: string;
   name: string;
+  cluster: string | null;
   file: string;
   line: number;
   verdict: "accepted" | "refused" | "invalid" | "ignored" | "paused" | "unmanaged";
+  /** False when no policy applies to it. */
+  governed: boolean;
   kafkaName: string | null;
   partitions: number | null;
   replicas: number | null;
@@ -65,34 +97,83 @@ export interface TopicVerdict {
 export interface Verdicts {
   topics: TopicVerdict[];
   policies: number;
+  /** An error hides a policy or a whole document. */
+  provisional: boolean;
   diagnostics: Diagnostic[];
   assumptions: string[];
 }
 
-export interface SavedFile {
+export interface Place {
+  file: string;
+  line: number;
+}
+
+export interface Operator {
+  cluster: string | null;
+  clusterNamespace: string;
+  namespace: string;
+  home: string;
+}
+
+export interface Checked {
+  verdicts: Verdicts;
+  /** For each diagnostic: the number of the row that it is about, and the file and line of its rule. */
+  links: { row: number | null; origin: [string, number] | null }[];
+  /** As given or assumed. */
+  operators: Operator[];
+  /** The `file:` modules that the policies ask for. */
+  wantedFiles: string[];
+}
+
+/** The editor holds one kind of line end and no byte order mark. A download puts them back. */
+export interface TextFile {
+  /** Its path in a dropped folder. Empty for text that was typed. */
   name: string;
-  base64: string;
+  text: string;
+  bom: boolean;
+  crlf: boolean;
 }
 
 export interface ConvertInput {
-  text: string;
+  files: TextFile[];
   version: string | null;
-  layout: string | null;
+  options: [string, string][];
   applySuggestions: boolean;
   patch: boolean;
 }
 
 export interface CheckInput {
-  policies: string;
-  topics: string;
+  files: TextFile[];
   namespace: string | null;
+  clusterNamespace: string | null;
+  operatorNamespace: string | null;
+  watch: string | null;
+  allowEmpty: boolean;
+}
+
+/** What the commands look for in a folder. */
+export interface Search {
+  endings: { convert: string[]; policy: string[] };
+  names: string[];
+  skipped: string[];
+}
+
+export interface Schema {
+  description?: string;
+  properties?: Record<string, Schema>;
+  items?: Schema;
+  enum?: unknown[];
+  type?: string;
 }
 
 export interface Tasks {
   convert: { input: ConvertInput; result: Conversion };
-  check: { input: CheckInput; result: Verdicts };
-  decode: { input: SavedFile; result: string };
-  encode: { input: { text: string; like: SavedFile }; result: string };
+  merge: { input: ConvertInput & Place & Pick<Offer, "code" | "column">; result: string | null };
+  check: { input: CheckInput; result: Checked };
+  decode: { input: { files: { name: string; base64: string }[] }; result: Result<TextFile>[] };
+  search: { input: object; result: Search };
+  /** By kind. */
+  vocabulary: { input: object; result: Record<string, Schema> };
 }
 
 export type Result<T> = { Ok: T } | { Err: string };
@@ -111,6 +192,8 @@ export interface Transpiled {
 
 export interface OwnModule extends Transpiled {
   name: string;
+  /** The name under which a policy asks for it, if that is another. */
+  standsFor?: string;
   size: number;
 }
 

@@ -1,4 +1,6 @@
 import { fromBase64 } from "./bytes.ts";
+import { watchDownload } from "./downloading.ts";
+import { downloadFailure } from "./errors.ts";
 import { CALL_SECONDS, JOB_SECONDS } from "./limits.ts";
 import type { Job, OwnModule, Progress, Tasks } from "./protocol.ts";
 import { spawn } from "./spawn.ts";
@@ -9,6 +11,8 @@ type Ending = Extract<Progress, { type: "wants" | "done" }> | { type: "overdue";
 
 /** How many components from ConfigMaps stay transpiled from one task to the next. */
 const KEPT_EMBEDDED = 8;
+
+const ENGINE = "the playground's engine";
 
 /** Gives the engine's worker one task at a time, and replaces a worker that is stuck. */
 export class Runner {
@@ -51,6 +55,7 @@ export class Runner {
       let jobTimer: number | undefined;
       let callTimer: number | undefined;
       const end = (ending: Ending) => {
+        downloadIsOver();
         clearTimeout(jobTimer);
         clearTimeout(callTimer);
         resolve(ending);
@@ -61,10 +66,12 @@ export class Runner {
         end(ending);
       };
       const fail = (cause: string) => abandon({ type: "done", result: { Err: cause } });
+      const downloadIsOver = watchDownload(ENGINE, fail);
 
-      worker.onerror = () => fail("The playground's worker did not start. Check the connection, and reload.");
+      worker.onerror = () => fail(downloadFailure(ENGINE));
       worker.onmessage = ({ data }: MessageEvent<Progress>) => {
         if (data.type === "loaded") {
+          downloadIsOver();
           const late = `There was no result after ${JOB_SECONDS} s. Use less input, or the command line.`;
           jobTimer = window.setTimeout(fail, JOB_SECONDS * 1000, late);
         } else if (data.type === "entered") {

@@ -1,22 +1,45 @@
-// A scene is the input of one tool. An example is a scene, and a link carries one.
+// A scene is the input of one tool. An example is a scene, a link carries one, and the browser keeps them.
 
-import { fromBase64, toBase64 } from "./bytes.ts";
-import { MAX_TEXT_BYTES, MiB } from "./limits.ts";
+import { fromBase64, inflate, TooLarge, toBase64 } from "./bytes.ts";
+import { MAX_FILES, MAX_TEXT_BYTES, MiB } from "./limits.ts";
+import type { TextFile } from "./protocol.ts";
 
-export const EMPTY_CONVERT = { tool: "convert" as const, text: "", target: "", applySuggestions: false, patch: false };
-export const EMPTY_POLICY = { tool: "policy" as const, policies: "", topics: "", namespace: "" };
+const EMPTY_FILE: TextFile = { name: "", text: "", bom: false, crlf: false };
+
+/** The files of an editor that holds only this text. */
+export function typed(text: string): TextFile[] {
+  return [{ ...EMPTY_FILE, text }];
+}
+
+export const EMPTY_CONVERT = {
+  tool: "convert" as const,
+  text: typed(""),
+  target: "",
+  applySuggestions: false,
+  patch: false,
+  poolsElsewhere: false,
+};
+export const EMPTY_POLICY = {
+  tool: "policy" as const,
+  policies: typed(""),
+  topics: typed(""),
+  namespace: "",
+  clusterNamespace: "",
+  operatorNamespace: "",
+  watch: "",
+  allowEmpty: false,
+};
 
 export type ConvertScene = typeof EMPTY_CONVERT;
 export type PolicyScene = typeof EMPTY_POLICY;
 export type Scene = ConvertScene | PolicyScene;
+export type Tool = Scene["tool"];
 
 /** Links outlive releases. A new field needs a default above, and any other change a new prefix. */
 const PREFIX = "#v1=";
 
 /** Browsers refuse addresses of about twice this length. */
 const MAX_FRAGMENT = MiB;
-
-class TooLarge extends Error {}
 
 export async function toFragment(scene: Scene): Promise<string> {
   const json = new Blob([JSON.stringify(scene)]);
@@ -30,7 +53,8 @@ export async function fromFragment(fragment: string): Promise<Scene | undefined>
   if (!fragment.startsWith(PREFIX)) return undefined;
   try {
     const packed = fromBase64(fragment.slice(PREFIX.length).replaceAll("-", "+").replaceAll("_", "/"));
-    return asScene(JSON.parse(await unpack(packed)));
+    const json = await inflate(new Blob([packed]), "deflate", MAX_TEXT_BYTES);
+    return asScene(JSON.parse(await json.text()));
   } catch (error) {
     throw new Error(
       error instanceof TooLarge
@@ -40,25 +64,27 @@ export async function fromFragment(fragment: string): Promise<Scene | undefined>
   }
 }
 
-async function unpack(packed: Uint8Array<ArrayBuffer>): Promise<string> {
-  const reader = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate")).getReader();
-  const chunks: BlobPart[] = [];
-  let size = 0;
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    size += chunk.value.length;
-    if (size > MAX_TEXT_BYTES) throw new TooLarge();
-    chunks.push(chunk.value);
-  }
-  return new Blob(chunks).text();
-}
+type Fields = Record<string, unknown>;
 
-function asScene(given: Record<string, unknown>): Scene {
+export function asScene(given: Fields): Scene {
   const empty = [EMPTY_CONVERT, EMPTY_POLICY].find(({ tool }) => tool === given.tool);
   if (!empty) throw new TypeError("unknown tool");
+  return shapedLike(empty, given);
+}
+
+function shapedLike<Shape extends object>(empty: Shape, given: Fields): Shape {
   const fields = Object.entries(empty).map(([key, fallback]) => {
     const value = given[key] ?? fallback;
+    if (Array.isArray(fallback)) return [key, asFiles(value)];
     if (typeof value !== typeof fallback) throw new TypeError(`wrong type of ${key}`);
     return [key, value];
   });
   return Object.fromEntries(fields);
+}
+
+/** The first links held one text for each editor. */
+function asFiles(given: unknown): TextFile[] {
+  if (typeof given === "string") return typed(given);
+  if (!Array.isArray(given) || given.length === 0 || given.length > MAX_FILES) throw new TypeError("no list of files");
+  return given.map((file) => shapedLike(EMPTY_FILE, file));
 }

@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
 import { fixtures, KEPT } from "./cli.ts";
-import { built, expect, governed, test } from "./playground.ts";
+import { built, expect, governed, REPOSITORY, resource, test } from "./playground.ts";
 
 const unruly = (settings: object) => governed("team-a", { source: "file:unruly.wasm", settings });
 
@@ -77,13 +79,75 @@ test("a dropped file stands in for the registry's module of the same digest", as
 
 test("what is not a usable component is refused by name", async ({ playground }) => {
   const cases: [Buffer, string][] = [
-    [Buffer.from("text"), "is not a WebAssembly component"],
+    [Buffer.from("text"), "is not a component"],
     [Buffer.from("0061736d01000000", "hex"), "is a core WebAssembly module"],
     [Buffer.from("0061736d0d000100", "hex"), "exports neither"],
+    [gzipSync("text"), "is not a component"],
+    [gzipSync(built("unruly").bytes).subarray(0, 5000), "is a gzip file that is truncated"],
+    [gzipSync(Buffer.alloc(65 << 20)), "is larger than the limit of 64 MiB"],
     [built("unruly").bytes.subarray(0, 5000), "is truncated or damaged"],
   ];
   for (const [bytes, message] of cases) {
     await playground.drop([{ name: "bad.wasm", bytes }]);
     await expect(playground.toast).toContainText(`bad.wasm ${message}`);
   }
+});
+
+test("the policy that is added for a module leaves the others in force", async ({ playground }) => {
+  const manual = readFileSync(`${REPOSITORY}/docs/built-in-policies.md`, "utf8");
+  const topics = ["a", "b", "c"].map((name) => resource("KafkaTopic", "team-a", name, { partitions: 1 }));
+  await playground.check({ policies: /```yaml\n(.*?)```/s.exec(manual)?.[1] ?? "", topics: topics.join("") });
+  await expect(playground.status).toContainText("0 of 3 topics acceptedunder 1 policy");
+  await playground.drop([built("standard")]);
+  await expect(playground.toast).toContainText("a policy that uses it was added");
+  await expect(playground.status).toContainText("0 of 3 topics acceptedunder 2 policies");
+  await expect(playground.verdicts).toContainText("name-template");
+  await expect(playground.verdicts).not.toContainText(/invalid-policy|operator-namespace/);
+});
+
+test("a gzipped module under another name stands in for the one that a policy lacks", async ({ playground }) => {
+  await playground.check(governed("team-a", { source: "file:policy.wasm", settings: { act: "behave" } }));
+  await playground.drop([{ name: "naming.wasm.gz", bytes: gzipSync(built("unruly").bytes) }]);
+  await expect(playground.toast).toContainText("stands in for file:policy.wasm");
+  await expect(playground.status).toHaveText("1 of 1 topic acceptedunder 1 policy");
+
+  await playground.drop([{ ...built("durability"), name: "naming.wasm.gz" }]);
+  await expect(playground.status).toContainText("0 of 1 topic acceptedunder 1 policy");
+  await expect(playground.verdicts).toContainText("refuses its settings");
+});
+
+test("a module that loops for one tenant is blamed for that one alone", async ({ playground }) => {
+  const [looping, behaving] = [
+    unruly({ act: "loop" }),
+    governed("team-b", { source: "file:unruly.wasm", settings: { act: "behave" } }),
+  ];
+  const more = ["p", "q"].map((name) => resource("KafkaTopic", "team-a", name, { partitions: 1 })).join("");
+  await playground.check({
+    policies: looping.policies + behaving.policies,
+    topics: looping.topics + more + behaving.topics,
+  });
+  await playground.drop([built("unruly")]);
+  await expect(playground.verdicts.locator("tbody")).toHaveText([
+    /^team-aorders.*refused.*endless loop/,
+    /^team-ap.*refused.*as for orders above/,
+    /^team-aq.*refused.*was not asked/,
+    /^team-borders.*accepted–$/,
+  ]);
+});
+
+test("each built-in says what it is for, and leads to its part of the manual", async ({
+  playground,
+  page,
+  context,
+}) => {
+  await playground.button("Modules").click();
+  const items = page.getByRole("list", { name: "Built-in modules" }).getByRole("listitem");
+  const durability = items.filter({ hasText: "Demands enough replicas" });
+  await durability.getByText("Settings").click();
+  await expect(durability.getByRole("term")).toHaveText(["minReplicas", "minInsyncReplicas", "spareReplicas"]);
+  await expect(items.getByRole("link")).toHaveCount(await items.count());
+  const [manual] = await Promise.all([context.waitForEvent("page"), durability.getByRole("link").click()]);
+  await expect(manual.locator(":target")).toHaveText("durability");
+  await manual.getByRole("link", { name: "your own" }).click();
+  await expect(manual.getByRole("heading", { level: 1 })).toHaveText("Writing a policy module");
 });

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { deflateSync, gzipSync } from "node:zlib";
 import { startHost } from "./host.ts";
-import { built, expect, test } from "./playground.ts";
+import { built, expect, oldResource, test } from "./playground.ts";
 
 const fragmentOf = (json: string) => `#v1=${deflateSync(json).toString("base64url")}`;
 
@@ -21,7 +21,7 @@ test("the digests are those of the committed components", async ({ playground, p
   expect(items.length).toBeGreaterThanOrEqual(6);
   for (const item of items) {
     const { bytes } = built(await item.locator("strong").innerText());
-    await expect(item.locator("code")).toHaveText(createHash("sha256").update(bytes).digest("hex"));
+    await expect(item.locator(".digest")).toHaveText(createHash("sha256").update(bytes).digest("hex"));
   }
 });
 
@@ -49,6 +49,8 @@ test("every example gives the result that its title promises", async ({ playgrou
     "Two teams, one cluster": "2 of 4",
     "Naming and durability rules": "2 of 3",
     "A tenant oversteps": "1 of 4",
+    "Topics that exist already": "3 of 4",
+    "An exception to a rule": "1 of 2",
     "Your own module": "0 of 2",
   };
   await expect(page.locator("#examples optgroup option")).toHaveText(Object.keys(expected));
@@ -74,6 +76,11 @@ test("a link of the first release opens, and a bad one says what is wrong", asyn
   const good = fragmentOf('{"tool": "policy", "topics": "# from a link"}');
   await page.goto(site + good);
   await expect(playground.editor("Topics")).toHaveText("# from a link");
+  await page.goto(
+    site + fragmentOf('{"tool": "convert", "text": [{"name": "a.yaml", "text": "# a"}, {"name": "b.yaml"}]}'),
+  );
+  await expect(page.getByLabel("File of the manifests").getByRole("option")).toHaveText(["a.yaml", "b.yaml"]);
+  await playground.tab("Policy");
   const bad: [string, string][] = [
     [good.slice(0, -9), "damaged"],
     [fragmentOf(" ".repeat(5 << 20)), "limit of 4 MiB"],
@@ -119,4 +126,42 @@ test("a phone shows everything without scrolling sideways", async ({ playground,
   await quota.scrollIntoViewIfNeeded();
   await expect(quota).toBeInViewport({ ratio: 0.9 });
   expect(await width()).toBe(360);
+});
+
+test("a tablet shows every column of every example", async ({ playground, page }) => {
+  for (const width of [760, 820, 1000]) {
+    await page.setViewportSize({ width, height: 1100 });
+    for (const title of await page.locator("#examples optgroup[label=Policy] option").allTextContents()) {
+      await playground.example(title);
+      const hidden = await playground.verdicts.evaluate((list) => list.scrollWidth - list.clientWidth);
+      expect(hidden, `${title} at ${width}`).toBe(0);
+    }
+  }
+});
+
+test("all text on changed lines has a contrast of 4.5 to 1, in both themes", async ({ playground, page }) => {
+  await playground.paste(
+    "Your manifests",
+    oldResource("KafkaConnect", '  config: {group.id: "a"} # why\n  tracing: {type: jaeger} # gone\n'),
+  );
+  for (const colorScheme of ["light", "dark"] as const) {
+    await page.emulateMedia({ colorScheme });
+    const ratios = await page.locator(".cm-changedLine span").evaluateAll((spans) => {
+      const canvas = new OffscreenCanvas(1, 1).getContext("2d") as OffscreenCanvasRenderingContext2D;
+      const luminance = (layers: string[]) => {
+        for (const fillStyle of layers) Object.assign(canvas, { fillStyle }).fillRect(0, 0, 1, 1);
+        const linear = (byte: number) => (byte <= 10 ? byte / 3294.6 : ((byte / 255 + 0.055) / 1.055) ** 2.4);
+        const [red = 0, green = 0, blue = 0] = Array.from(canvas.getImageData(0, 0, 1, 1).data, linear);
+        return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
+      };
+      const behind = (element: Element | null): string[] =>
+        element ? [...behind(element.parentElement), getComputedStyle(element).backgroundColor] : [];
+      return spans.map((span) => {
+        const [back, text] = [luminance(behind(span)), luminance([getComputedStyle(span).color])];
+        return { text: span.textContent, ratio: Math.max(back / text, text / back) };
+      });
+    });
+    expect(ratios.map(({ text }) => text)).toContain("# gone");
+    expect(ratios.filter(({ ratio }) => ratio < 4.5)).toEqual([]);
+  }
 });

@@ -1,7 +1,8 @@
 // The page as a visitor uses it.
 
-import { readFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
 import { test as base, expect, type Page } from "@playwright/test";
 import { type Served, startHost } from "./host.ts";
 
@@ -16,6 +17,24 @@ export interface Dropped {
 
 export function fileAt(path: string, name = basename(path)): Dropped {
   return { name, bytes: readFileSync(path) };
+}
+
+export function textFile(name: string, text: string): Dropped {
+  return { name, bytes: Buffer.from(text) };
+}
+
+/** Writes a folder named `repo`, and gives its path. */
+export function folderOf(files: Record<string, string>): string {
+  const folder = test.info().outputPath("repo");
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), text);
+  }
+  return folder;
+}
+
+export function oldResource(kind: string, spec: string, name = "a"): string {
+  return `apiVersion: kafka.strimzi.io/v1beta2\nkind: ${kind}\nmetadata:\n  name: ${name}\nspec:\n${spec}`;
 }
 
 export function built(name: string): Dropped {
@@ -64,6 +83,14 @@ export class Playground {
     return this.page.getByRole("status");
   }
 
+  get report() {
+    return this.page.locator("#convert-report");
+  }
+
+  get verdicts() {
+    return this.page.locator("#verdicts");
+  }
+
   get toast() {
     return this.page.locator("#toast");
   }
@@ -105,10 +132,11 @@ export class Playground {
           for (const { name, base64 } of encoded) {
             dataTransfer.items.add(new File([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))], name));
           }
+          const isModule = encoded.some(({ name }) => name.includes(".wasm"));
           const observer = new MutationObserver((changes) => {
             const isResult = ({ target }: MutationRecord) =>
-              (target as Element).matches("[aria-busy=false]:not([hidden])");
-            if (!changes.some(isResult) && !document.querySelector("#toast .error")) return;
+              !isModule && (target as Element).matches("[aria-busy=false]:not([hidden])");
+            if (!changes.some(isResult) && !document.querySelector("#toast :is(.error, .good)")) return;
             observer.disconnect();
             resolve();
           });
@@ -120,6 +148,33 @@ export class Playground {
         }),
       { encoded, onto },
     );
+    await this.settled();
+  }
+
+  /** Drags a real folder onto an element, as from a file manager. */
+  async dropFolder(path: string, onto: string): Promise<void> {
+    const box = await this.page.locator(onto).boundingBox();
+    const session = await this.page.context().newCDPSession(this.page);
+    const data = { items: [], files: [path], dragOperationsMask: 1 };
+    for (const type of ["dragEnter", "dragOver", "drop"] as const) {
+      await session.send("Input.dispatchDragEvent", { type, x: (box?.x ?? 0) + 99, y: (box?.y ?? 0) + 99, data });
+    }
+  }
+
+  async choose(button: string, files: Dropped[] | string): Promise<void> {
+    const [chooser] = await Promise.all([this.page.waitForEvent("filechooser"), this.button(button).click()]);
+    const payload = ({ name, bytes }: Dropped) => ({ name, buffer: bytes, mimeType: "application/octet-stream" });
+    await chooser.setFiles(typeof files === "string" ? files : files.map(payload));
+  }
+
+  async download(button = "Download"): Promise<Dropped> {
+    const [download] = await Promise.all([this.page.waitForEvent("download"), this.button(button).click()]);
+    return { name: download.suggestedFilename(), bytes: await readFile(await download.path()) };
+  }
+
+  async reload(): Promise<void> {
+    await this.page.reload();
+    await this.settled();
   }
 
   /** What a copy button puts on the clipboard, or null when it is disabled. */

@@ -19,15 +19,19 @@ enum Task {
     Check(check::Task),
     Convert(convert::Task),
     Decode(files::Decode),
-    Encode(files::Encode),
+    Merge(convert::Merge),
+    Search {},
+    Vocabulary {},
 }
 
 fn perform(task: Task) -> Result<Value, String> {
     match task {
         Task::Check(task) => to_json(task.perform()?),
         Task::Convert(task) => to_json(task.perform()?),
-        Task::Decode(task) => to_json(task.perform()?),
-        Task::Encode(task) => to_json(task.perform()?),
+        Task::Decode(task) => to_json(task.perform()),
+        Task::Merge(task) => to_json(task.perform()?),
+        Task::Search {} => Ok(files::search()),
+        Task::Vocabulary {} => Ok(topickeeper_check::vocabulary()),
     }
 }
 

@@ -15,12 +15,6 @@ const OFFERED = /^(wasi:(cli|clocks|filesystem|io|random|sockets)\/|topickeeper:
 
 /** An error completes the sentence "The module ...". */
 export async function transpile(component: Uint8Array) {
-  const header = bytesToHex(component.subarray(0, 8));
-  if (header === "0061736d01000000") {
-    throw new Error("is a core WebAssembly module and not a component; `topickeeper policy build` makes one");
-  }
-  if (!header.startsWith("0061736d")) throw new Error("is not a WebAssembly component");
-
   const { files, imports, exports } = await callBindgen(() =>
     generate(component, {
       name: "guest",

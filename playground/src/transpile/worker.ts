@@ -1,6 +1,11 @@
+import { $init } from "@bytecodealliance/jco-transpile/component";
 import { messageOf } from "../errors.ts";
 import type { Result, Transpiled } from "../protocol.ts";
 import { transpile } from "./transpile.ts";
+
+export type Reply = "loaded" | "unavailable" | Result<Transpiled>;
+
+const tell = (reply: Reply) => postMessage(reply);
 
 async function compile(component: Uint8Array): Promise<Transpiled> {
   const transpiled = await transpile(component);
@@ -12,9 +17,14 @@ async function compile(component: Uint8Array): Promise<Transpiled> {
 }
 
 addEventListener("message", async ({ data }: MessageEvent<Uint8Array>) => {
-  const result: Result<Transpiled> = await compile(data).then(
-    (module) => ({ Ok: module }),
-    (error: unknown) => ({ Err: messageOf(error) }),
+  try {
+    await $init;
+  } catch {
+    return tell("unavailable");
+  }
+  tell("loaded");
+  await compile(data).then(
+    (module) => tell({ Ok: module }),
+    (error: unknown) => tell({ Err: messageOf(error) }),
   );
-  postMessage(result);
 });

@@ -44,11 +44,21 @@ export function badge(tone: Tone, text: string): HTMLElement {
 
 const MOST_SHOWN = 300;
 
-/** Draws the start of a list, so that a long one does not hold up typing. */
-export function firstOf<Item>(items: Item[], draw: (item: Item) => Child): { drawn: Child[]; rest: Child } {
-  const more = `And ${(items.length - MOST_SHOWN).toLocaleString("en")} more. Copy JSON has them all.`;
-  return {
-    drawn: items.slice(0, MOST_SHOWN).map(draw),
-    rest: items.length > MOST_SHOWN && h("p", { class: "footnote" }, more),
+/** Draws the start of a list into `parent`, so that a long one does not hold up typing. The rest comes on request. */
+export function inPages<Item>(parent: HTMLElement, items: Item[], draw: (item: Item) => Child): Child[] {
+  const footnote = h("p", { class: "footnote" });
+  let shown = 0;
+  const showMore = () => {
+    parent.append(...present(items.slice(shown, shown + MOST_SHOWN).map(draw)));
+    shown += MOST_SHOWN;
+    const left = `And ${(items.length - shown).toLocaleString("en")} more. `;
+    footnote.replaceChildren(left, button("Show more", { class: "link" }, showMore));
+    if (shown >= items.length) footnote.remove();
   };
+  showMore();
+  return [parent, items.length > shown && footnote];
+}
+
+export function fill(id: string, children: Child[]): void {
+  byId(id).replaceChildren(...present(children));
 }

@@ -4,6 +4,9 @@ import { Compartment, EditorState, type Extension } from "@codemirror/state";
 /** Far past the nesting that the engine accepts, and well inside the highlighter's stack. */
 const MOST_LEVELS = 400;
 
+/** A longer text would have to be searched for such nesting at each keystroke. */
+const MOST_CHARACTERS = 500_000;
+
 const YAML = yaml();
 const PLAIN: Extension = [];
 const language = new Compartment();
@@ -23,12 +26,12 @@ function mayBeTooDeep(lines: Iterable<string>): boolean {
   return false;
 }
 
-/** YAML, or plain text while it is nested so deeply that highlighting it would crash. */
+/** YAML, or plain text while it is very long, or nested so deeply that highlighting it would crash. */
 export const yamlUnlessTooDeep: Extension = [
   language.of(YAML),
   EditorState.transactionExtender.of(({ docChanged, newDoc, startState }) => {
     if (!docChanged) return null;
-    const wanted = mayBeTooDeep(newDoc.iterLines()) ? PLAIN : YAML;
+    const wanted = newDoc.length > MOST_CHARACTERS || mayBeTooDeep(newDoc.iterLines()) ? PLAIN : YAML;
     return language.get(startState) === wanted ? null : { effects: language.reconfigure(wanted) };
   }),
 ];

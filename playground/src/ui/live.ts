@@ -1,11 +1,12 @@
 import { messageOf } from "../errors.ts";
 import { MAX_TEXT_BYTES, MiB } from "../limits.ts";
+import type { TextFile } from "../protocol.ts";
 
 /** Keystrokes that come faster than this are judged together. */
 const PAUSE_MS = 60;
 
 export interface Calculation<Result> {
-  texts(): string[];
+  editors(): TextFile[][];
   calculate(): Promise<Result>;
   show(result: Result): void;
   fail(message: string): void;
@@ -13,7 +14,8 @@ export interface Calculation<Result> {
 
 /**
  * Gives the function to call when an input changes. One calculation runs at a time, and a result
- * is shown only if its input still stands. `panel` is `aria-busy` until then.
+ * is shown only if its input still stands. `panel` is `aria-busy` until then, and its
+ * `data-result` buttons, which would give the old result, are disabled for `show` to enable.
  */
 export function live<Result>(panel: HTMLElement, calculation: Calculation<Result>): () => void {
   let timer: number | undefined;
@@ -22,7 +24,7 @@ export function live<Result>(panel: HTMLElement, calculation: Calculation<Result
 
   async function attempt(): Promise<() => void> {
     try {
-      if (calculation.texts().some((text) => new Blob([text]).size > MAX_TEXT_BYTES)) {
+      if (calculation.editors().some((files) => new Blob(files.map(({ text }) => text)).size > MAX_TEXT_BYTES)) {
         throw new Error(
           `The text is over the playground's limit of ${MAX_TEXT_BYTES / MiB} MiB. Use the command line.`,
         );
@@ -42,12 +44,13 @@ export function live<Result>(panel: HTMLElement, calculation: Calculation<Result
       finish = await attempt();
     } while (isStale);
     isRunning = false;
-    finish();
     panel.ariaBusy = "false";
+    finish();
   }
 
   return () => {
     panel.ariaBusy = "true";
+    for (const button of panel.querySelectorAll<HTMLButtonElement>("[data-result]")) button.disabled = true;
     isStale = true;
     clearTimeout(timer);
     if (!isRunning) timer = window.setTimeout(run, PAUSE_MS);

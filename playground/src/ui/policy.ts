@@ -1,101 +1,139 @@
 import { EditorView } from "@codemirror/view";
-import type { Verdicts } from "../protocol.ts";
+import type { Checked, CheckInput, Operator } from "../protocol.ts";
 import type { Runner } from "../runner.ts";
 import type { PolicyScene } from "../scene.ts";
-import { badge, byId, h, onClick, present } from "./dom.ts";
+import { byId, type Child, fill, onClick } from "./dom.ts";
 import { editable, goTo, mark, replaceText, textOf } from "./editor.ts";
+import { FilePane } from "./file-pane.ts";
+import { noResult, type Places } from "./findings.ts";
 import { live } from "./live.ts";
+import { Settings } from "./settings.ts";
 import { copy } from "./toast.ts";
 import { summary, table } from "./verdict-table.ts";
 
-export type Pane = "policies" | "topics";
+const PANES = ["policies", "topics"] as const;
+
+export type Pane = (typeof PANES)[number];
+type Assumptions = Omit<PolicyScene, "tool" | Pane>;
 
 export class PolicyPanel {
   readonly refresh: () => void;
-  #editors: Record<Pane, EditorView>;
-  #namespace = byId<HTMLInputElement>("namespace");
-  #verdicts: Verdicts | undefined;
+  readonly panes: Record<Pane, FilePane>;
+  #runner: Runner;
+  #assumptions: Settings<Assumptions>;
+  #checked: Checked | undefined;
 
-  constructor(runner: Runner) {
+  constructor(runner: Runner, onEdit: () => void) {
+    this.#runner = runner;
     this.refresh = live(byId("policy"), {
-      texts: () => Object.values(this.#editors).map(textOf),
-      calculate: () => runner.run("check", { ...this.scene, namespace: this.scene.namespace || null }),
-      show: (verdicts) => {
-        const jump = (file: string | undefined, line: number) =>
-          goTo(this.#editors[file === "policies.yaml" ? "policies" : "topics"], line);
-        this.#keep(verdicts);
-        byId("policy-summary").replaceChildren(...present(summary(verdicts)));
-        byId("verdicts").replaceChildren(...present(table(verdicts, jump)));
+      editors: () => PANES.map((pane) => this.panes[pane].files),
+      calculate: () => this.check(),
+      show: (checked) => {
+        const places = this.#places();
+        this.#draw(checked, summary(checked), table(checked, places));
       },
-      fail: (message) => {
-        this.#keep(undefined);
-        byId("policy-summary").replaceChildren(badge("error", "No result"));
-        byId("verdicts").replaceChildren(h("p", { class: "empty" }, message));
-      },
+      fail: (message) => this.#draw(undefined, ...noResult(message, this.refresh)),
     });
-    const editor = (pane: Pane, label: string, kind: string) =>
-      new EditorView({ parent: byId(pane), extensions: editable(label, `Paste ${kind} resources here`, this.refresh) });
-    this.#editors = {
-      policies: editor("policies", "Policies", "KafkaTopicPolicy"),
-      topics: editor("topics", "Topics", "KafkaTopic"),
+    const edited = () => {
+      this.refresh();
+      onEdit();
     };
-    this.#namespace.addEventListener("input", this.refresh);
-    onClick("copy-verdicts", () => copy(JSON.stringify(this.#verdicts, null, 2)));
+    const pane = (id: Pane, label: string, kind: string) => {
+      const editor = editable(label, `Paste ${kind} resources here`, runner);
+      // An editor takes no change while it tells of one.
+      const events = { edited, turned: () => queueMicrotask(() => this.#mark()) };
+      return new FilePane(id, (files) => new EditorView({ parent: byId(id), extensions: [files, editor] }), events);
+    };
+    this.panes = {
+      policies: pane("policies", "Policies", "KafkaTopicPolicy"),
+      topics: pane("topics", "Topics", "KafkaTopic"),
+    };
+    this.#assumptions = new Settings<Assumptions>(
+      {
+        namespace: "namespace",
+        clusterNamespace: "cluster-namespace",
+        operatorNamespace: "operator-namespace",
+        watch: "watch",
+        allowEmpty: "allow-empty",
+      },
+      edited,
+    );
+    onClick("copy-verdicts", () => copy(JSON.stringify(this.#checked?.verdicts, null, 2)));
   }
 
   get scene(): PolicyScene {
-    return {
-      tool: "policy",
-      policies: textOf(this.#editors.policies),
-      topics: textOf(this.#editors.topics),
-      namespace: this.#namespace.value.trim(),
-    };
+    const { policies, topics } = this.panes;
+    return { tool: "policy", policies: policies.files, topics: topics.files, ...this.#assumptions.values };
   }
 
   set scene(scene: PolicyScene) {
-    this.#namespace.value = scene.namespace;
-    this.open("policies", scene.policies);
-    this.open("topics", scene.topics);
+    this.#assumptions.values = scene;
+    for (const pane of PANES) this.panes[pane].open(scene[pane]);
   }
 
-  open(pane: Pane, text: string): void {
-    replaceText(this.#editors[pane], text);
-    this.#editors[pane].scrollDOM.scrollTop = 0;
-    this.refresh();
+  check(): Promise<Checked> {
+    const { namespace, clusterNamespace, operatorNamespace, watch, allowEmpty } = this.#assumptions.values;
+    const input: CheckInput = {
+      files: this.#files().map(({ file, name }) => ({ ...file, name })),
+      namespace: namespace || null,
+      clusterNamespace: clusterNamespace || null,
+      operatorNamespace: operatorNamespace || null,
+      watch: watch || null,
+      allowEmpty,
+    };
+    return this.#runner.run("check", input);
   }
 
-  /** Adds a policy that uses a module, unless one names it already. Tells whether it did. */
-  adopt(file: string, digest: string): boolean {
-    const { policies, topics } = this.scene;
-    if (policies.includes(`file:${file}`) || policies.includes(digest)) return false;
-    const label = (pattern: RegExp) => pattern.exec(`${policies}\n${topics}`)?.[1];
-    const cluster = label(/strimzi\.io\/cluster"?: *["']?([\w.-]+)/) ?? "my-cluster";
-    const namespace = label(/strimzi\.io\/cluster-namespace"?: *["']?([\w-]+)/) ?? "kafka";
-    const policy = [
-      "apiVersion: kafka.strimzi.io/v1",
-      "kind: KafkaTopicPolicy",
-      "metadata:",
-      `  name: module-${digest.slice(0, 8)}`,
-      `  namespace: ${namespace}`,
-      `  labels: {strimzi.io/cluster: ${cluster}}`,
-      "spec:",
-      '  namespaces: ["*"]',
-      "  modules:",
-      "    - name: own",
-      `      source: file:${file}`,
-      "      settings: {} # what the module expects, as in its cases.yaml",
-    ];
-    const editor = this.#editors.policies;
-    replaceText(editor, `${[...(policies.trim() ? [policies.trimEnd(), "---"] : []), ...policy].join("\n")}\n`);
-    goTo(editor, editor.state.doc.lines - 1);
-    return true;
+  addPolicies(documents: string[]): void {
+    const { view } = this.panes.policies;
+    const before = textOf(view).trimEnd();
+    replaceText(view, `${[...(before ? [before] : []), ...documents].join("\n---\n")}\n`);
+    goTo(view, view.state.doc.lines - 1);
   }
 
-  #keep(verdicts: Verdicts | undefined): void {
-    this.#verdicts = verdicts;
-    byId<HTMLButtonElement>("copy-verdicts").disabled = !verdicts;
-    for (const [pane, editor] of Object.entries(this.#editors)) {
-      mark(editor, verdicts?.diagnostics.filter(({ file }) => file === `${pane}.yaml`) ?? []);
+  /** Each with its name in the run. If both editors have one name, their files go in two folders. */
+  #files() {
+    const all = PANES.flatMap((pane) =>
+      this.panes[pane].files.map((file, index) => ({ pane, index, file, name: file.name || `${pane}.yaml` })),
+    );
+    const hasClash = new Set(all.map(({ name }) => name)).size < all.length;
+    return hasClash ? all.map((one) => ({ ...one, name: `${one.pane}/${one.name}` })) : all;
+  }
+
+  #places(): Places {
+    const byName = new Map(this.#files().map((one) => [one.name, one]));
+    return {
+      label: ({ file, line }) => {
+        const pane = byName.get(file)?.pane;
+        return pane && this.panes[pane].isOneFile ? `${pane}, line ${line}` : `${file}:${line}`;
+      },
+      jump: ({ file, line }) => {
+        const found = byName.get(file);
+        if (found) this.panes[found.pane].goTo(found.index, line);
+      },
+    };
+  }
+
+  #draw(checked: Checked | undefined, head: Child[], body: Child[]): void {
+    this.#checked = checked;
+    byId<HTMLButtonElement>("copy-verdicts").disabled = !checked;
+    const assumed = (field: keyof Operator) => [...new Set(checked?.operators.map((one) => one[field]))].join(", ");
+    byId<HTMLInputElement>("cluster-namespace").placeholder = assumed("clusterNamespace");
+    byId<HTMLInputElement>("operator-namespace").placeholder = assumed("namespace");
+    this.#mark();
+    fill("policy-summary", head);
+    fill("verdicts", body);
+  }
+
+  #mark(): void {
+    const diagnostics = this.#checked?.verdicts.diagnostics ?? [];
+    for (const { pane, index, name } of this.#files()) {
+      const { view, showing } = this.panes[pane];
+      if (index === showing)
+        mark(
+          view,
+          diagnostics.filter(({ file }) => file === name),
+        );
     }
   }
 }

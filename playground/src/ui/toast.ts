@@ -5,6 +5,9 @@ let timer: number | undefined;
 
 export function toast(text: string, tone: Tone = "note"): void {
   const place = byId("toast");
+  // A modal dialog covers all else, also for a screen reader.
+  const host = document.querySelector("dialog[open]") ?? document.body;
+  if (place.parentNode !== host) host.append(place);
   place.replaceChildren(h("p", { class: tone }, text));
   clearTimeout(timer);
   timer = window.setTimeout(() => place.replaceChildren(), tone === "error" ? 15_000 : 4000);

@@ -2,6 +2,7 @@
 
 import engineUrl from "../../generated/engine.wasm?url";
 import type { Builtin } from "../builtins.ts";
+import { downloadFailure, messageOf } from "../errors.ts";
 import type { Glue, Guest } from "./guest.ts";
 
 const GLUE = import.meta.glob<Glue>("../../generated/*/guest.js");
@@ -9,14 +10,20 @@ const CORES = import.meta.glob<string>("../../generated/*/*.wasm", { query: "?ur
 
 async function compile(url: string): Promise<WebAssembly.Module> {
   const response = await fetch(url);
-  if (!response.ok) throw new Error(`${url} could not be fetched (${response.status})`);
+  if (!response.ok) throw new Error(`the host answered ${response.status}`);
   return WebAssembly.compileStreaming(response);
+}
+
+function blame(what: string) {
+  return (error: unknown): never => {
+    throw new Error(downloadFailure(what, `failed (${messageOf(error)})`));
+  };
 }
 
 let engine: Promise<WebAssembly.Module> | undefined;
 
 export function loadEngine(): Promise<WebAssembly.Module> {
-  engine ??= compile(engineUrl);
+  engine ??= compile(engineUrl).catch(blame("the playground's engine"));
   return engine;
 }
 
@@ -27,6 +34,7 @@ export async function loadBuiltin(builtin: Builtin): Promise<Guest> {
     return found;
   };
   const cores = builtin.cores.map(async (name) => [name, await compile(file(CORES, name))] as const);
-  const [glue, compiled] = await Promise.all([file(GLUE, "guest.js")(), Promise.all(cores)]);
+  const parts = Promise.all([file(GLUE, "guest.js")(), Promise.all(cores)]);
+  const [glue, compiled] = await parts.catch(blame(`the built-in module ${builtin.name}`));
   return { ...builtin, glue, cores: new Map(compiled) };
 }

@@ -2,14 +2,14 @@
 
 import { BUILTINS } from "../builtins.ts";
 import { messageOf } from "../errors.ts";
-import { CALL_SECONDS } from "../limits.ts";
 import type { Job, Progress, Role } from "../protocol.ts";
+import { Calls } from "./calls.ts";
 import { loadBuiltin, loadEngine } from "./downloads.ts";
-import { type Call, perform } from "./engine.ts";
-import { call, type Ending, type Guest, link } from "./guest.ts";
+import { perform } from "./engine.ts";
+import { type Guest, link } from "./guest.ts";
 import { findPolicy } from "./sources.ts";
 
-const ROLES: Partial<Record<Job["task"], Role>> = { check: "policy", convert: "converter" };
+const ROLES: Partial<Record<Job["task"], Role>> = { check: "policy", convert: "converter", merge: "converter" };
 
 const guests = new Map<string, Guest>();
 
@@ -30,28 +30,13 @@ async function loadGuests(job: Job): Promise<string[]> {
   return wanted.map(({ digest }) => digest);
 }
 
-/** A running guest cannot be interrupted from here, so the page keeps the time. */
-function timedCall({ digest, name, values }: Call, job: Job): Ending {
-  const guest = guests.get(digest);
-  if (!guest) return { failed: "is not loaded" };
-  if (BUILTINS.some((builtin) => builtin.digest === digest)) return call(guest, name, values);
-
-  const id = `${digest} ${name}`;
-  if (job.overdue.includes(id)) {
-    return { exhausted: `ran for more than ${CALL_SECONDS} s and was stopped; it may be in an endless loop` };
-  }
-  tell({ type: "entered", call: id });
-  const ending = call(guest, name, values);
-  tell({ type: "left" });
-  return ending;
-}
-
 async function run(job: Job): Promise<Progress> {
   const [engine, converters] = await Promise.all([loadEngine(), loadGuests(job)]);
   tell({ type: "loaded" });
+  const calls = new Calls(job, guests, tell);
   const wanted = new Set<string>();
   const result = perform(engine, { ...job.input, task: job.task, converters }, (question) => {
-    if (question.type === "call") return timedCall(question, job);
+    if (question.type === "call") return calls.make(question);
     if (question.embedded !== null && !job.embedded.has(question.embedded)) wanted.add(question.embedded);
     return findPolicy(question, job);
   });

@@ -16,7 +16,7 @@ export function findPolicy({ source, pin, embedded }: Find, job: Job): Result<st
     return builtin ? { Ok: builtin.digest } : { Err: `is not a built-in; the built-ins are ${names}` };
   }
   if (source.startsWith("file:")) {
-    const own = job.modules.find((module) => module.name === name);
+    const own = job.modules.find((one) => one.name === name) ?? job.modules.find((one) => one.standsFor === name);
     return own ? asPolicy(own) : { Err: `is not here yet; drop ${name} onto this page` };
   }
   const pinned = job.modules.find(({ digest }) => pin?.toLowerCase().endsWith(digest));

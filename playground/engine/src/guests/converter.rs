@@ -23,6 +23,7 @@ struct WitConversion {
     new_objects: Vec<String>,
     findings: Vec<WitFinding>,
     depends_on: Option<Vec<String>>,
+    extra: Vec<(String, String)>,
 }
 
 #[derive(Deserialize)]
@@ -48,6 +49,7 @@ struct WitFinding {
     path: WitPath,
     message: String,
     suggestion: Option<WitSuggestion>,
+    extra: Vec<(String, String)>,
 }
 
 #[derive(Deserialize)]
@@ -88,6 +90,7 @@ impl Converter for GuestConverter {
             new_objects: lift_all(answer.new_objects, |text| replies::json(&text))?,
             findings: lift_all(answer.findings, finding)?,
             depends_on: answer.depends_on,
+            reasons: replies::reasons(&answer.extra)?,
         })
     }
 }
@@ -120,10 +123,12 @@ fn edit(edit: WitEdit) -> Result<Edit, String> {
 }
 
 fn finding(finding: WitFinding) -> Result<Finding, String> {
+    let merge = replies::merge(&finding.extra)?;
     let suggestion = |given: WitSuggestion| {
         replies::json(&given.replacement).map(|replacement| Suggestion {
             replacement,
             mechanical: given.mechanical,
+            merge,
         })
     };
     Ok(replies::finding(Finding {
