@@ -30,6 +30,7 @@ pub(crate) fn check(input: &[u8]) -> Option<()> {
         exclude_namespaces: flag().into_iter().collect::<Vec<_>>(),
         operator_namespace: flag().unwrap_or("own".into()),
         trust_namespace_policies: false,
+        users: false,
     };
     let scope = Scope::new(&settings).ok()?;
 

@@ -26,7 +26,10 @@ mod runtime;
 mod wait;
 
 pub use cli::{Cli, Run, cli};
-pub use kafka::{Gate, GateCounts, Kafka, KafkaBuilder, Member, Seeded, TopicView, new_topic};
+pub use kafka::{
+    Application, Gate, GateCounts, Kafka, KafkaBuilder, Member, Secured, Seeded, TopicView,
+    new_topic,
+};
 pub use kube::{
     Account, Api, ApiProxy, ApiRequest, ApiTrouble, Crds, Kube, KubeBuilder, Laggard, Object,
     ProxyCounts, Response, condition, documents, self_signed,

@@ -48,6 +48,7 @@ impl OperatorBuilder {
             watch: Namespaces::Only(BTreeSet::from([rig.home.name.clone()])),
             secrets: BTreeMap::new(),
             lease: None,
+            users: None,
         };
         OperatorBuilder {
             rig: rig.clone(),
@@ -104,6 +105,17 @@ impl OperatorBuilder {
             .or_default()
             .insert(name.to_owned());
         self
+    }
+
+    /// Takes KafkaUsers too, with the right to, and to read the CAs that Strimzi would have made.
+    pub fn users(mut self) -> Self {
+        let (home, cluster) = (self.rig.home.clone(), self.rig.cluster.clone());
+        self.access.users = Some([home.name.clone()].into());
+        let names = ["clients-ca", "clients-ca-cert", "cluster-ca-cert"].into_iter();
+        let reading = names.fold(self, |all, name| {
+            all.secret(&home, &format!("{cluster}-{name}"))
+        });
+        reading.args(["--users"])
     }
 
     /// Competes for the Lease, with the right to.

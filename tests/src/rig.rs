@@ -2,6 +2,8 @@
 
 use std::ffi::OsStr;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use crate::cli::{Cli, cli};
@@ -155,6 +157,34 @@ impl Namespace {
         self.kube.apply(&self.policy_manifest(name, spec))
     }
 
+    /// Applies a KafkaUser.
+    #[track_caller]
+    pub fn user(&self, name: &str, spec: Value) -> Object {
+        self.apply(json!({"kind": "KafkaUser", "metadata": {"name": name}, "spec": spec}))
+    }
+
+    /// Applies a KafkaTopicGrant.
+    #[track_caller]
+    pub fn grant(&self, name: &str, spec: Value) -> Object {
+        self.apply(json!({"kind": "KafkaTopicGrant", "metadata": {"name": name}, "spec": spec}))
+    }
+
+    pub fn secret(&self, name: &str) -> Object {
+        self.kube.object("v1", "Secret", &self.name, name)
+    }
+
+    /// Applies a Secret.
+    #[track_caller]
+    pub fn put_secret(&self, name: &str, entries: &[(&str, &str)]) -> Object {
+        let encoded = entries
+            .iter()
+            .map(|(key, text)| (key.to_string(), json!(STANDARD.encode(text))));
+        let data = Value::Object(encoded.collect());
+        self.apply(
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "data": data}),
+        )
+    }
+
     pub fn topic_manifest(&self, name: &str, spec: Value) -> Value {
         self.complete(json!({"kind": "KafkaTopic", "metadata": {"name": name}, "spec": spec}))
     }
@@ -191,7 +221,7 @@ impl Namespace {
         manifest["metadata"]["namespace"] = json!(self.name);
         let api_version = match manifest["kind"].as_str() {
             Some("KafkaTopic") => self.api_version.as_str(),
-            Some("KafkaTopicPolicy") => "kafka.strimzi.io/v1",
+            Some("KafkaTopicPolicy" | "KafkaUser" | "KafkaTopicGrant") => "kafka.strimzi.io/v1",
             _ => return manifest,
         };
         let fill = |slot: &mut Value, value: Value| {

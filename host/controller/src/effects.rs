@@ -33,7 +33,6 @@ impl Operator {
         .await
     }
 
-    /// Every request about a single resource passes here.
     async fn in_turn<T, F: Future<Output = Result<T, ApiError>>>(
         &self,
         kind: Kind,
@@ -43,9 +42,31 @@ impl Operator {
     ) -> Result<T, ApiError> {
         let not_served = || ApiError::Failed(format!("{} are not served", kind.plural()));
         let collection = self.discovery.collection(kind).ok_or_else(not_served)?;
-        let _permit = self.api_gate.enter(namespace).await;
+        self.take_turn(kind, namespace, is_write, || send(collection))
+            .await
+    }
+
+    /// Every request about a single object passes here.
+    pub(crate) async fn take_turn<T, F: Future<Output = Result<T, ApiError>>>(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        is_write: bool,
+        send: impl FnOnce() -> F,
+    ) -> Result<T, ApiError> {
+        // All users together count as one namespace, so that no flood of them holds up a topic.
+        let _share = match kind.is_about_access() {
+            true => Some(self.users.api_share.enter(namespace).await),
+            false => None,
+        };
+        let lane = if kind.is_about_access() {
+            ""
+        } else {
+            namespace
+        };
+        let _permit = self.api_gate.enter(lane).await;
         // Boxed once its turn has come, so that the hundreds that wait reserve no room for HTTP.
-        let answer = self.leadership.fence(Box::pin(send(collection))).await;
+        let answer = self.leadership.fence(Box::pin(send())).await;
         self.metrics.api_request(is_write, answer.is_ok());
         answer
     }
@@ -240,7 +261,10 @@ impl ApiWriter for Operator {
             false => "remove_finalizer",
         };
         let write = self.send(known, metadata_patch(known.metadata(), patch));
-        self.metrics.timed(operation, write).await
+        match R::KIND.is_about_access() {
+            true => write.await,
+            false => self.metrics.timed(operation, write).await,
+        }
     }
 
     async fn write_status<R: Resource>(
@@ -252,7 +276,9 @@ impl ApiWriter for Operator {
         match R::KIND {
             Kind::Topic => self.metrics.timed("update_status", write).await,
             // Strimzi's metrics are about topics.
-            Kind::Policy | Kind::DeletedTopic | Kind::Tenant => write.await,
+            Kind::Policy | Kind::DeletedTopic | Kind::User | Kind::Grant | Kind::Tenant => {
+                write.await
+            }
         }
     }
 }

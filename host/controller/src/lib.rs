@@ -22,6 +22,7 @@ mod start;
 mod survey;
 mod tenant_status;
 mod turns;
+mod users;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -56,11 +57,13 @@ struct Operator {
     fresh_policies: fresh_policies::FreshPolicies,
     kafka: kafka::Kafka,
     cruise_control: Option<replicas::Replicas>,
+    users: users::Users,
     loader: ModuleLoader,
     lanes: Arc<modules::Lanes>,
 
     /// The index may have enqueued resources.
     enqueued: Notify,
+    access_enqueued: Notify,
     policies_changed: Notify,
     statuses_stale: Notify,
     usage_stale: Notify,
@@ -82,6 +85,7 @@ impl Operator {
             .store(index.watches().are_working(), Ordering::Relaxed);
         self.enqueued.notify_one();
         self.tenants_stale.notify_one();
+        self.access_enqueued.notify_one();
         result
     }
 }

@@ -47,11 +47,12 @@ impl Logged {
             .unlabelled_policies()
             .map(|p| p.key().of_kind(Kind::Policy));
         let there: HashSet<_> = topics.chain(policies).collect();
+        // The index keeps no user or grant that is not ours, so each is told again at its next change.
         self.overlooked.lock().retain(|key, _| there.contains(key));
     }
 }
 
-fn event(operator: &Operator, kind: Kind, about: &Metadata, note: Note<'_>) {
+pub(super) fn event(operator: &Operator, kind: Kind, about: &Metadata, note: Note<'_>) {
     if let Some(collection) = operator
         .discovery
         .collection(kind)

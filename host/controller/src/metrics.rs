@@ -1,6 +1,7 @@
 //! The operator's metrics. No label holds a topic's name, so their number stays bounded.
 
 mod strimzi;
+mod users;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,6 +18,7 @@ use topickeeper_core::store::Health;
 use topickeeper_core::tenancy::Dimension;
 use topickeeper_core::tenancy::scope::Scope;
 use topickeeper_core::topic::{Report, State, Topic};
+use topickeeper_core::user::UserState;
 use topickeeper_kafka::Observer;
 
 use self::strimzi::StrimziMetrics;
@@ -34,6 +36,8 @@ pub(crate) struct Metrics {
     queue_wait: Histogram,
     policy_calls: Family<Labels, Counter>,
     api_requests: Family<Labels, Counter>,
+    user_reconciles: Family<Labels, Counter>,
+    clients_ca_end: Family<Labels, Gauge>,
 }
 
 fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
@@ -104,6 +108,18 @@ impl Metrics {
                 "Requests about one resource",
                 Family::default(),
             ),
+            user_reconciles: add(
+                r,
+                "user_reconciles",
+                "Reconciles of one user, by outcome",
+                Family::default(),
+            ),
+            clients_ca_end: add(
+                r,
+                "clients_ca_expiry_timestamp_seconds",
+                "When the CA that signs users' certificates ends",
+                Family::default(),
+            ),
             registry,
         }
     }
@@ -141,6 +157,27 @@ impl Metrics {
         answer
     }
 
+    pub(crate) fn user_reconciled(&self, state: &UserState) {
+        let outcome = match state {
+            UserState::NotReady | UserState::Failed(_) => "failed",
+            UserState::Waiting(_) => "waiting",
+            _ => "ok",
+        };
+        let labels = vec![("outcome", outcome.into())];
+        self.user_reconciles.get_or_create(&labels).inc();
+    }
+
+    pub(crate) fn clients_ca_ends(&self, end: Option<jiff::Timestamp>) {
+        match end {
+            Some(end) => drop(
+                self.clients_ca_end
+                    .get_or_create(&Vec::new())
+                    .set(end.as_second()),
+            ),
+            None => self.clients_ca_end.clear(),
+        }
+    }
+
     pub(crate) fn resync(&self) {
         self.resyncs.inc();
     }
@@ -170,12 +207,16 @@ impl Metrics {
 
     /// In Prometheus' text format 0.0.4, as Strimzi serves it.
     pub(crate) fn render(&self, index: &Mutex<Index>) -> String {
-        let (standing, strimzi) = {
+        let (standing, users, strimzi) = {
             let index = index.lock();
-            (standing(&index), self.strimzi.registry(&index))
+            (
+                standing(&index),
+                users::registry(&index),
+                self.strimzi.registry(&index),
+            )
         };
         let mut text = String::new();
-        for registry in [&self.registry, &standing, &strimzi] {
+        for registry in [&self.registry, &standing, &users, &strimzi] {
             // Writing to a string cannot fail.
             let _ = encode_registry(&mut text, registry);
         }

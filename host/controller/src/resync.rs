@@ -24,6 +24,7 @@ pub(super) async fn run(operator: Arc<Operator>, interval: Duration) {
         });
         operator.metrics.resync();
         operator.usage_stale.notify_one();
+        operator.users.orphans_stale.notify_one();
     }
 }
 

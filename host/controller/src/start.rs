@@ -29,6 +29,7 @@ use super::replicas::Replicas;
 use super::turns::Gate;
 use super::{
     Operator, dispatch, events, log, modules, policy_status, probes, resync, survey, tenant_status,
+    users,
 };
 use crate::leadership::Leadership;
 use crate::lease::Election;
@@ -121,6 +122,9 @@ async fn start(settings: &RunSettings, tasks: &mut JoinSet<()>) -> anyhow::Resul
     tasks.spawn(modules::supply(handle()));
     tasks.spawn(resync::run(handle(), settings.pace.resync_interval));
     tasks.spawn(policy_status::list_usage(handle()));
+    if settings.operator.selection.users {
+        users::start(&operator, &settings.operator.users, tasks);
+    }
     if !settings.dry_run {
         tasks.spawn(policy_status::write(handle()));
     }
@@ -162,7 +166,8 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
         metrics.kafka_observer(),
         leadership.clone(),
     );
-    let batching = Batching::new(run.pace.batch_size(), run.pace.max_batch_linger);
+    let new_batching = || Batching::new(run.pace.batch_size(), run.pace.max_batch_linger);
+    let batching = new_batching();
 
     let lanes = Arc::new(Lanes::new());
     let sandbox = topickeeper_sandbox::loader::sandbox(&settings.modules)?;
@@ -187,6 +192,7 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
         discovery: Discovery::new(client.clone()),
         events: events::Events::spawn(client.clone(), leadership.clone()),
         client,
+        users: users::Users::new(&connection, new_batching(), requests),
         kafka: Kafka::new(
             connection,
             &batching,
@@ -197,6 +203,7 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
         leadership,
         lanes,
         enqueued: Notify::new(),
+        access_enqueued: Notify::new(),
         policies_changed: Notify::new(),
         statuses_stale: Notify::new(),
         usage_stale: Notify::new(),

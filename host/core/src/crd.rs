@@ -8,6 +8,7 @@ use crate::object::{GROUP, Kind};
 use crate::tenancy::{PolicySpec, PolicyStatus};
 use crate::tenant::TenantStatus;
 use crate::topic::{DeletedTopicSpec, DeletedTopicStatus, Status, TopicSpec};
+use crate::user::{GrantSpec, GrantStatus, UserSpec, UserStatus};
 
 /// For clusters without Strimzi. It accepts what Strimzi's `v1` accepts, and nothing else.
 pub fn kafka_topic() -> Value {
@@ -79,12 +80,41 @@ pub fn kafka_tenant() -> Value {
     definition(Kind::Tenant, "ktn", schema, columns)
 }
 
+/// For clusters without Strimzi, with the fields of Strimzi's `v1`.
+pub fn kafka_user() -> Value {
+    let mut schema = root::<UserSpec, UserStatus>("A user of Apache Kafka.");
+    schema["required"] = json!(["spec"]);
+    let columns = json!([
+        cluster_column(),
+        column("Authentication", "string", ".spec.authentication.type"),
+        ready_column("Ready", "status"),
+        column("Kafka name", "string", ".status.username"),
+        ready_column("Reason", "reason"),
+    ]);
+    definition(Kind::User, "ku", schema, columns)
+}
+
+pub fn kafka_topic_grant() -> Value {
+    let mut schema = root::<GrantSpec, GrantStatus>("Shares topics with other namespaces.");
+    schema["required"] = json!(["spec"]);
+    let columns = json!([
+        cluster_column(),
+        column("Topics", "string", ".spec.topics"),
+        column("Namespaces", "string", ".spec.namespaces"),
+        column("Operations", "string", ".spec.operations"),
+        ready_column("Ready", "status"),
+    ]);
+    definition(Kind::Grant, "ktg", schema, columns)
+}
+
 pub fn of(kind: Kind) -> Value {
     match kind {
         Kind::Topic => kafka_topic(),
         Kind::Policy => kafka_topic_policy(),
         Kind::DeletedTopic => deleted_kafka_topic(),
         Kind::Tenant => kafka_tenant(),
+        Kind::User => kafka_user(),
+        Kind::Grant => kafka_topic_grant(),
     }
 }
 
@@ -167,6 +197,14 @@ fn make_structural(schema: &mut Value) {
         && let Some(Value::Object(present)) = choices.into_iter().next()
     {
         fields.extend(present);
+    }
+    // An enum that has a variant which cannot be written comes as a choice of constants.
+    if let Some(Value::Array(choices)) = fields.shift_remove("oneOf") {
+        let values = choices
+            .iter()
+            .filter_map(|choice| choice["enum"].as_array());
+        fields.insert("type".into(), json!("string"));
+        fields.insert("enum".into(), values.flatten().cloned().collect());
     }
     for key in ["$schema", "title", "nullable", "default", "format"] {
         fields.shift_remove(key);

@@ -9,7 +9,10 @@ use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::effects::{ApiError, ApiReader, Clock, Definition, Modules, NoWriter, TopicReader};
-use crate::index::{Index, Object, Outcome, SharedIndex, reconcile};
+use crate::index::{
+    AccessOutcome, Index, Object, Outcome, SharedIndex, reconcile, reconcile_access,
+};
+use crate::kafka::principal::Principals;
 use crate::kafka::{
     Activity, BrokerDefaults, Identity, KafkaError, LiveTopic, NamePrefixes, Sizes,
 };
@@ -20,6 +23,7 @@ use crate::tenancy::scope::Scope;
 use crate::topic::{
     self, Binding, Kept, Options, Report, State, TaskProgress, Usage, UsageListing,
 };
+use crate::user::{GrantReport, UserReader, UserReport};
 
 /// Kafka at one moment. Offline it is empty, and its defaults are unknown.
 #[derive(Debug, Clone, Default)]
@@ -30,7 +34,17 @@ pub struct Snapshot {
     pub defaults: BrokerDefaults,
     /// `None` where Kafka does not say.
     pub sizes: Option<Arc<Sizes>>,
+    pub principals: Arc<Principals>,
 }
+
+/// The verdicts on users and grants. A principal of ours whose resource has gone has one too.
+#[derive(Debug, Clone, Default)]
+pub struct AccessReports {
+    pub users: BTreeMap<Key, UserReport>,
+    pub grants: BTreeMap<Key, GrantReport>,
+}
+
+const AT_ONCE: &str = "a snapshot answers at once";
 
 /// Resources and policies, waiting for their modules and then for their verdicts.
 pub struct DryRun {
@@ -102,15 +116,7 @@ impl DryRun {
 
     /// The verdict on every KafkaTopic that is ours. Call it once.
     pub fn run(&self, kafka: &Snapshot, now: Timestamp) -> BTreeMap<Key, Report> {
-        const AT_ONCE: &str = "a snapshot answers at once";
-        let reader = SnapshotReader {
-            kafka,
-            defaults: Arc::new(kafka.defaults.clone()),
-            // The operator is likely to see them, and then asks no retention.bytes of a compacted topic.
-            sizes: kafka.sizes.clone().or(self.offline.then(Arc::default)),
-            listings: Mutex::default(),
-            now,
-        };
+        let reader = self.reader(kafka, now);
         let tenants = self.index().tenant_quotas();
         for tenant in tenants.values() {
             self.index()
@@ -150,6 +156,33 @@ impl DryRun {
             queue.extend(self.index().take_enqueued());
         }
         reports
+    }
+
+    /// The verdict on every KafkaUser and KafkaTopicGrant that is ours. Call it once.
+    pub fn run_access(&self, kafka: &Snapshot, now: Timestamp) -> AccessReports {
+        let (reader, mut reports) = (self.reader(kafka, now), AccessReports::default());
+        self.index().principals_listed(&kafka.principals);
+        let keys = self.index().take_enqueued_access();
+        for key in keys {
+            let outcome = reconcile_access(&self.index, &reader, None::<&NoWriter>, &key);
+            match outcome.now_or_never().expect(AT_ONCE) {
+                Some(AccessOutcome::User(report)) => drop(reports.users.insert(key.key, report)),
+                Some(AccessOutcome::Grant(report)) => drop(reports.grants.insert(key.key, report)),
+                None => {}
+            }
+        }
+        reports
+    }
+
+    fn reader<'a>(&self, kafka: &'a Snapshot, now: Timestamp) -> SnapshotReader<'a> {
+        SnapshotReader {
+            kafka,
+            defaults: Arc::new(kafka.defaults.clone()),
+            // The operator is likely to see them, and then asks no retention.bytes of a compacted topic.
+            sizes: kafka.sizes.clone().or(self.offline.then(Arc::default)),
+            listings: Mutex::default(),
+            now,
+        }
     }
 }
 
@@ -238,6 +271,17 @@ impl TopicReader for SnapshotReader<'_> {
 
     async fn replicas_progress(&self, _: &str) -> Result<TaskProgress, String> {
         Ok(TaskProgress::Running)
+    }
+}
+
+impl UserReader for SnapshotReader<'_> {
+    async fn principals(&self) -> Result<Arc<Principals>, KafkaError> {
+        Ok(Arc::clone(&self.kafka.principals))
+    }
+
+    async fn topic_names(&self, prefixes: &NamePrefixes) -> Result<BTreeSet<String>, KafkaError> {
+        let topics = prefixes.select(&self.kafka.topics);
+        Ok(topics.map(|(name, _)| name.clone()).collect())
     }
 }
 

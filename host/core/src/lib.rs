@@ -17,3 +17,4 @@ pub mod store;
 pub mod tenancy;
 pub mod tenant;
 pub mod topic;
+pub mod user;

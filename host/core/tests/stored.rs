@@ -11,6 +11,7 @@ use topickeeper_core::tenancy::Policy;
 use topickeeper_core::tenancy::scope::{Scope, ScopeSettings};
 use topickeeper_core::tenant::Tenant;
 use topickeeper_core::topic::{DeletedTopic, Kept, Options, Report, State, Topic};
+use topickeeper_core::user::{Grant, User};
 
 fn samples() -> Vec<Value> {
     let files = [
@@ -19,6 +20,7 @@ fn samples() -> Vec<Value> {
         include_str!("stored/trash.yaml"),
         include_str!("stored/existing.yaml"),
         include_str!("stored/tenant.yaml"),
+        include_str!("stored/users.yaml"),
     ];
     let read = |file| serde_saphyr::from_str_multiple::<Value, Vec<_>>(file).unwrap();
     files.into_iter().flat_map(read).collect()
@@ -60,7 +62,7 @@ fn reconciled(name: &str, kafka_name: &str) -> Report {
 
 #[test]
 fn a_stored_policy_opens_with_every_field() {
-    for name in ["teams", "search", "audited"] {
+    for name in ["teams", "search", "audited", "with-users"] {
         let stored = sample(name);
         let policy = Policy::from_json(&stored).unwrap();
         assert_eq!(policy.problems, []);
@@ -128,6 +130,20 @@ fn a_stored_status_still_says_what_waits_to_be_confirmed() {
 fn a_stored_creation_still_gives_a_namespace_that_is_not_admitted_its_own_topic() {
     let report = reconciled("creating", "prod.creating");
     assert_eq!((report.state, report.binding), (State::Ready, None));
+}
+
+#[test]
+fn stored_users_and_grants_open_whole() {
+    for name in ["app", "signer"] {
+        let user = User::from_json(&sample(name)).unwrap();
+        assert_eq!(json!(user.status), sample(name)["status"]);
+        assert_eq!(user.principal(), user.status.username);
+        assert!(user.has_finalizer());
+    }
+    let stored = sample("orders-for-search");
+    let grant = Grant::from_json(&stored).unwrap();
+    assert_eq!(json!(grant.in_force()), stored["spec"]);
+    assert_eq!(json!(grant.status), stored["status"]);
 }
 
 /// So a release that adds a field also adds a sample.

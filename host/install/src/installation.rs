@@ -141,10 +141,12 @@ impl Installation {
         let mut secrets = BTreeMap::<String, BTreeSet<String>>::new();
         let kafka = &settings.operator.kafka;
         let for_kafka = kafka.tls_ca_secret.iter().chain(&kafka.tls_secret).cloned();
+        let for_users = settings.operator.users.authority_secrets(&scope);
+        let strimzis = [scope.home.clone(), scope.cluster_namespace.clone()];
         secrets
             .entry(scope.cluster_namespace)
             .or_default()
-            .extend(for_kafka);
+            .extend(for_kafka.chain(for_users));
         secrets
             .entry(scope.operator_namespace)
             .or_default()
@@ -155,6 +157,7 @@ impl Installation {
             service_account: self.service_account.clone(),
             watch: scope.watch,
             secrets,
+            users: scope.users.then(|| strimzis.into()),
             lease: settings
                 .lease
                 .leader_elect

@@ -22,6 +22,8 @@ pub struct Access {
     pub secrets: BTreeMap<String, BTreeSet<String>>,
     /// The Lease that it competes for, under `--leader-elect`.
     pub lease: Option<String>,
+    /// Under `--users`, the namespaces that have none, since theirs stay with Strimzi.
+    pub users: Option<BTreeSet<String>>,
 }
 
 impl Access {
@@ -41,6 +43,19 @@ impl Access {
             Namespaces::Only(namespaces) => {
                 for namespace in namespaces {
                     grant("watch", Some(namespace), watched_namespace_rules());
+                }
+            }
+        }
+        match (&self.users, &self.watch) {
+            (None, _) => {}
+            (Some(_), Namespaces::All) => grant("users", None, user_rules()),
+            (Some(strimzis), Namespaces::Only(namespaces)) => {
+                for namespace in namespaces {
+                    let rules = match strimzis.contains(namespace) {
+                        true => grant_rules(),
+                        false => user_rules(),
+                    };
+                    grant("users", Some(namespace), rules);
                 }
             }
         }
@@ -108,6 +123,28 @@ pub fn watched_namespace_rules() -> Vec<Value> {
         rule(GROUP, "kafkatenants/status", &["patch"]),
     ]);
     rules.push(rule("events.k8s.io", "events", &["create", "patch"]));
+    rules
+}
+
+/// Under `--users`, in every watched namespace. Strimzi's users are read so that no tenant takes one's name.
+pub fn grant_rules() -> Vec<Value> {
+    vec![
+        rule(GROUP, "kafkausers", &["get", "list", "watch"]),
+        rule(GROUP, "kafkatopicgrants", &["get", "list", "watch"]),
+        rule(GROUP, "kafkatopicgrants/status", &["patch"]),
+    ]
+}
+
+/// Under `--users`, in each tenant's namespace.
+pub fn user_rules() -> Vec<Value> {
+    let mut rules = grant_rules();
+    let on_secrets = ["get", "list", "watch", "create", "patch", "delete"];
+    rules.extend([
+        rule(GROUP, "kafkausers", &["patch"]),
+        rule(GROUP, "kafkausers/status", &["patch"]),
+        rule(GROUP, "kafkausers/finalizers", &["update"]),
+        rule("", "secrets", &on_secrets),
+    ]);
     rules
 }
 

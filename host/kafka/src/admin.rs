@@ -24,7 +24,7 @@ use crate::tokens::Bearer;
 /// [`KafkaErrorKind::Unavailable`].
 pub struct Admin {
     pub(crate) connection: Arc<Connection>,
-    mutations: Mutations,
+    pub(crate) mutations: Mutations,
     observer: Option<Observer>,
 }
 
@@ -266,7 +266,7 @@ impl Admin {
         self.batch(operation, items, send).await
     }
 
-    async fn batch<I: Item, T, F: Future<Output = Answers<T>>>(
+    pub(crate) async fn batch<I: Item, T, F: Future<Output = Answers<T>>>(
         &self,
         operation: &'static str,
         items: &[I],

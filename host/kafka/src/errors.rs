@@ -27,6 +27,8 @@ pub mod code {
     pub const INVALID_CONFIG: i32 = 40;
     pub const INVALID_REQUEST: i32 = 42;
     pub const POLICY_VIOLATION: i32 = 44;
+    pub const SECURITY_DISABLED: i32 = 54;
+    pub const RESOURCE_NOT_FOUND: i32 = 91;
     pub const UNKNOWN_TOPIC_ID: i32 = 100;
     pub const INCONSISTENT_TOPIC_ID: i32 = 103;
 }
@@ -101,6 +103,7 @@ impl Failure {
             code::INVALID_CONFIG => (Invalid, "InvalidConfiguration"),
             41 => (Unavailable, "NotController"),
             code::POLICY_VIOLATION => (Invalid, "PolicyViolation"),
+            code::SECURITY_DISABLED => (Environment, "SecurityDisabled"),
             58 => (Environment, "SaslAuthentication"),
             60 => (Environment, "ReassignmentInProgress"),
             73 => (Environment, "TopicDeletionDisabled"),

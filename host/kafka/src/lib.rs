@@ -1,4 +1,4 @@
-//! The Kafka admin client, its logins, and Cruise Control. It knows topics, and nothing
+//! The Kafka admin client, its logins, and Cruise Control. It knows topics and users, and nothing
 //! of Kubernetes, tenants or policies.
 //!
 //! Every call takes a batch and answers for each item, in input order. A bad item fails alone.
@@ -24,6 +24,7 @@ mod rights;
 mod routing;
 mod sizes;
 mod tokens;
+mod users;
 mod wire;
 
 pub use access::{KafkaAccess, has_credentials, translate_java};

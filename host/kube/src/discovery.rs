@@ -27,8 +27,8 @@ type Answer = Result<Option<Served>, String>;
 /// Newest first. Strimzi's kinds are served at whichever its release has.
 fn versions(kind: Kind) -> &'static [&'static str] {
     match kind {
-        Kind::Topic => &["v1", "v1beta2"],
-        Kind::Policy | Kind::DeletedTopic | Kind::Tenant => &["v1"],
+        Kind::Topic | Kind::User => &["v1", "v1beta2"],
+        Kind::Policy | Kind::DeletedTopic | Kind::Grant | Kind::Tenant => &["v1"],
     }
 }
 
@@ -116,7 +116,7 @@ impl Discovery {
             match &answer {
                 _ if last.as_ref() == Some(&answer) => {}
                 Ok(Some(served)) if served.withdrawn => {
-                    tracing::warn!("the {name} CRD is being deleted; every topic is kept");
+                    tracing::warn!("the {name} CRD is being deleted; Kafka keeps all that it has");
                     on_withdrawn();
                 }
                 Ok(Some(served)) => {

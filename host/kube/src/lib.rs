@@ -14,6 +14,7 @@ pub mod patch;
 pub mod path;
 mod release;
 mod request;
+pub mod secrets;
 mod stored;
 pub mod tenants;
 pub mod trash;

@@ -1,4 +1,4 @@
-//! Reading KafkaTopics of older versions through the built-in converter.
+//! Reading resources of older versions through the built-in converter.
 
 use std::sync::OnceLock;
 
@@ -44,8 +44,8 @@ pub(crate) fn to_newest(kind: Kind, mut object: Value) -> Value {
         .is_some_and(|version| version != newest)
     {
         match kind {
-            Kind::Topic => convert_spec(&mut object, converters()),
-            Kind::Policy | Kind::DeletedTopic | Kind::Tenant => {}
+            Kind::Topic | Kind::User => convert_spec(kind, &mut object, converters()),
+            Kind::Policy | Kind::DeletedTopic | Kind::Grant | Kind::Tenant => {}
         }
         object["apiVersion"] = newest.into();
     }
@@ -54,17 +54,22 @@ pub(crate) fn to_newest(kind: Kind, mut object: Value) -> Value {
 
 /// Finalizers and claims rest on the metadata and the status, so those never pass through the
 /// converter. A spec that it cannot convert is read as it is.
-fn convert_spec(object: &mut Value, converters: Option<&Converters>) {
+fn convert_spec(kind: Kind, object: &mut Value, converters: Option<&Converters>) {
     let Some((converters, spec)) = converters.zip(object.get("spec")) else {
         return;
     };
-    let part = json!({"apiVersion": object["apiVersion"], "kind": "KafkaTopic", "spec": spec});
+    let part = json!({"apiVersion": object["apiVersion"], "kind": kind.name(), "spec": spec});
     match converters.convert(&part, &Goal::to("v1"), Purpose::Serve, None) {
         Ok(mut converted) => object["spec"] = converted.value["spec"].take(),
         Err(error) => {
             let [namespace, name] =
                 ["namespace", "name"].map(|key| object["metadata"][key].as_str());
-            tracing::warn!(namespace, name, "a KafkaTopic is read unconverted: {error}");
+            tracing::warn!(
+                namespace,
+                name,
+                "a {} is read unconverted: {error}",
+                kind.name()
+            );
         }
     }
 }

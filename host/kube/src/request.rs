@@ -88,10 +88,7 @@ impl Request {
         object: &Metadata,
     ) -> Result<Value, ApiError> {
         let (builder, name) = (builder(collection, &object.namespace), &object.name);
-        let params = PatchParams {
-            field_manager: Some(FIELD_MANAGER.into()),
-            ..PatchParams::default()
-        };
+        let params = patch_params();
         let request = match self {
             Self::Get => builder.get(name, &GetParams::default()),
             Self::Delete => {
@@ -116,19 +113,30 @@ pub async fn create<R: Resource>(
     object: &Value,
 ) -> Result<R, ApiError> {
     let namespace = object["metadata"]["namespace"].as_str().unwrap_or_default();
-    let params = PostParams {
+    let request =
+        builder(collection, namespace).create(&post_params(), object.to_string().into_bytes());
+    read(send(client, request, |error| status_code(error) == Some(409)).await?)
+}
+
+pub(crate) fn patch_params() -> PatchParams {
+    PatchParams {
+        field_manager: Some(FIELD_MANAGER.into()),
+        ..PatchParams::default()
+    }
+}
+
+pub(crate) fn post_params() -> PostParams {
+    PostParams {
         field_manager: Some(FIELD_MANAGER.into()),
         ..PostParams::default()
-    };
-    let request = builder(collection, namespace).create(&params, object.to_string().into_bytes());
-    read(send(client, request, |error| status_code(error) == Some(409)).await?)
+    }
 }
 
 fn builder(collection: Collection, namespace: &str) -> kube::core::Request {
     kube::core::Request::new(collection.path(Some(namespace)))
 }
 
-async fn send(
+pub(crate) async fn send(
     client: &Client,
     request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
     means_changed: fn(&kube::Error) -> bool,

@@ -186,7 +186,7 @@ fn read(kind: Kind, object: Stored) -> Option<Object> {
         .ok()
 }
 
-fn describe(error: &watcher::Error) -> (Option<u16>, String) {
+pub(crate) fn describe(error: &watcher::Error) -> (Option<u16>, String) {
     use watcher::Error::{
         InitialListFailed, NoResourceVersion, WatchError, WatchFailed, WatchStartFailed,
     };

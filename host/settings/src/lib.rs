@@ -17,6 +17,7 @@ mod objects;
 mod run;
 mod selection;
 mod tokens;
+mod users;
 mod value;
 mod variables;
 
@@ -31,6 +32,7 @@ pub use run::{
 };
 pub use selection::Selection;
 pub use tokens::{AWS_MSK_IAM, AwsSettings, OAUTHBEARER, OAuthSettings};
+pub use users::UserSettings;
 pub use value::{Kind, LogFormat, Masked, Protocol, Value};
 pub use variables::{Rejected, Variables};
 

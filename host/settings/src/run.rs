@@ -8,7 +8,8 @@ use tracing::level_filters::LevelFilter;
 
 use crate::value::{LogFormat, Value};
 use crate::{
-    CruiseControlSettings, Group, KafkaSettings, ModuleSettings, Rejected, Selection, Variables,
+    CruiseControlSettings, Group, KafkaSettings, ModuleSettings, Rejected, Selection, UserSettings,
+    Variables,
 };
 
 group! {
@@ -35,6 +36,7 @@ group! {
     pub struct OperatorSettings {
         ..selection: Selection,
         ..reconciling: Reconciling,
+        ..users: UserSettings,
         ..modules: ModuleSettings,
         ..kafka: KafkaSettings,
         ..cruise_control: CruiseControlSettings,
@@ -160,6 +162,7 @@ impl OperatorSettings {
             finalizers: self.reconciling.use_finalizers,
             alterable: self.reconciling.alterable_topic_config.clone(),
             cruise_control: self.cruise_control.cruise_control,
+            users: self.users.options(),
             ..Options::default()
         }
     }

@@ -35,6 +35,9 @@ group! {
         /// Count each namespace policy as a platform policy for its namespace. Safe only where
         /// tenants cannot write policies
         trust_namespace_policies: bool {},
+
+        /// Also take tenants' KafkaUsers and KafkaTopicGrants
+        users: bool {},
     }
 }
 
@@ -60,6 +63,7 @@ impl Selection {
             cluster: self.cluster.clone(),
             selector: self.selector.clone(),
             trust_namespace_policies: self.trust_namespace_policies,
+            users: self.users,
         }
     }
 

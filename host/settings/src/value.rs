@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use topickeeper_core::topic::Alterable;
+use topickeeper_core::user::Listener;
 use tracing::level_filters::LevelFilter;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -114,6 +115,7 @@ value!(PathBuf, Path, path, |path| path.display().to_string());
 value!(Masked, Secret, |text| Ok(Self(text.into())), |secret| {
     secret.0.clone()
 });
+value!(Listener, Text, str::parse, Listener::to_string);
 value!(bool, Switch, boolean, bool::to_string);
 value!(u16, Text, positive, u16::to_string);
 value!(usize, Text, positive, usize::to_string);

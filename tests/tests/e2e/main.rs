@@ -22,4 +22,5 @@ mod running;
 mod strimzi;
 mod tenancy;
 mod trash;
+mod users;
 mod watching;

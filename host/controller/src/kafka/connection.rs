@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::watch;
 use topickeeper_core::kafka::{KafkaError, KafkaErrorKind};
 use topickeeper_kafka::{Admin, KafkaAccess, Observer};
 use topickeeper_settings::BadSetting;
@@ -21,7 +21,7 @@ pub(crate) struct Connection {
     /// While set, calls fail at once, and only one probe at a time waits for a time-out.
     outage: Mutex<Option<KafkaError>>,
     /// Told when Kafka is back after an outage.
-    pub recovered: Notify,
+    pub recovered: watch::Sender<()>,
 }
 
 impl Connection {
@@ -37,7 +37,7 @@ impl Connection {
             cluster_id,
             leadership,
             outage: Mutex::default(),
-            recovered: Notify::new(),
+            recovered: watch::Sender::new(()),
         })
     }
 
@@ -87,7 +87,7 @@ impl Connection {
             }
             *connection.outage.lock() = None;
             tracing::info!("Kafka can be reached again");
-            connection.recovered.notify_one();
+            connection.recovered.send_replace(());
         });
     }
 

@@ -180,7 +180,7 @@ async fn cluster_id(admin: &Admin, askers: &[()]) -> Vec<Result<String, KafkaErr
     vec![admin.cluster_id().await; askers.len()]
 }
 
-fn batched<I, T, F>(
+pub(super) fn batched<I, T, F>(
     connection: &Arc<Connection>,
     batching: &Batching,
     send: impl Fn(Arc<Admin>, Vec<I>) -> F + Clone + Send + Sync + 'static,

@@ -3,6 +3,7 @@
 //! The index is rebuilt from Kubernetes and Kafka after a restart; nothing in it needs saving.
 //! Whatever changes it enqueues the resources concerned, for [`Index::take_enqueued`].
 
+mod access;
 mod policy_status;
 
 use std::collections::BTreeSet;
@@ -12,6 +13,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
 
+pub use self::access::{AccessOutcome, reconcile_access};
 pub use self::policy_status::TenantQuota;
 use crate::effects::{Reader, Writer};
 use crate::modules::{LoadFailure, LoadedModule, ModuleSpec, PolicyModule};
@@ -21,6 +23,7 @@ use crate::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, Scope, Selection};
 use crate::tenancy::{Affected, LoadedRules, Policy, Tenancy, Territory};
 use crate::tenant::{Tenant, Tenants};
 use crate::topic::{self, DeletedTopic, Options, Topic, Topics, Usage, UsageListing};
+use crate::user::{Grant, User, Users};
 
 pub type SharedIndex = Arc<Mutex<Index>>;
 
@@ -31,6 +34,8 @@ pub enum Object {
     Policy(Arc<Policy>),
     DeletedTopic(Arc<DeletedTopic>),
     Tenant(Arc<Tenant>),
+    User(Arc<User>),
+    Grant(Arc<Grant>),
 }
 
 /// What one reconcile found and did.
@@ -63,6 +68,8 @@ pub async fn reconcile<R: Reader, W: Writer>(
         Kind::Policy => None,
         // They follow from all the rest, and are made by `tenant_writes`.
         Kind::Tenant => None,
+        // They need other effects: see `reconcile_access`.
+        Kind::User | Kind::Grant => None,
         // An entry is all about what to write, so a dry run has nothing to say of it.
         Kind::DeletedTopic => {
             let report = topic::reconcile_entry(index, reader, writer?, key).await;
@@ -88,6 +95,8 @@ impl Object {
             Kind::Policy => Policy::from_json(object)?.into(),
             Kind::DeletedTopic => DeletedTopic::from_json(object)?.into(),
             Kind::Tenant => Self::Tenant(Tenant::from_json(object)?.into()),
+            Kind::User => Self::User(User::from_json(object)?.into()),
+            Kind::Grant => Self::Grant(Grant::from_json(object)?.into()),
         })
     }
 
@@ -97,6 +106,8 @@ impl Object {
             Self::Policy(_) => Kind::Policy,
             Self::DeletedTopic(_) => Kind::DeletedTopic,
             Self::Tenant(_) => Kind::Tenant,
+            Self::User(_) => Kind::User,
+            Self::Grant(_) => Kind::Grant,
         }
     }
 
@@ -106,6 +117,8 @@ impl Object {
             Self::Policy(policy) => &policy.metadata,
             Self::DeletedTopic(entry) => &entry.metadata,
             Self::Tenant(tenant) => &tenant.metadata,
+            Self::User(user) => &user.metadata,
+            Self::Grant(grant) => &grant.metadata,
         }
     }
 
@@ -115,6 +128,8 @@ impl Object {
             Self::Policy(p) => scope.select_policy(&p.metadata, p.spec.namespaces.is_some()),
             Self::DeletedTopic(entry) => scope.select_topic(&entry.origin),
             Self::Tenant(tenant) => scope.select_topic(&tenant.metadata),
+            Self::User(user) => scope.select_user(&user.metadata),
+            Self::Grant(grant) => scope.select_topic(&grant.metadata),
         }
     }
 
@@ -124,6 +139,8 @@ impl Object {
         let generation = match self {
             Self::Topic(topic) => topic.status.observed_generation,
             Self::Policy(policy) => policy.status.observed_generation,
+            Self::User(user) => user.status.observed_generation,
+            Self::Grant(grant) => grant.status.observed_generation,
             Self::DeletedTopic(_) | Self::Tenant(_) => return None,
         };
         (generation.is_none() && self.selection(scope) == Selection::LacksClusterNamespace).then(
@@ -161,6 +178,7 @@ pub struct Index {
     tenancy: Tenancy,
     topics: Topics,
     pub(crate) tenants: Tenants,
+    users: Users,
 }
 
 /// What the resources of one kind may know of the rest.
@@ -185,6 +203,7 @@ impl Index {
         Self {
             watches: Watches::new(Arc::clone(&scope)),
             tenancy: Tenancy::new(scope, standard),
+            users: Users::new(options.users.clone()),
             topics: Topics::new(options),
             tenants: Tenants::default(),
         }
@@ -221,7 +240,7 @@ impl Index {
         let of_kind = |kind| {
             let keys = match kind {
                 Kind::Topic => self.topics.take_enqueued(),
-                Kind::Policy | Kind::Tenant => Vec::new(),
+                Kind::Policy | Kind::User | Kind::Grant | Kind::Tenant => Vec::new(),
                 Kind::DeletedTopic => self.topics.take_enqueued_entries(),
             };
             keys.into_iter().map(move |key| key.of_kind(kind))
@@ -234,7 +253,9 @@ impl Index {
         for kind in Kind::ALL {
             match kind {
                 Kind::Topic => self.topics.enqueue_all(),
-                Kind::Policy | Kind::Tenant => {}
+                // Grants come with the users.
+                Kind::Policy | Kind::Grant | Kind::Tenant => {}
+                Kind::User => self.users.enqueue_all(),
                 Kind::DeletedTopic => self.topics.enqueue_all_entries(),
             }
         }
@@ -243,6 +264,7 @@ impl Index {
     /// Forgets the writes that every broker shows by now.
     pub fn tidy(&mut self, now: Timestamp) {
         self.topics.tidy(now);
+        self.users.tidy(now);
     }
 
     /// Our own copy of an object where that is the same, so that a new list costs no memory.
@@ -252,15 +274,19 @@ impl Index {
                 Some(known) if known == topic => Object::Topic(Arc::clone(known)),
                 _ => object,
             },
-            Object::Policy(_) | Object::DeletedTopic(_) | Object::Tenant(_) => object,
+            Object::Policy(_)
+            | Object::DeletedTopic(_)
+            | Object::User(_)
+            | Object::Grant(_)
+            | Object::Tenant(_) => object,
         }
     }
 
     /// Takes a watch's word that an object was added or changed.
     pub fn seen(&mut self, object: Object) {
+        self.meet_owners(std::slice::from_ref(&object));
         match object {
             Object::Topic(topic) => {
-                self.meet_owners(std::slice::from_ref(&topic));
                 let (topics, context) = self.topics_mut();
                 topics.seen(context, topic);
             }
@@ -270,7 +296,16 @@ impl Index {
                 topics.entry_seen(context, entry);
             }
             Object::Tenant(tenant) => self.tenants.seen(tenant),
+            Object::User(user) => {
+                let (users, context) = self.users_mut();
+                users.seen(context, user);
+            }
+            Object::Grant(grant) => {
+                let (users, context) = self.users_mut();
+                users.grant_seen(context, grant);
+            }
         }
+        self.follow_holdings();
     }
 
     /// Takes a watch's word that an object was deleted, with its last state.
@@ -286,6 +321,8 @@ impl Index {
                 topics.entry_gone(context, &last);
             }
             Object::Tenant(last) => self.tenants.gone(&last.metadata.key()),
+            Object::User(last) => self.users.deleted(&last),
+            Object::Grant(last) => self.users.replace_grant(&last.key(), None),
         }
     }
 
@@ -305,17 +342,20 @@ impl Index {
         let keys: BTreeSet<_> = objects.iter().map(|o| o.metadata().key()).collect();
         let (mut topics, mut policies, mut entries) = (Vec::new(), Vec::new(), Vec::new());
         let mut tenants = Vec::new();
+        let (mut users, mut grants) = (Vec::new(), Vec::new());
+        self.meet_owners(&objects);
         for object in objects {
             match object {
                 Object::Topic(topic) => topics.push(topic),
                 Object::Policy(policy) => policies.push(policy),
                 Object::DeletedTopic(entry) => entries.push(entry),
                 Object::Tenant(tenant) => tenants.push(tenant),
+                Object::User(user) => users.push(user),
+                Object::Grant(grant) => grants.push(grant),
             }
         }
         match watch.kind {
             Kind::Topic => {
-                self.meet_owners(&topics);
                 let (known, context) = self.topics_mut();
                 known.listed(context, watch, &keys, topics);
             }
@@ -327,6 +367,14 @@ impl Index {
                 topics.entries_listed(context, watch, &keys, entries);
             }
             Kind::Tenant => self.tenants.listed(watch, &keys, tenants),
+            Kind::User => {
+                let (known, context) = self.users_mut();
+                known.listed(context, watch, &keys, users);
+            }
+            Kind::Grant => {
+                let (known, context) = self.users_mut();
+                known.grants_listed(context, watch, &keys, grants);
+            }
         }
     }
 
@@ -338,6 +386,19 @@ impl Index {
             return;
         }
         let moved = before.is_usable() != health.is_usable();
+        if before != health {
+            // A user can depend on any watch but that of another namespace's users.
+            let own = watch
+                .namespace
+                .as_deref()
+                .filter(|_| watch.kind == Kind::User);
+            if own.is_some() || self.watches.were_tried(watch.kind) {
+                self.enqueue_users(own);
+            }
+        }
+        if watch.kind.is_about_access() {
+            return;
+        }
         let is_own = watch.namespace.as_ref() == Some(&self.scope().operator_namespace);
         let (topics, context) = self.topics_mut();
         if let Some(namespace) = watch.namespace.as_ref().filter(|_| moved) {
@@ -375,15 +436,18 @@ impl Index {
         self.topics.quotas.listed(territories, territory, listing)
     }
 
-    fn meet_owners(&mut self, topics: &[Arc<Topic>]) {
-        let all = topics.iter().map(|topic| &topic.metadata);
-        let ours = all.filter(|metadata| self.scope().select_topic(metadata) == Selection::Ours);
-        let namespaces: BTreeSet<_> = ours.map(|metadata| &metadata.namespace).collect();
+    /// Policies are met as they are taken in, and the trash lies in our own namespace.
+    fn meet_owners(&mut self, objects: &[Object]) {
+        let ours = objects.iter().filter(|object| {
+            matches!(object.kind(), Kind::Topic | Kind::User | Kind::Grant)
+                && object.selection(self.scope()) == Selection::Ours
+        });
+        let namespaces: BTreeSet<_> = ours.map(|object| &object.metadata().namespace).collect();
         self.meet(namespaces);
     }
 
     fn update_policies(&mut self, gone: &[Key], seen: Vec<Arc<Policy>>) {
-        let occupied = self.topics.namespaces();
+        let occupied = self.topics.namespaces().chain(self.users.namespaces());
         let affected = self.tenancy.update_policies(gone, seen, occupied);
         self.rules_changed(&affected);
     }
@@ -391,5 +455,8 @@ impl Index {
     fn rules_changed(&mut self, affected: &Affected) {
         let (topics, context) = self.topics_mut();
         topics.rules_changed(context, affected);
+        if matches!(affected, Affected::All) {
+            self.territories_changed();
+        }
     }
 }

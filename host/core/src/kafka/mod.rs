@@ -1,8 +1,10 @@
 //! What the core knows of Kafka: topics as they are, changes to them, and errors.
 
+pub mod acl;
 pub mod config_value;
 pub mod limits;
 mod name_prefixes;
+pub mod principal;
 mod sizes;
 pub mod topic_config;
 
@@ -132,16 +134,17 @@ pub(crate) fn is_name_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-')
 }
 
+pub(crate) const INTERNAL_TOPICS: [&str; 5] = [
+    "__consumer_offsets",
+    "__transaction_state",
+    "__share_group_state",
+    "__cluster_metadata",
+    "__remote_log_metadata",
+];
+
 /// True for a name that Kafka keeps for itself, or that would collide with one.
 pub fn is_internal(name: &str) -> bool {
-    const INTERNAL: [&str; 5] = [
-        "__consumer_offsets",
-        "__transaction_state",
-        "__share_group_state",
-        "__cluster_metadata",
-        "__remote_log_metadata",
-    ];
-    (INTERNAL.iter()).any(|own| name.len() == own.len() && starts_with_folded(name, own))
+    (INTERNAL_TOPICS.iter()).any(|own| name.len() == own.len() && starts_with_folded(name, own))
 }
 
 impl LiveTopic {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Condition, Key};
+use super::{Condition, Key, Problem};
 use crate::kafka::{KafkaError, KafkaErrorKind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -100,6 +100,11 @@ impl Finding {
 
     pub(crate) fn warn(reason: Reason, rule: &str, field: &str, text: impl Into<String>) -> Self {
         Self::refuse(reason, rule, field, text).into_warning()
+    }
+
+    pub(crate) fn unreadable(problem: &Problem) -> Self {
+        let message = problem.to_string();
+        Self::refuse(Reason::InvalidConfig, "unreadable", &problem.field, message)
     }
 
     pub(crate) fn kafka(error: &KafkaError) -> Self {

@@ -65,6 +65,13 @@ impl Metadata {
         Key::new(&self.namespace, &self.name)
     }
 
+    pub(crate) fn is_same_but_for_version(&self, other: &Self) -> bool {
+        let (a, b) = (self, other);
+        (&a.uid, a.generation, a.deletion_timestamp) == (&b.uid, b.generation, b.deletion_timestamp)
+            && (&a.labels, &a.annotations) == (&b.labels, &b.annotations)
+            && a.finalizers == b.finalizers
+    }
+
     pub(crate) fn version(&self) -> Option<u64> {
         self.resource_version.parse().ok()
     }

@@ -29,10 +29,24 @@ pub enum Kind {
     Policy,
     DeletedTopic,
     Tenant,
+    User,
+    Grant,
 }
 
 impl Kind {
-    pub const ALL: [Self; 4] = [Self::Topic, Self::Policy, Self::DeletedTopic, Self::Tenant];
+    pub const ALL: [Self; 6] = [
+        Self::Topic,
+        Self::Policy,
+        Self::DeletedTopic,
+        Self::Tenant,
+        Self::User,
+        Self::Grant,
+    ];
+
+    /// True for the kinds that only `--users` brings in. No topic ever waits for them.
+    pub const fn is_about_access(self) -> bool {
+        matches!(self, Self::User | Self::Grant)
+    }
 
     pub const fn name(self) -> &'static str {
         match self {
@@ -40,6 +54,8 @@ impl Kind {
             Self::Policy => "KafkaTopicPolicy",
             Self::DeletedTopic => "DeletedKafkaTopic",
             Self::Tenant => "KafkaTenant",
+            Self::User => "KafkaUser",
+            Self::Grant => "KafkaTopicGrant",
         }
     }
 
@@ -49,6 +65,8 @@ impl Kind {
             Self::Policy => "kafkatopicpolicies",
             Self::DeletedTopic => "deletedkafkatopics",
             Self::Tenant => "kafkatenants",
+            Self::User => "kafkausers",
+            Self::Grant => "kafkatopicgrants",
         }
     }
 }

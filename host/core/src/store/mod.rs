@@ -30,6 +30,10 @@ impl<R: Resource> Store<R> {
         self.objects.get(key)
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.objects.len()
+    }
+
     pub(crate) fn keys(&self) -> impl Iterator<Item = &Key> {
         self.objects.keys()
     }

@@ -42,6 +42,8 @@ impl Watch {
                     let is_tenant = |n: &&str| scope.watch == Namespaces::All || *n != scope.home;
                     watched.iter().copied().filter(is_tenant).collect()
                 }
+                Kind::User | Kind::Grant if scope.users => watched.clone(),
+                Kind::User | Kind::Grant => Vec::new(),
             };
             namespaces
                 .into_iter()
@@ -53,7 +55,9 @@ impl Watch {
     /// The watch that would carry a namespace's resources of a kind.
     pub fn of(scope: &Scope, kind: Kind, namespace: &str) -> Self {
         let is_one_of_many = match kind {
-            Kind::Topic | Kind::Policy | Kind::Tenant => scope.watch != Namespaces::All,
+            Kind::Topic | Kind::Policy | Kind::User | Kind::Grant | Kind::Tenant => {
+                scope.watch != Namespaces::All
+            }
             Kind::DeletedTopic => true,
         };
         let namespace = is_one_of_many.then(|| namespace.to_owned());
@@ -63,7 +67,7 @@ impl Watch {
     /// True when the operator can work without the kind, as with only Strimzi's Role.
     pub fn is_optional(&self, scope: &Scope) -> bool {
         match self.kind {
-            Kind::Topic => false,
+            Kind::Topic | Kind::User | Kind::Grant => false,
             Kind::Policy => scope.watches_only_home(),
             Kind::DeletedTopic | Kind::Tenant => true,
         }
@@ -93,7 +97,8 @@ impl Health {
 pub struct Watches {
     scope: Arc<Scope>,
     health: BTreeMap<Watch, Health>,
-    untried: usize,
+    /// By kind.
+    untried: BTreeMap<Kind, usize>,
     /// The kinds that have been listed since the start.
     seen: BTreeSet<Kind>,
 }
@@ -102,9 +107,10 @@ impl Watches {
     pub(crate) fn new(scope: Arc<Scope>) -> Self {
         let all = Watch::all(&scope).into_iter();
         let health: BTreeMap<_, _> = all.map(|watch| (watch, Health::Untried)).collect();
+        let count = |kind| (kind, health.keys().filter(|w| w.kind == kind).count());
         Self {
             scope,
-            untried: health.keys().filter(|w| w.kind != Kind::Tenant).count(),
+            untried: Kind::ALL.map(count).into(),
             seen: BTreeSet::new(),
             health,
         }
@@ -123,16 +129,25 @@ impl Watches {
         failed.map(|(watch, _)| watch)
     }
 
-    /// True once every watch has been tried, so that no rival is missed by being late.
+    /// True once every watch that topics need has been tried, so that no rival is missed by being late.
     pub fn have_started(&self) -> bool {
-        self.untried == 0
+        let mut kinds = Kind::ALL.into_iter();
+        kinds.all(|kind| kind == Kind::Tenant || kind.is_about_access() || self.were_tried(kind))
+    }
+
+    pub(crate) fn were_tried(&self, kind: Kind) -> bool {
+        self.untried[&kind] == 0
+    }
+
+    pub(crate) fn platform_is_listed(&self) -> bool {
+        self.is_listed(Kind::Policy, &self.scope.operator_namespace)
     }
 
     /// True when some namespace's topics can be reconciled.
     pub fn are_working(&self) -> bool {
         let mut all = self.health.iter();
         self.have_started()
-            && self.is_listed(Kind::Policy, &self.scope.operator_namespace)
+            && self.platform_is_listed()
             && all.any(|(watch, health)| watch.kind == Kind::Topic && health.is_usable())
     }
 
@@ -179,8 +194,7 @@ impl Watches {
     }
 
     pub(crate) fn policies_are_listed(&self, namespace: &str) -> bool {
-        self.is_listed(Kind::Policy, namespace)
-            && self.is_listed(Kind::Policy, &self.scope.operator_namespace)
+        self.is_listed(Kind::Policy, namespace) && self.platform_is_listed()
     }
 
     /// True when this namespace is out of sight while others may not be.
@@ -196,11 +210,9 @@ impl Watches {
         };
         self.seen
             .extend((health == Health::Listed).then_some(watch.kind));
-        // No reconcile waits for KafkaTenants.
-        if watch.kind != Kind::Tenant {
-            self.untried -= usize::from(*known == Health::Untried);
-            self.untried += usize::from(health == Health::Untried);
-        }
+        let untried = self.untried.entry(watch.kind).or_default();
+        *untried -= usize::from(*known == Health::Untried);
+        *untried += usize::from(health == Health::Untried);
         std::mem::replace(known, health)
     }
 }

@@ -1,5 +1,6 @@
 //! Who the tenants are, and what each may do: selection, policies and territories.
 
+mod borders;
 mod deletion;
 mod exceptions;
 mod excerpts;
@@ -14,13 +15,15 @@ mod rules;
 pub mod scope;
 mod state;
 mod territory;
+mod user_rules;
 
 pub(crate) use self::deletion::{DeletionRules, Statements};
 pub(crate) use self::exceptions::Exceptions;
 pub(crate) use self::platform::Platform;
+pub(crate) use self::policy::TopicPattern;
 pub use self::policy::{
-    AuditStatus, AuditedRule, Bytes, Delay, Deletion, Exception, Mode, ModuleEntry, ModuleStatus,
-    Policy, PolicySpec, PolicyStatus, Quota, TenantUsage,
+    AuditStatus, AuditedRule, Bytes, Delay, Deletion, Exception, Login, Mode, ModuleEntry,
+    ModuleStatus, Policy, PolicySpec, PolicyStatus, Quota, TenantUsage, UserQuotas, UsersSpec,
 };
 pub use self::quota::{Dimension, Limit};
 pub use self::rules::{Fault, Rules, Step};
@@ -28,3 +31,4 @@ pub use self::state::Tenancy;
 pub(crate) use self::state::{Affected, LoadedRules};
 pub(crate) use self::territory::{Gift, Tenure};
 pub use self::territory::{Territories, Territory};
+pub use self::user_rules::{Stated, UserRules};

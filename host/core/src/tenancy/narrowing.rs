@@ -56,6 +56,9 @@ fn excesses(
     if spec.exceptions.is_some() {
         found.push(("exceptions", "it cannot lift rules".into()));
     }
+    if spec.users.is_some() {
+        found.push(("users", "it has no say in access".into()));
+    }
     if let Some(prefix) = policy.prefix_for(&policy.metadata.namespace)
         && !prefix.starts_with(territory.prefix())
     {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::platform::{Matches, Won, disagreements};
 use super::{
     Delay, Deletion, DeletionRules, Dimension, Exceptions, Limit, Mode, Policy, Statements,
-    Territories, Territory, narrowing,
+    Territories, Territory, UserRules, narrowing,
 };
 use crate::kafka::{NamePrefixes, config_value};
 use crate::modules::{ModuleSpec, Origin};
@@ -37,6 +37,7 @@ pub struct Rules {
     pub default_partitions: Option<u32>,
     pub default_replicas: Option<u32>,
     pub quota: Vec<Limit>,
+    pub users: UserRules,
     pub(crate) exceptions: Exceptions,
     pub(crate) deletion: DeletionRules,
     pub allow_shorter_retention: bool,
@@ -167,6 +168,7 @@ impl Rules {
         Self {
             prefix: longest_prefix(&narrowers, namespace, &mut faults)
                 .unwrap_or_else(|| territory.prefix().to_owned()),
+            users: UserRules::resolve(&platform, &mut faults),
             listed: territories.prefixes_of(&territory),
             exceptions: Exceptions::of(platform.policies()),
             territory,

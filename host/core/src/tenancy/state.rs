@@ -75,6 +75,10 @@ impl Tenancy {
         self.policies.values()
     }
 
+    pub(crate) fn policy(&self, key: &Key) -> Option<&Arc<Policy>> {
+        self.policies.get(key)
+    }
+
     /// Policies that are not enforced only because they lack `strimzi.io/cluster-namespace`.
     pub fn unlabelled_policies(&self) -> impl Iterator<Item = &Arc<Policy>> {
         self.unlabelled.values()

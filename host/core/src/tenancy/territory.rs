@@ -3,10 +3,12 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use super::borders::Borders;
 use super::owned::{Owned, Title};
 use super::policy::PLACEHOLDER;
 use super::prefixes::Prefixes;
 use super::{Platform, Policy};
+use crate::kafka::acl::Pattern;
 use crate::kafka::{NamePrefixes, fold, starts_with_folded};
 use crate::tenancy::scope::{Namespaces, Scope, is_namespace_name};
 
@@ -71,6 +73,7 @@ pub struct Territories {
     known: BTreeSet<String>,
     ground: Ground,
     owned: Owned,
+    borders: Borders,
 }
 
 /// The prefixes in the platform's policies, by their folded text, so that a name finds its own
@@ -134,12 +137,16 @@ impl Territories {
             scope,
             ground: Ground::of(&platform),
             owned: Owned::of(&platform),
+            borders: Borders::of(&platform),
             platform,
             known,
         };
         territories.owned = territories
             .owned
             .with_tenants(|namespace| territories.of(namespace));
+        for namespace in &territories.known {
+            territories.borders.add(&territories.of(namespace));
+        }
         territories
     }
 
@@ -150,6 +157,7 @@ impl Territories {
         }
         self.known.insert(namespace.to_owned());
         let own = self.of(namespace);
+        self.borders.add(&own);
         let mut over = self.prefixes_over(own.prefix()).into_iter();
         self.ground.has_nesting_template
             || self.owned.title_by_prefix(own.prefix()).is_some()
@@ -202,6 +210,21 @@ impl Territories {
     /// A tenant's entries in `ownedTopics`, from every policy.
     pub(crate) fn owned_by(&self, territory: &Territory) -> BTreeSet<String> {
         self.owned.patterns_of(territory).cloned().collect()
+    }
+
+    /// The names and prefixes under a prefix that may have another owner than it has.
+    pub(crate) fn borders_under<'a>(
+        &'a self,
+        prefix: &'a Pattern,
+    ) -> impl Iterator<Item = &'a Pattern> {
+        self.borders.under(prefix)
+    }
+
+    /// True when a template could give a name with this start to a namespace that has not been seen.
+    pub(crate) fn may_hide_a_tenant(&self, start: &str) -> bool {
+        let is_known = |namespace: &str| self.known.contains(namespace);
+        let mut near = self.borders.templates_near(start);
+        near.any(|spelt| self.ground.has_nesting_template || !spelt.is_some_and(is_known))
     }
 
     /// What `ownedTopics` says of a name, if that is what decides whose it is.

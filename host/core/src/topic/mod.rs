@@ -4,6 +4,7 @@ mod audit;
 mod claims;
 mod confirmation;
 mod deletion_record;
+mod holdings;
 mod hooks;
 mod locks;
 mod lulls;
@@ -23,13 +24,14 @@ mod topics;
 mod trash;
 
 pub use self::confirmation::{CONFIRM_ANNOTATION, CONFIRM_DELETE};
+pub(crate) use self::naming::check_ground;
 pub use self::naming::may_adopt;
 pub use self::options::Options;
 pub use self::plan::{Alterable, Change, Risk, risk};
 pub(crate) use self::quota::counts_bytes;
 pub use self::quota::{Usage, UsageListing};
 pub use self::reconcile::{Binding, Kept, Report, ResourceWrite, State, Wait};
-pub(crate) use self::reconcile::{name_all, reconcile};
+pub(crate) use self::reconcile::{name, name_all, reconcile};
 pub use self::replicas::{ChangeState, ReplicasChange, TaskProgress};
 pub(crate) use self::resource::Rank;
 pub use self::resource::{
@@ -37,6 +39,7 @@ pub use self::resource::{
 };
 pub use self::review::Review;
 pub use self::status::Status;
+pub(crate) use self::status::conditions;
 pub use self::topics::{Other, Topics};
 pub(crate) use self::trash::reconcile as reconcile_entry;
 pub use self::trash::{

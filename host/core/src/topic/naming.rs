@@ -116,6 +116,16 @@ pub(crate) fn check(
     if is_internal(name) {
         return Err(BadName::Internal);
     }
+    check_ground(territories, namespace, name, adopting)
+}
+
+/// Whether a name lies in a namespace's territory.
+pub(crate) fn check_ground(
+    territories: &Territories,
+    namespace: &str,
+    name: &str,
+    adopting: bool,
+) -> Result<(), BadName> {
     let territory = territories.of(namespace);
     let unreserved = |beyond| match territories.reserved_over(namespace, name, beyond) {
         Some(prefix) => Err(BadName::Reserved(prefix.into())),

@@ -1,6 +1,7 @@
 //! The settings that change what the core decides, apart from which resources it takes.
 
 use super::Alterable;
+use crate::user::UserOptions;
 
 #[derive(Debug, Clone)]
 pub struct Options {
@@ -12,6 +13,7 @@ pub struct Options {
     pub offline: bool,
     /// A dry run goes on past a deletion, to what the heir of the topic then does to it.
     pub follows_deletions: bool,
+    pub users: UserOptions,
 }
 
 impl Default for Options {
@@ -22,6 +24,7 @@ impl Default for Options {
             cruise_control: false,
             offline: false,
             follows_deletions: false,
+            users: UserOptions::default(),
         }
     }
 }

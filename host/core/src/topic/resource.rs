@@ -196,10 +196,7 @@ impl Topic {
         if std::ptr::eq(self, other) {
             return true;
         }
-        let (a, b) = (&self.metadata, &other.metadata);
-        (&a.uid, a.generation, a.deletion_timestamp) == (&b.uid, b.generation, b.deletion_timestamp)
-            && (&a.labels, &a.annotations) == (&b.labels, &b.annotations)
-            && a.finalizers == b.finalizers
+        self.metadata.is_same_but_for_version(&other.metadata)
             && (&self.spec, &self.status) == (&other.spec, &other.status)
     }
 }

@@ -8,3 +8,4 @@ mod scene;
 mod support;
 mod tenancy;
 mod trash;
+mod users;

@@ -143,7 +143,7 @@ pub fn scene(text: &str) {
     }
 }
 
-fn object(key: &str, spec: &str, age: usize) -> Value {
+pub fn object(key: &str, spec: &str, age: usize) -> Value {
     let (namespace, name) = key.split_once('/').unwrap();
     let spec: Value = serde_saphyr::from_str(spec).unwrap();
     let annotations = [

@@ -4,14 +4,16 @@ mod pattern;
 mod spec;
 mod status;
 mod units;
+mod users;
 mod validation;
 
 use serde_json::{Value, json};
 
-pub(super) use self::pattern::TopicPattern;
+pub(crate) use self::pattern::TopicPattern;
 pub use self::spec::{Deletion, Exception, Mode, ModuleEntry, PolicySpec, Quota};
 pub use self::status::{AuditStatus, AuditedRule, ModuleStatus, PolicyStatus, TenantUsage};
 pub use self::units::{Bytes, Delay};
+pub use self::users::{Login, UserQuotas, UsersSpec};
 use super::territory;
 use crate::modules::ModuleSpec;
 use crate::object::{Key, Kind, Metadata, Problem, Resource, check_size, read_field};

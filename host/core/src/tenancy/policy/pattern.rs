@@ -1,5 +1,6 @@
 //! How a policy lists Kafka topics: by name, or by a prefix and `*`.
 
+use crate::kafka::acl::Pattern;
 use crate::kafka::is_name_character;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,6 +38,15 @@ impl std::fmt::Display for TopicPattern<'_> {
         match self {
             Self::Name(name) => f.write_str(name),
             Self::Prefix(prefix) => write!(f, "{prefix}*"),
+        }
+    }
+}
+
+impl From<TopicPattern<'_>> for Pattern {
+    fn from(pattern: TopicPattern<'_>) -> Self {
+        match pattern {
+            TopicPattern::Name(name) => Self::literal(name),
+            TopicPattern::Prefix(prefix) => Self::prefix(prefix),
         }
     }
 }

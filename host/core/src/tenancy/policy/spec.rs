@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::units::{Bytes, Delay};
+use super::users::UsersSpec;
 use crate::object::free_form;
 
 /// What the KafkaTopics of a namespace are called, and what they may ask for.
@@ -87,6 +88,9 @@ pub struct PolicySpec {
 
     /// Limits on the sum of all the Kafka topics that the tenant owns, managed or not.
     pub quota: Option<Quota>,
+
+    /// What the KafkaUsers of these namespaces may ask for, under --users. Platform policies only.
+    pub users: Option<UsersSpec>,
 
     /// What deleting a KafkaTopic does to its topic: Delete (the default) or Retain.
     pub deletion: Option<Deletion>,

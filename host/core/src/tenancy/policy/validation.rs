@@ -86,6 +86,14 @@ pub(super) fn problems(spec: &PolicySpec) -> Vec<Problem> {
             report(&format!("default{what}"), text);
         }
     }
+    let quotas = spec.users.iter().flat_map(|users| &users.quotas);
+    for (key, _) in quotas
+        .flat_map(|q| q.values())
+        .filter(|(_, most)| *most <= 0.0)
+    {
+        let field = format!("users.quotas.{}", key.field());
+        report(&field, "must be above 0".to_owned());
+    }
     if spec.defaults.iter().flatten().count() > MAX_KEYS {
         report("defaults", format!("may have at most {MAX_KEYS} keys"));
     }

@@ -29,6 +29,7 @@ pub struct ScopeSettings {
     /// `STRIMZI_RESOURCE_LABELS`.
     pub selector: Option<String>,
     pub trust_namespace_policies: bool,
+    pub users: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -62,6 +63,8 @@ pub struct Scope {
     /// The selector as given, with `--cluster` added.
     pub selector: Pairs,
     pub trust_namespace_policies: bool,
+    /// Whether KafkaUsers and KafkaTopicGrants are taken at all.
+    pub users: bool,
     excluded: Vec<WildMatch>,
 }
 
@@ -136,6 +139,7 @@ impl Scope {
             operator_namespace: own,
             selector,
             trust_namespace_policies: settings.trust_namespace_policies,
+            users: settings.users,
         })
     }
 
@@ -161,6 +165,21 @@ impl Scope {
             self.select_by_labels(metadata)
         } else {
             Selection::NotOurs
+        }
+    }
+
+    /// The users of home and of the cluster's namespace stay with Strimzi's User Operator.
+    pub fn has_users_in(&self, namespace: &str) -> bool {
+        self.users
+            && self.watches(namespace)
+            && namespace != self.home
+            && namespace != self.cluster_namespace
+    }
+
+    pub fn select_user(&self, metadata: &Metadata) -> Selection {
+        match self.has_users_in(&metadata.namespace) {
+            true => self.select_by_labels(metadata),
+            false => Selection::NotOurs,
         }
     }
 

@@ -34,6 +34,8 @@ pub(crate) struct Claims {
     /// Counts the changes to entries, so that a stale naming can be told from a fresh one.
     revisions: u64,
     enqueued: BTreeSet<Key>,
+    /// The names whose claimants have changed.
+    pub(super) moved: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,6 +94,29 @@ impl Claims {
 
     pub(super) fn claimants(&self, name: &str) -> impl Iterator<Item = &Arc<Topic>> {
         self.entries_for(name).map(|entry| &entry.topic)
+    }
+
+    /// The resources that have this very name by a pin, or in home by asking for it.
+    pub(super) fn keepers<'a>(
+        &'a self,
+        name: &'a str,
+        home: &'a str,
+    ) -> impl Iterator<Item = &'a Topic> {
+        let exact = self
+            .entries_for(name)
+            .filter(move |e| e.claimed.as_deref() == Some(name));
+        let topics = exact.map(|entry| entry.topic.as_ref());
+        topics.filter(move |t| {
+            !t.lost_conflict() && (t.pin().is_some() || t.metadata.namespace == home)
+        })
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &String> {
+        self.entries.values().filter_map(|e| e.claimed.as_ref())
+    }
+
+    pub(super) fn are_named(&self, namespace: &str) -> bool {
+        !self.unnamed.contains_key(namespace)
     }
 
     /// Takes a resource that is new, or another state of the same one.
@@ -336,6 +361,9 @@ impl Claims {
         };
         let topic = Arc::clone(&entry.topic);
         let old = std::mem::replace(&mut entry.claimed, new.clone());
+        if context.tenancy.scope().users {
+            self.moved.extend(old.iter().chain(&new).cloned());
+        }
         if let Some(old) = old.as_ref().filter(|_| old != new) {
             let mattered =
                 self.claimants.leave(old, &topic) || self.could_lead(context, old, &topic);

@@ -51,7 +51,7 @@ pub(crate) async fn name_all(index: &SharedIndex, modules: &impl Modules) {
 }
 
 /// Has the modules name the resources of the namespace `own`, and those that could want `wanted`.
-pub(super) async fn name(
+pub(crate) async fn name(
     index: &SharedIndex,
     modules: &impl Modules,
     own: Option<&str>,

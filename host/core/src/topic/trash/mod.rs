@@ -30,6 +30,8 @@ pub struct Trash {
     by_topic: BTreeMap<String, BTreeSet<Key>>,
     by_origin: BTreeMap<Key, BTreeSet<Key>>,
     pub(crate) schedule: Schedule,
+    /// The names whose entries have changed.
+    pub(super) moved: BTreeSet<String>,
 }
 
 impl Trash {
@@ -85,6 +87,7 @@ impl Trash {
     pub(super) fn insert(&mut self, entry: Arc<DeletedTopic>) -> Option<Arc<DeletedTopic>> {
         let (key, old) = (entry.key(), self.store.insert(Arc::clone(&entry)));
         old.iter().for_each(|old| self.unlink(old));
+        self.moved.insert(entry.spec.topic_name.clone());
         self.by_topic
             .entry(entry.spec.topic_name.clone())
             .or_default()
@@ -116,6 +119,7 @@ impl Trash {
                 map.remove(under);
             }
         }
+        self.moved.insert(entry.spec.topic_name.clone());
         unlink(&mut self.by_topic, &entry.spec.topic_name, &entry.key());
         unlink(&mut self.by_origin, &entry.origin.key(), &entry.key());
     }
