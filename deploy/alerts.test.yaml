@@ -94,3 +94,20 @@ tests:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 65m
         exp_samples: [{labels: '{alertname="TopickeeperNoTrash"}', value: 1}, {labels: '{alertname="TopickeeperTrashHeld"}', value: 1}]
+  - name: a certificate that cannot be renewed, a short one that can, a CA near its end, and an orphan
+    interval: 1m
+    input_series:
+      - {series: 'topickeeper_queue_depth{job="topickeeper/topickeeper"}', values: 0+0x70}
+      - {series: 'topickeeper_user_certificate_expiry_timestamp_seconds{job="topickeeper/topickeeper",namespace="a"}', values: 500000+0x70}
+      - {series: 'topickeeper_users{job="topickeeper/topickeeper",namespace="a",reason="ReconciliationPaused"}', values: 1+0x70}
+      - {series: 'topickeeper_user_certificate_expiry_timestamp_seconds{job="topickeeper/topickeeper",namespace="b"}', values: 500000+0x70}
+      - {series: 'topickeeper_users{job="topickeeper/topickeeper",namespace="b",reason="Ready"}', values: 1+0x70}
+      - {series: 'topickeeper_clients_ca_expiry_timestamp_seconds{job="topickeeper/topickeeper"}', values: 1000000+0x70}
+      - {series: 'topickeeper_orphaned_users{job="topickeeper/topickeeper",namespace="a"}', values: 1+0x70}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 65m
+        exp_samples:
+          - {labels: '{alertname="TopickeeperUserCertificateExpiring"}', value: 1}
+          - {labels: '{alertname="TopickeeperClientsCaExpiring"}', value: 1}
+          - {labels: '{alertname="TopickeeperOrphanedUsers"}', value: 1}

@@ -53,6 +53,18 @@ kafka:
       region: ""
       assumeRole: ""
 
+users:
+  # Takes tenants' KafkaUsers and KafkaTopicGrants. The operator then gets rights on their Secrets.
+  enabled: false
+  # Where applications connect, such as SASL_SSL://host:9093 and SSL://host:9094.
+  scramListener: ""
+  tlsListener: ""
+  # Secrets in the cluster namespace. By default, Strimzi's clients CA and its cluster CA.
+  clientsCa: []
+  listenerCa: ""
+  # Principals that no KafkaUser may take.
+  superUsers: []
+
 # Secrets in the release's namespace for pulling policy modules.
 modulePullSecrets: []
 

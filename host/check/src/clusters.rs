@@ -17,12 +17,15 @@ const MOST_ENVIRONMENTS: usize = 100;
 
 /// Indexes into the documents' resources.
 pub(crate) type Members = BTreeMap<Key, usize>;
+type MembersOfAnyKind = BTreeMap<(Kind, Key), usize>;
 
 /// One operator, and the resources that it takes.
 pub(crate) struct Cluster {
     pub scope: Scope,
     pub topics: Members,
     pub policies: Members,
+    pub users: Members,
+    pub grants: Members,
 }
 
 pub(crate) fn sort(
@@ -32,11 +35,18 @@ pub(crate) fn sort(
 ) -> Vec<Cluster> {
     let mut taken = vec![Vec::new(); operators.all.len()];
     for (index, resource) in resources.iter().enumerate() {
+        let nearest = operators.nearest(resource);
+        let scopes = nearest.map_or(&[][..], |number| &operators.all[number].scopes);
+        let is_strimzis = |scope: &Scope| {
+            [&scope.home, &scope.cluster_namespace].contains(&&resource.key.namespace)
+        };
+        if resource.kind == Kind::User && !scopes.is_empty() && scopes.iter().all(is_strimzis) {
+            continue;
+        }
+        diagnostics.extend(resource.withheld.iter().cloned());
         if resource.metadata().is_none() {
             continue;
         }
-        let nearest = operators.nearest(resource);
-        let scopes = nearest.map_or(&[][..], |number| &operators.all[number].scopes);
         let is = |selection| {
             scopes
                 .iter()
@@ -61,11 +71,11 @@ pub(crate) fn sort(
         .zip(taken)
         .filter(|(_, taken)| !taken.is_empty())
     {
-        let (topics, policies): (Vec<_>, Vec<_>) = taken
+        let (others, policies): (Vec<_>, Vec<_>) = taken
             .into_iter()
-            .partition(|index| resources[*index].kind == Kind::Topic);
-        let policies = each_once(resources, policies, diagnostics);
-        for topics in environments(resources, topics, diagnostics) {
+            .partition(|index| resources[*index].kind != Kind::Policy);
+        let policies = only(Kind::Policy, &each_once(resources, policies, diagnostics));
+        for environment in environments(resources, others, diagnostics) {
             for scope in &operator.scopes {
                 // Those of another place where it may run are judged there.
                 let is_elsewhere = |policy: &Resource| {
@@ -79,7 +89,9 @@ pub(crate) fn sort(
                 policies.retain(|_, index| !is_elsewhere(&resources[*index]));
                 clusters.push(Cluster {
                     scope: scope.clone(),
-                    topics: topics.clone(),
+                    topics: only(Kind::Topic, &environment),
+                    users: only(Kind::User, &environment),
+                    grants: only(Kind::Grant, &environment),
                     policies,
                 });
             }
@@ -88,16 +100,23 @@ pub(crate) fn sort(
     clusters
 }
 
+fn only(kind: Kind, members: &MembersOfAnyKind) -> Members {
+    let of_kind = members.iter().filter(|((own, _), _)| *own == kind);
+    of_kind
+        .map(|((_, key), index)| (key.clone(), *index))
+        .collect()
+}
+
 /// Of several with one key the last counts, as it does when they are applied.
 fn each_once(
     resources: &[Resource],
     indexes: Vec<usize>,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Members {
-    let mut members = Members::new();
+) -> MembersOfAnyKind {
+    let mut members = MembersOfAnyKind::new();
     for index in indexes {
         let resource = &resources[index];
-        let Some(earlier) = members.insert(resource.key.clone(), index) else {
+        let Some(earlier) = members.insert((resource.kind, resource.key.clone()), index) else {
             continue;
         };
         let earlier = &resources[earlier];
@@ -129,12 +148,12 @@ fn environments(
     resources: &[Resource],
     topics: Vec<usize>,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Vec<Members> {
+) -> Vec<MembersOfAnyKind> {
     let mut units = BTreeMap::<Unit, Vec<usize>>::new();
     for index in topics {
         units.entry(resources[index].unit).or_default().push(index);
     }
-    let mut environments = vec![Members::new()];
+    let mut environments = vec![MembersOfAnyKind::new()];
     for (unit, topics) in units {
         let topics = each_once(resources, topics, diagnostics);
         let mut clashing = 0;
@@ -180,7 +199,8 @@ fn environments(
 fn select(scope: &Scope, resource: &Resource) -> Selection {
     match (resource.metadata(), resource.kind) {
         (None, _) => Selection::NotOurs,
-        (Some(metadata), Kind::Topic) => scope.select_topic(metadata),
+        (Some(metadata), Kind::Topic | Kind::Grant) => scope.select_topic(metadata),
+        (Some(metadata), Kind::User) => scope.select_user(metadata),
         (Some(metadata), Kind::Policy) => {
             scope.select_policy(metadata, resource.names_namespaces())
         }

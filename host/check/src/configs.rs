@@ -47,7 +47,7 @@ pub(crate) fn bad_values(object: &Value, kind: Kind) -> impl Iterator<Item = Rem
 /// Each config with its field. There are none when there are too many, which is refused as a whole.
 fn entries(object: &Value, kind: Kind) -> impl Iterator<Item = (String, &str, &Value)> {
     let holder = match kind {
-        Kind::Topic => "config",
+        Kind::Topic | Kind::User | Kind::Grant => "config",
         Kind::Policy => "defaults",
     };
     let config = object["spec"][holder].as_object();

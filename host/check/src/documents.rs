@@ -1,4 +1,4 @@
-//! Picks the KafkaTopics and policies out of the files, as the API server would store them.
+//! Picks our resources out of the files, as the API server would store them.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -6,16 +6,17 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
-use topickeeper_core::object::{Key, Metadata};
+use topickeeper_core::index::Object as Stored;
+use topickeeper_core::object::{self, Key, Metadata};
 use topickeeper_core::tenancy::Policy;
-use topickeeper_core::topic::Topic;
+use topickeeper_core::tenancy::scope::CLUSTER_NAMESPACE_LABEL;
 use topickeeper_yaml::{Diagnostic, Object, Source, Span};
 
-use crate::fields;
 use crate::files::{File, Unit};
 use crate::kinds::{Kind, intended_kind};
 use crate::remarks::Remark;
 use crate::written::Written;
+use crate::{Notes, fields};
 
 pub(crate) struct Resource<'a> {
     pub written: Written<'a>,
@@ -26,34 +27,21 @@ pub(crate) struct Resource<'a> {
     /// False when its own text has an error, whatever the policies say.
     pub is_sound: bool,
     /// Absent when it cannot be read at all.
-    stored: Option<Stored>,
-}
-
-enum Stored {
-    Topic(Arc<Topic>),
-    Policy(Box<Policy>),
+    pub stored: Option<Stored>,
+    /// What is wrong with the text of a KafkaUser, which matters only if it is a tenant's.
+    pub withheld: Vec<Diagnostic>,
 }
 
 impl Resource<'_> {
-    pub(crate) fn topic(&self) -> Option<&Arc<Topic>> {
-        match self.stored.as_ref()? {
-            Stored::Topic(topic) => Some(topic),
-            Stored::Policy(_) => None,
-        }
-    }
-
     pub(crate) fn policy(&self) -> Option<&Policy> {
         match self.stored.as_ref()? {
             Stored::Policy(policy) => Some(policy),
-            Stored::Topic(_) => None,
+            _ => None,
         }
     }
 
     pub(crate) fn metadata(&self) -> Option<&Metadata> {
-        Some(match self.stored.as_ref()? {
-            Stored::Topic(topic) => &topic.metadata,
-            Stored::Policy(policy) => &policy.metadata,
-        })
+        Some(self.stored.as_ref()?.metadata())
     }
 
     pub(crate) fn label(&self, key: &str) -> Option<&str> {
@@ -79,6 +67,16 @@ impl Resource<'_> {
         );
         let problem = self.written.error("no-namespace", "metadata", message);
         Some(problem.with_help("set metadata.namespace, or pass -n NAMESPACE"))
+    }
+
+    /// True for what only an operator with `--users` takes.
+    fn speaks_of_users(&self) -> bool {
+        match self.kind {
+            Kind::Topic => false,
+            Kind::Policy => self.policy().is_some_and(|p| p.spec.users.is_some()),
+            Kind::User => self.label(CLUSTER_NAMESPACE_LABEL).is_some(),
+            Kind::Grant => true,
+        }
     }
 
     /// True for a policy with `spec.namespaces`.
@@ -141,6 +139,7 @@ impl<'a> Found<'a> {
                         unit,
                         is_sound,
                         stored,
+                        withheld: Vec::new(),
                     },
                     found,
                 )
@@ -169,6 +168,10 @@ impl<'a> Documents<'a> {
                 match found {
                     Found::ConfigMap(object) => documents.config_maps.push(*object),
                     Found::Kafka(key) => documents.kafkas.push(key),
+                    Found::Resource(mut user, found) if user.kind == Kind::User => {
+                        user.withheld = found;
+                        documents.resources.push(user);
+                    }
                     Found::Resource(resource, found) => {
                         documents.resources.push(resource);
                         of_resources.extend(found);
@@ -178,6 +181,25 @@ impl<'a> Documents<'a> {
         }
         diagnostics.extend(of_resources);
         documents
+    }
+
+    /// Says whether users are to be judged. If not, the KafkaUsers are Strimzi's, and are dropped.
+    pub(crate) fn settle_users(&mut self, is_given: bool, notes: &mut Notes) -> bool {
+        let resources = &mut self.resources;
+        if !is_given && !resources.iter().any(Resource::speaks_of_users) {
+            resources.retain(|resource| resource.kind != Kind::User);
+            return false;
+        }
+        // Those of the cluster's own namespace often name none.
+        resources.retain(|r| r.kind != Kind::User || !r.is_homeless() || r.speaks_of_users());
+        if !is_given
+            && resources
+                .iter()
+                .any(|r| matches!(r.kind, Kind::User | Kind::Grant))
+        {
+            notes.assume("the operator takes users and grants (--users)".into());
+        }
+        true
     }
 
     /// A ConfigMap that names no namespace, as kubectl prints one, is taken to be in any.
@@ -207,7 +229,7 @@ impl<'a> Documents<'a> {
 
 /// A topic that names a namespace is judged as that namespace's, whoever wrote it.
 fn other_namespace(kind: Kind, key: &Key, given: Option<&str>) -> Option<Remark> {
-    let given = given.filter(|given| kind == Kind::Topic && *given != key.namespace)?;
+    let given = given.filter(|given| kind != Kind::Policy && *given != key.namespace)?;
     let message = format!(
         "{key}: it is in the namespace {}, not in {given}, and is judged by the rules there",
         key.namespace
@@ -225,10 +247,13 @@ fn store(value: &Value, kind: Kind, key: &Key) -> Result<Stored, Box<Remark>> {
         return Err(Remark::error("invalid", "metadata", "metadata.name is missing").into());
     }
     let object = as_created(value, &key.namespace);
-    let stored = match kind {
-        Kind::Topic => Topic::from_json(&object).map(|topic| Stored::Topic(topic.into())),
-        Kind::Policy => Policy::from_json(&object).map(|policy| Stored::Policy(policy.into())),
+    let kind = match kind {
+        Kind::Topic => object::Kind::Topic,
+        Kind::Policy => object::Kind::Policy,
+        Kind::User => object::Kind::User,
+        Kind::Grant => object::Kind::Grant,
     };
+    let stored = Stored::from_json(kind, &object);
     stored.map_err(|problem| {
         let remark = Remark::error("invalid", &*problem.field, problem.to_string());
         Box::new(match problem.message.ends_with("expected a string") {
@@ -268,6 +293,8 @@ fn as_created<'v>(written: &'v Value, namespace: &str) -> Cow<'v, Value> {
 
 #[cfg(test)]
 mod tests {
+    use topickeeper_core::topic::Topic;
+
     use super::*;
 
     #[test]

@@ -33,6 +33,8 @@ const METADATA_FIELDS: &[&str] = &[
 
 static TOPIC_SCHEMA: LazyLock<Value> = LazyLock::new(|| schema(&crd::kafka_topic()));
 static POLICY_SCHEMA: LazyLock<Value> = LazyLock::new(|| schema(&crd::kafka_topic_policy()));
+static USER_SCHEMA: LazyLock<Value> = LazyLock::new(|| schema(&crd::kafka_user()));
+static GRANT_SCHEMA: LazyLock<Value> = LazyLock::new(|| schema(&crd::kafka_topic_grant()));
 
 /// A CRD's schema, with the metadata's fields in it and the status, which is dropped, left open.
 fn schema(definition: &Value) -> Value {
@@ -50,6 +52,8 @@ pub(crate) fn schema_of(kind: Kind) -> &'static Value {
     match kind {
         Kind::Topic => &TOPIC_SCHEMA,
         Kind::Policy => &POLICY_SCHEMA,
+        Kind::User => &USER_SCHEMA,
+        Kind::Grant => &GRANT_SCHEMA,
     }
 }
 
@@ -175,7 +179,7 @@ fn illegal_names(object: &Object, kind: Kind) -> impl Iterator<Item = Remark> {
         let illegal = Remark::error("illegal-name", "metadata.name", message);
         match kind {
             Kind::Topic => illegal.with_help("a Kafka name with capitals or '_' goes in spec.topicName"),
-            Kind::Policy => illegal,
+            Kind::Policy | Kind::User | Kind::Grant => illegal,
         }
     });
     let namespace = object

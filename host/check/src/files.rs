@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
 use topickeeper_core::object::GROUP;
+use topickeeper_core::tenancy::scope::CLUSTER_NAMESPACE_LABEL;
 use topickeeper_yaml::{Diagnostic, FieldPath, Object, Source, Span, split_documents};
 
 use crate::kinds::{Kind, intended_kind};
@@ -209,7 +210,8 @@ enum Sifted {
 
 /// Text with NULs is in an encoding in which no word can be found.
 fn may_hide_ours(text: &str) -> bool {
-    text.contains(Kind::Topic.name()) || text.contains('\0')
+    let has_user = || text.contains(Kind::User.name()) && text.contains(CLUSTER_NAMESPACE_LABEL);
+    text.contains(Kind::Topic.name()) || text.contains('\0') || has_user()
 }
 
 /// A patch is no whole resource, but a bad value in it is bad in whatever it is laid over.
@@ -246,7 +248,12 @@ fn embedded(source: &Source, object: &Object) -> Option<Diagnostic> {
 
 /// The path is innermost first.
 fn find_embedded(value: &Value) -> Option<(Kind, FieldPath)> {
-    let is_it = |kind: &Kind| value["kind"] == kind.name() && value["metadata"].is_object();
+    let is_it = |kind: &Kind| {
+        let is_strimzis = || value["metadata"]["labels"][CLUSTER_NAMESPACE_LABEL].is_null();
+        value["kind"] == kind.name()
+            && value["metadata"].is_object()
+            && !(*kind == Kind::User && is_strimzis())
+    };
     let is_ours = value["apiVersion"]
         .as_str()
         .is_some_and(|version| version.starts_with(GROUP));

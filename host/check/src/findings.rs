@@ -13,9 +13,9 @@ use crate::documents::Resource;
 use crate::remarks::Remark;
 use crate::rule_lines;
 
-pub(crate) fn of_topic(
+pub(crate) fn of_resource(
     finding: &Finding,
-    topic: &Resource,
+    resource: &Resource,
     cluster: &Cluster,
     resources: &[Resource],
 ) -> Diagnostic {
@@ -24,7 +24,7 @@ pub(crate) fn of_topic(
     } else {
         Level::Warning
     };
-    // A finding about the whole topic is best shown at its name.
+    // A finding about the whole resource is best shown at its name.
     let field = if finding.field == "spec" {
         "metadata.name"
     } else {
@@ -36,11 +36,11 @@ pub(crate) fn of_topic(
         .strip_prefix(EXCEPTIONS)
         .and_then(|rest| rest.split_once(": "));
     let message = exception.map_or(&*finding.message, |(_, message)| message);
-    let diagnostic = topic.written.say(
+    let diagnostic = resource.written.say(
         level,
         &finding.rule,
         field,
-        format!("{}: {message}", topic.key),
+        format!("{}: {message}", resource.key),
     );
     match finding
         .policy

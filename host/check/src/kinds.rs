@@ -7,22 +7,26 @@ use topickeeper_yaml::Object;
 pub(crate) enum Kind {
     Topic,
     Policy,
+    User,
+    Grant,
 }
 
 impl Kind {
-    pub(crate) const ALL: [Self; 2] = [Self::Topic, Self::Policy];
+    pub(crate) const ALL: [Self; 4] = [Self::Topic, Self::Policy, Self::User, Self::Grant];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Topic => "KafkaTopic",
             Self::Policy => "KafkaTopicPolicy",
+            Self::User => "KafkaUser",
+            Self::Grant => "KafkaTopicGrant",
         }
     }
 
     pub(crate) fn versions(self) -> &'static [&'static str] {
         match self {
-            Self::Topic => &["v1", "v1beta2"],
-            Self::Policy => &["v1"],
+            Self::Topic | Self::User => &["v1", "v1beta2"],
+            Self::Policy | Self::Grant => &["v1"],
         }
     }
 
@@ -32,7 +36,7 @@ impl Kind {
     }
 }
 
-/// `KafkaTopic` or `KafkaTopicPolicy`, for an object that is one or was meant to be.
+/// The name of one of our kinds, for an object that is one or was meant to be.
 pub fn intended_kind_name(object: &Object) -> Option<&'static str> {
     intended_kind(object).map(Kind::name)
 }

@@ -60,7 +60,7 @@ pub(crate) fn no_cluster_namespace(resource: &Resource, namespace: Option<&str>)
 
 fn missing(resource: &Resource, label: &str, help: String) -> Diagnostic {
     let effect = match resource.kind {
-        Kind::Topic => "the operator would ignore it",
+        Kind::Topic | Kind::User | Kind::Grant => "the operator would ignore it",
         Kind::Policy => "it would not be enforced",
     };
     let message = format!("{} lacks the label {label}, so {effect}", resource.key);

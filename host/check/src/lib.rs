@@ -6,6 +6,7 @@
 
 #![warn(unreachable_pub)]
 
+mod access;
 mod clusters;
 mod configs;
 mod documents;
@@ -29,12 +30,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use topickeeper_core::dry_run::DryRun;
-use topickeeper_core::index::Object;
 use topickeeper_core::modules::{LoadedModule, ModuleSource, ModuleSpec, PolicyModule};
 use topickeeper_core::tenancy::scope::{BadScope, Scope, ScopeSettings};
 use topickeeper_core::topic::Options;
 use topickeeper_yaml::Diagnostic;
 
+pub use crate::access::AccessVerdict;
 use crate::clusters::Cluster;
 use crate::documents::Documents;
 pub use crate::files::{File, Placement, Unit};
@@ -87,7 +88,11 @@ impl<'a> Check<'a> {
         let mut notes = Notes::default();
         let mut documents =
             Documents::read(files, settings.namespace.as_deref(), &mut notes.diagnostics);
-        let operators = Operators::infer(&mut documents, &settings.scope, &mut notes)?;
+        let scope = ScopeSettings {
+            users: documents.settle_users(settings.scope.users, &mut notes),
+            ..settings.scope.clone()
+        };
+        let operators = Operators::infer(&mut documents, &scope, &mut notes)?;
         let resources = &documents.resources;
         let clusters = clusters::sort(resources, &operators, &mut notes.diagnostics);
         let run = |cluster: Cluster| {
@@ -95,18 +100,14 @@ impl<'a> Check<'a> {
                 offline: true,
                 ..Options::default()
             };
-            let policies = cluster
-                .policies
-                .values()
-                .filter_map(|&index| resources[index].policy());
-            let topics = cluster
-                .topics
-                .values()
-                .filter_map(|&index| resources[index].topic());
-            let objects = policies
-                .cloned()
-                .map(Object::from)
-                .chain(topics.cloned().map(Object::Topic));
+            let members = [
+                &cluster.policies,
+                &cluster.topics,
+                &cluster.users,
+                &cluster.grants,
+            ];
+            let indexes = members.into_iter().flat_map(|members| members.values());
+            let objects = indexes.filter_map(|&index| resources[index].stored.clone());
             let run = DryRun::new(cluster.scope.clone(), options, standard.clone(), objects);
             (cluster, run)
         };

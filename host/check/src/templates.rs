@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use topickeeper_core::object::GROUP;
+use topickeeper_core::tenancy::scope::CLUSTER_NAMESPACE_LABEL;
 use topickeeper_yaml::{Diagnostic, Object, Source, Span, split_documents};
 
 use crate::kinds::Kind;
@@ -84,6 +85,10 @@ fn find_ours(document: &str) -> Option<(&'static str, Span)> {
         let what = match words.find(|word| !word.is_empty()).and_then(Kind::meant_by) {
             Some(Kind::Topic) => "a KafkaTopic",
             Some(Kind::Policy) => "a KafkaTopicPolicy",
+            Some(Kind::Grant) => "a KafkaTopicGrant",
+            // Without the second label it is for Strimzi's User Operator.
+            Some(Kind::User) if document.contains(CLUSTER_NAMESPACE_LABEL) => "a KafkaUser",
+            Some(Kind::User) => return None,
             None if is_our_group && has_opener(field.value) => "what may be a KafkaTopic",
             None => return None,
         };

@@ -16,12 +16,14 @@ use crate::clusters::Cluster;
 use crate::documents::Resource;
 use crate::kinds::Kind;
 use crate::quota::{self, QuotaUse};
-use crate::{Check, Notes, findings};
+use crate::{AccessVerdict, Check, Notes, access, findings};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Verdicts {
     /// In the order of the files.
     pub topics: Vec<TopicVerdict>,
+    /// The users and grants that an operator would take, in the order of the files.
+    pub access: Vec<AccessVerdict>,
     /// How many policies an operator would take.
     pub policies: usize,
     /// An error hides a policy or a whole document, so a verdict may change when that is mended.
@@ -155,7 +157,7 @@ pub(crate) fn of(check: &Check) -> Verdicts {
         for (index, gist) in judge(run, cluster) {
             let topic = &resources[index];
             for (number, found) in gist.findings.iter().enumerate() {
-                let mut diagnostic = findings::of_topic(found, topic, cluster, resources);
+                let mut diagnostic = findings::of_resource(found, topic, cluster, resources);
                 if let Some(Some(advice)) = gist.advice.get(number) {
                     let lines: Vec<_> = [advice]
                         .into_iter()
@@ -192,8 +194,10 @@ pub(crate) fn of(check: &Check) -> Verdicts {
         .filter(|(resource, _)| resource.kind == Kind::Topic)
         .map(|(topic, gist)| verdict(topic, gist))
         .collect();
+    let access = access::judge(check, &mut diagnostics);
     let provisional = hides_something(&diagnostics, resources);
     if topics.iter().all(|topic| topic.verdict == Verdict::Ignored)
+        && access.is_empty()
         && !diagnostics.iter().any(Diagnostic::is_error)
     {
         diagnostics.push(nothing_checked(topics.len(), check.allow_empty));
@@ -212,6 +216,7 @@ pub(crate) fn of(check: &Check) -> Verdicts {
     });
     Verdicts {
         topics,
+        access,
         policies,
         provisional,
         diagnostics,

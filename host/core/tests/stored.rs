@@ -144,6 +144,9 @@ fn stored_users_and_grants_open_whole() {
     let grant = Grant::from_json(&stored).unwrap();
     assert_eq!(json!(grant.in_force()), stored["spec"]);
     assert_eq!(json!(grant.status), stored["status"]);
+    let stored = sample("with-grants");
+    let tenant = Tenant::from_json(&stored).unwrap();
+    assert_eq!(json!(tenant.status.grants), stored["status"]["grants"]);
 }
 
 /// So a release that adds a field also adds a sample.

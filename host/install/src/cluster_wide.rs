@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use topickeeper_core::crd;
 
 use crate::NAME;
-use crate::permissions::{editor_rules, installer_rules, viewer_rules};
+use crate::permissions::{access_rules, editor_rules, installer_rules, viewer_rules};
 
 const VERSION: &str = "topickeeper/version";
 
@@ -15,14 +15,32 @@ pub fn topic_crd() -> Value {
 
 /// The objects that an upgrade replaces: our own CRDs, then the ClusterRoles.
 pub fn upgradable() -> Vec<Value> {
-    let mut objects = vec![
+    versioned(vec![
         crd::kafka_topic_policy(),
         crd::deleted_kafka_topic(),
         crd::kafka_tenant(),
         cluster_role("view", &["view"], viewer_rules()),
         cluster_role("edit", &["edit", "admin"], editor_rules()),
         cluster_role("install", &[], installer_rules()),
-    ];
+    ])
+}
+
+/// The KafkaUser CRD. Like that of topics, it is only ever created.
+pub fn user_crd() -> Value {
+    crd::kafka_user()
+}
+
+/// What an upgrade also replaces where users are on. Without `--users`, nobody is let write a
+/// KafkaUser, which Strimzi's User Operator would give any right.
+pub fn upgradable_for_users() -> Vec<Value> {
+    versioned(vec![
+        crd::kafka_topic_grant(),
+        cluster_role("view-users", &["view"], access_rules(false)),
+        cluster_role("edit-users", &["edit", "admin"], access_rules(true)),
+    ])
+}
+
+fn versioned(mut objects: Vec<Value>) -> Vec<Value> {
     for object in &mut objects {
         object["metadata"]["annotations"][VERSION] = json!(env!("CARGO_PKG_VERSION"));
     }

@@ -5,6 +5,8 @@ use topickeeper_core::tenancy::scope::Scope;
 use topickeeper_kube::json::{items, text};
 use topickeeper_settings::{OAUTHBEARER, OperatorSettings, Protocol};
 
+use crate::strimzi_users;
+
 /// The settings that reach this cluster, laid over what the caller has already said.
 ///
 /// It takes the named listener, else the first usable one inside Kubernetes, TLS before plaintext.
@@ -56,10 +58,26 @@ pub(crate) fn settings(
     ))
 }
 
+fn reported_address(kafka: &Value, listener: &Value) -> Option<String> {
+    let mut reported = items(&kafka["status"]["listeners"]).iter();
+    let status = reported.find(|status| status["name"] == listener["name"])?;
+    status["bootstrapServers"].as_str().map(String::from)
+}
+
+/// Only an internal listener's is known before the status has it.
+pub(crate) fn address(kafka: &Value, listener: &Value) -> Option<String> {
+    let [namespace, name] = ["namespace", "name"].map(|key| text(&kafka["metadata"][key]));
+    let internal = format!(
+        "{name}-kafka-bootstrap.{namespace}.svc:{}",
+        listener["port"]
+    );
+    reported_address(kafka, listener).or((listener["type"] == "internal").then_some(internal))
+}
+
 /// True when a client of this listener would be anonymous, and no super user.
 fn is_denied_all(kafka: &Value, listener: &Value) -> bool {
     let authorization = &kafka["spec"]["kafka"]["authorization"];
-    let mut super_users = items(&authorization["superUsers"]).iter().map(text);
+    let mut super_users = strimzi_users::super_users(kafka);
     authorization.is_object()
         && text(&listener["authentication"]["type"]).is_empty()
         && !super_users.any(|user| matches!(user, "ANONYMOUS" | "User:ANONYMOUS"))
@@ -80,21 +98,9 @@ fn through_listener(
     found.selection.cluster_namespace = Some(namespace.into());
     let (given, settings) = (&given.kafka, &mut found.kafka);
 
-    let mut reported = kafka["status"]["listeners"]
-        .as_array()
-        .into_iter()
-        .flatten();
-    let reported = reported
-        .find(|status| status["name"] == listener["name"])
-        .and_then(|s| s["bootstrapServers"].as_str());
-    match reported.or(given.bootstrap_servers.as_deref()) {
-        Some(servers) => settings.bootstrap_servers = Some(servers.into()),
-        None if listener["type"] == "internal" => {
-            settings.bootstrap_servers = Some(format!(
-                "{name}-kafka-bootstrap.{namespace}.svc:{}",
-                listener["port"]
-            ));
-        }
+    let reported = reported_address(kafka, listener).or(given.bootstrap_servers.clone());
+    match reported.or_else(|| address(kafka, listener)) {
+        Some(servers) => settings.bootstrap_servers = Some(servers),
         None => {
             return Err(
                 "its address is not in the status yet; wait for Kafka, or give --bootstrap-servers"

@@ -8,6 +8,7 @@ mod from_kafka;
 mod identity;
 mod installation;
 pub mod permissions;
+pub mod strimzi_users;
 
 pub use commands::{Install, Uninstall};
 pub use identity::Identity;

@@ -184,6 +184,16 @@ pub(crate) fn editor_rules() -> Vec<Value> {
     rules
 }
 
+/// Under `--users`, for whoever may view a namespace, or may also edit it.
+pub(crate) fn access_rules(may_edit: bool) -> Vec<Value> {
+    let mut verbs = vec!["get", "list", "watch"];
+    if may_edit {
+        verbs.extend(["create", "update", "patch", "delete", "deletecollection"]);
+    }
+    let rules = ["kafkausers", "kafkatopicgrants"].map(|resource| rule(GROUP, resource, &verbs));
+    rules.to_vec()
+}
+
 /// For a team that installs an operator of its own, beside `admin` in its namespace. Kubernetes
 /// lets nobody grant a right that they lack.
 pub(crate) fn installer_rules() -> Vec<Value> {

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use topickeeper_install::permissions::{own_namespace_rules, watched_namespace_rules};
+use topickeeper_install::permissions::{
+    grant_rules, own_namespace_rules, user_rules, watched_namespace_rules,
+};
 use topickeeper_install::{IMAGE, Identity, Installation, NAME, cluster_wide, to_yaml};
 use topickeeper_settings::OperatorSettings;
 
@@ -65,12 +67,21 @@ fn generated_manifests_are_current() {
     ];
     check("manifests/operator.yaml", &objects.concat());
     check("roles.yaml", &upgradable("ClusterRole"));
+
+    let mut with_users = example();
+    with_users.settings.operator.selection.users = true;
+    let mut rights = with_users.rbac().unwrap();
+    rights.retain(|object| !installation.rbac().unwrap().contains(object));
+    rights.extend(cluster_wide::upgradable_for_users().split_off(1));
+    check("users.yaml", &rights);
 }
 
 #[test]
 fn generated_chart_files_are_current() {
     let rules = json!({
         "watch": watched_namespace_rules(),
+        "grants": grant_rules(),
+        "users": user_rules(),
         "own": own_namespace_rules(None),
         "ownWithLease": own_namespace_rules(Some("LEASE")),
     });
@@ -79,6 +90,11 @@ fn generated_chart_files_are_current() {
         "helm/topickeeper/files/cluster-wide.yaml",
         &[vec![cluster_wide::topic_crd()], cluster_wide::upgradable()].concat(),
     );
+    let for_users = [
+        vec![cluster_wide::user_crd()],
+        cluster_wide::upgradable_for_users(),
+    ];
+    check("helm/topickeeper/files/users.yaml", &for_users.concat());
     assert_eq!(read("helm/topickeeper/Chart.yaml")["appVersion"], VERSION);
 }
 
@@ -108,7 +124,8 @@ fn generated_bundle_is_current() {
         "olm/bundle/manifests/topickeeper.clusterserviceversion.yaml",
         &[csv],
     );
-    for crd in upgradable("CustomResourceDefinition") {
+    let grants = cluster_wide::upgradable_for_users().remove(0);
+    for crd in [upgradable("CustomResourceDefinition"), vec![grants]].concat() {
         let plural = crd["spec"]["names"]["plural"].as_str().unwrap();
         check(&format!("olm/bundle/manifests/{plural}.crd.yaml"), &[crd]);
     }

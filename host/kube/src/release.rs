@@ -1,12 +1,13 @@
-//! Taking our finalizer off KafkaTopics, so that they can go while their topics stay.
+//! Taking our finalizers off resources, so that they can go while Kafka keeps what they had.
 
 use anyhow::{Context, bail};
 use futures::{StreamExt, stream};
 use topickeeper_core::effects::{ApiError, MetadataPatch};
-use topickeeper_core::object::Kind;
+use topickeeper_core::object::{Key, Kind, Metadata, Resource};
 use topickeeper_core::topic::{FINALIZER, Topic};
+use topickeeper_core::user::{USER_FINALIZER, User};
 
-use crate::{Client, Collection, Request, discover, metadata_patch};
+use crate::{Client, Collection, Request, Served, discover, metadata_patch};
 
 /// The KafkaTopics of one namespace, or of all.
 pub struct Releaser {
@@ -45,39 +46,75 @@ impl Releaser {
             .iter()
             .filter(|t| t.has_finalizer() && wanted(t));
         let wanted = &wanted;
-        let release = |topic| async move { (topic, self.release_one(topic, wanted).await) };
+        let release = |topic| async move {
+            (
+                topic,
+                remove_finalizer(&self.client, self.collection, topic, FINALIZER, wanted).await,
+            )
+        };
         stream::iter(held).map(release).buffered(8).collect().await
     }
+}
 
-    async fn release_one(
-        &self,
-        listed: &Topic,
-        wanted: impl Fn(&Topic) -> bool,
-    ) -> anyhow::Result<()> {
-        let mut topic = listed.clone();
-        for _ in 0..10 {
-            let mut finalizers = topic.metadata.finalizers.clone();
-            finalizers.retain(|finalizer| finalizer != FINALIZER);
-            let change = MetadataPatch {
-                finalizers: Some(finalizers),
-                annotations: Vec::new(),
-            };
-            let patch = metadata_patch(&topic.metadata, &change);
-            match patch.send(&self.client, self.collection, &topic).await {
-                Err(ApiError::Changed) => {}
-                written => return Ok(written.map(drop)?),
-            }
-            topic = match Request::Get
-                .send(&self.client, self.collection, &topic)
-                .await
-            {
-                Err(ApiError::Changed) => bail!("it went away first, so its topic may be deleted"),
-                read => read?,
-            };
-            if !topic.has_finalizer() || !wanted(&topic) {
-                return Ok(());
-            }
+/// Releases the KafkaUsers that `wanted` accepts, or only names them. Each keeps what it has in Kafka.
+pub async fn release_users(
+    client: &Client,
+    namespace: Option<&str>,
+    wanted: impl Fn(&Metadata) -> bool,
+    dry_run: bool,
+) -> anyhow::Result<Vec<(Key, anyhow::Result<()>)>> {
+    let Some(Served { collection, .. }) = discover(client, Kind::User).await? else {
+        return Ok(Vec::new());
+    };
+    let objects = collection.list(client, namespace).await;
+    let objects = objects.context("cannot list KafkaUsers")?;
+    let wanted = &|user: &User| user.has_finalizer() && wanted(&user.metadata);
+    let users = objects
+        .iter()
+        .filter_map(|object| User::from_json(object).ok());
+    let release = async |user: User| match dry_run {
+        true => (user.key(), Ok(())),
+        false => (
+            user.key(),
+            remove_finalizer(client, collection, &user, USER_FINALIZER, wanted).await,
+        ),
+    };
+    Ok(stream::iter(users.filter(wanted))
+        .map(release)
+        .buffered(8)
+        .collect()
+        .await)
+}
+
+async fn remove_finalizer<R: Resource>(
+    client: &Client,
+    collection: Collection,
+    listed: &R,
+    name: &str,
+    wanted: impl Fn(&R) -> bool,
+) -> anyhow::Result<()> {
+    let mut resource = listed.clone();
+    for _ in 0..10 {
+        let mut finalizers = resource.metadata().finalizers.clone();
+        finalizers.retain(|finalizer| finalizer != name);
+        if finalizers == resource.metadata().finalizers || !wanted(&resource) {
+            return Ok(());
         }
-        bail!("it keeps changing; try again")
+        let change = MetadataPatch {
+            finalizers: Some(finalizers),
+            annotations: Vec::new(),
+        };
+        let patch = metadata_patch(resource.metadata(), &change);
+        match patch.send(client, collection, &resource).await {
+            Err(ApiError::Changed) => {}
+            written => return Ok(written.map(drop)?),
+        }
+        resource = match Request::Get.send(client, collection, &resource).await {
+            Err(ApiError::Changed) => {
+                bail!("it went away first, so what it had in Kafka may be deleted")
+            }
+            read => read?,
+        };
     }
+    bail!("it keeps changing; try again")
 }

@@ -76,16 +76,17 @@ impl Selection {
         }
     }
 
-    /// Whether both name the same namespaces.
+    /// Whether both name the same namespaces, and the same kinds in them.
     pub fn watches_as(&self, other: &Self) -> bool {
-        (
-            &self.watch,
-            &self.strimzi_namespace,
-            &self.exclude_namespaces,
-        ) == (
-            &other.watch,
-            &other.strimzi_namespace,
-            &other.exclude_namespaces,
-        )
+        self.users == other.users
+            && (
+                &self.watch,
+                &self.strimzi_namespace,
+                &self.exclude_namespaces,
+            ) == (
+                &other.watch,
+                &other.strimzi_namespace,
+                &other.exclude_namespaces,
+            )
     }
 }

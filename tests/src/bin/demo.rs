@@ -8,30 +8,30 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::timeout;
 use topickeeper_tests::*;
 
+const TOPIC: &str = "team-a.orders";
+
 fn main() -> ExitCode {
     let once = std::env::args().any(|arg| arg == "--once");
 
     eprintln!("==> Starting etcd, kube-apiserver, kube-controller-manager and Kafka on loopback");
-    let (kube, kafka) = std::thread::scope(|scope| {
-        let kafka = scope.spawn(|| {
-            Kafka::builder()
-                .property("auto.create.topics.enable", false)
-                .start()
-        });
+    let (kube, secured) = std::thread::scope(|scope| {
+        let kafka = scope.spawn(|| Secured::start(1));
         (
             Kube::builder(Crds::Ours).without_audit().start(),
             kafka.join().expect("Kafka starts"),
         )
     });
+    let kafka = secured.kafka.clone();
     kube.start_controllers();
     let rig = Rig::named(&kube, &kafka, "my-cluster", "kafka");
 
     eprintln!("==> Starting the operator, for all namespaces");
-    let operator = rig.operator().watch_all().start();
+    let operator = secured.operator(&rig).watch_all().start();
 
     eprintln!("==> Applying examples/");
     let topics = apply_examples(&kube);
     print_topics(&kafka, &topics);
+    use_and_share_a_topic(&rig);
     take_a_deletion_back(&rig);
     if once {
         return ExitCode::SUCCESS;
@@ -97,14 +97,50 @@ fn print_topics(kafka: &Kafka, topics: &[Value]) {
     );
 }
 
+/// Each client knows nothing but its Secret.
+fn use_and_share_a_topic(rig: &Rig) {
+    let apply = |name: &str| {
+        let file = format!("examples/access/{name}.yaml");
+        eprintln!("\n==> Applying {file}");
+        let object = rig.kube.apply_path(&repository().join(file)).remove(0);
+        object.wait_for("get a verdict", |found| {
+            !condition(found, "Ready").is_null()
+        });
+    };
+    let show = |who: &str, outcome: Result<String, String>| match outcome {
+        Ok(what) => println!("{who}: {what}"),
+        Err(error) => println!("{who}: denied, with {error}"),
+    };
+    apply("team-a");
+    let shop = Application::of(&rig.namespace("team-a").secret("shop"));
+    shop.wait_produces(TOPIC, "order 1");
+    show(
+        "team-a.shop writes and reads team-a.orders",
+        shop.consume("team-a.shop", TOPIC),
+    );
+
+    apply("team-b");
+    let reports = Application::of(&rig.namespace("team-b").secret("reports"));
+    let read = || reports.consume("team-b.reports", TOPIC);
+    show("team-b.reports reads it with no grant", read());
+
+    apply("grant");
+    show(
+        "team-b.reports reads it with the grant",
+        Ok(wait_for("the grant to hold", read)),
+    );
+    show(
+        "team-b.reports writes to it",
+        reports.produce(TOPIC, "forged").map(|()| "done".into()),
+    );
+}
+
 fn take_a_deletion_back(rig: &Rig) {
-    const TOPIC: &str = "team-a.orders";
     let file = repository().join("examples/20-team-a.yaml");
     let orders = rig
         .kube
         .object("kafka.strimzi.io/v1", "KafkaTopic", "team-a", "orders");
-    eprintln!("\n==> Writing a record to {TOPIC}, and deleting its KafkaTopic by mistake");
-    rig.kafka.produce(TOPIC, "order 1");
+    eprintln!("\n==> Deleting the KafkaTopic of {TOPIC} by mistake");
     let id = rig.kafka.topic(TOPIC).id;
     orders.delete().wait_gone();
     let entries = || {
@@ -138,10 +174,12 @@ In another terminal, from this folder:
   export PATH="{kubectl}:{ours}:$PATH"
   # In a cluster, our commands read these from the operator's Deployment.
   export TOPICKEEPER_BOOTSTRAP_SERVERS={bootstrap} TOPICKEEPER_CLUSTER=my-cluster
-  export TOPICKEEPER_OPERATOR_NAMESPACE=kafka TOPICKEEPER_WATCH='*'
+  export TOPICKEEPER_OPERATOR_NAMESPACE=kafka TOPICKEEPER_WATCH='*' TOPICKEEPER_USERS=true
 
   kubectl get kafkatopics -A
   topickeeper topics
+  # See who may read and write a topic.
+  topickeeper topics team-a.orders
   # Ask for what the policy allows, and the refused topic is created.
   kubectl -n team-b patch kafkatopic clicks --type merge -p '{{"spec":{{"partitions":12}}}}'
   # Reach for the other team's topic, and read the answer.

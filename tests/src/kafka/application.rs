@@ -107,7 +107,10 @@ impl Application {
             producer.init_transactions(DEADLINE).map_err(failed)?;
             producer.begin_transaction().map_err(failed)?;
         }
-        let record = FutureRecord::to(topic).key("key").payload(value);
+        let record = FutureRecord::to(topic)
+            .partition(0)
+            .key("key")
+            .payload(value);
         let refused = async {
             while refusal.0.lock().is_none() {
                 tokio::time::sleep(Duration::from_millis(20)).await;

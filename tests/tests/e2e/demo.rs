@@ -35,6 +35,14 @@ fn the_demo_shows_two_teams_and_leaves_nothing_behind_even_when_killed() {
         &output,
     );
 
+    assert_printed(
+        "team-a.shop writes and reads team-a.orders: order 1\n\
+         team-b.reports reads it with no grant: denied, with TopicAuthorizationFailed\n\
+         team-b.reports reads it with the grant: order 1\n\
+         team-b.reports writes to it: denied, with TopicAuthorizationFailed",
+        &output,
+    );
+
     let (_, things_to_try) = output.split_once("from this folder:").unwrap();
     let (script, _) = things_to_try.split_once("\nKafka:").unwrap();
     let shell = cli(["-euo", "pipefail", "-c", script]).program("bash");

@@ -69,3 +69,21 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "{{ $labels.prefix }} has used {{ $value | humanizePercentage }} of its {{ $labels.resource }}"
+      - alert: TopickeeperUserCertificateExpiring
+        expr: min by (job, namespace) (topickeeper_user_certificate_expiry_timestamp_seconds{job="topickeeper/topickeeper"}) - time() < 7 * 86400 and on (job, namespace) topickeeper_users{job="topickeeper/topickeeper", reason!="Ready"} > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "A user's certificate in {{ $labels.namespace }} ends within a week, and may not be renewed"
+      - alert: TopickeeperClientsCaExpiring
+        expr: min by (job) (topickeeper_clients_ca_expiry_timestamp_seconds{job="topickeeper/topickeeper"}) - time() < 14 * 86400
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The CA that signs users' certificates ends within two weeks"
+      - alert: TopickeeperOrphanedUsers
+        expr: max by (job, namespace) (topickeeper_orphaned_users{job="topickeeper/topickeeper"}) > 0
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value }} users of {{ $labels.namespace }} can still log in to Kafka, though their KafkaUsers have gone"

@@ -60,6 +60,81 @@ watch:
     verbs:
       - create
       - patch
+grants:
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkausers
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatopicgrants
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatopicgrants/status
+    verbs:
+      - patch
+users:
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkausers
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatopicgrants
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatopicgrants/status
+    verbs:
+      - patch
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkausers
+    verbs:
+      - patch
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkausers/status
+    verbs:
+      - patch
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkausers/finalizers
+    verbs:
+      - update
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - patch
+      - delete
 own:
   - apiGroups:
       - kafka.strimzi.io

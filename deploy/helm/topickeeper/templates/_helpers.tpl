@@ -66,6 +66,16 @@ labels:
   "TOPICKEEPER_TLS_CA_SECRET" $kafka.tls.caSecret
   "TOPICKEEPER_MODULE_PULL_SECRETS" (join "," .Values.modulePullSecrets)
 }}
+{{- if (.Values.users).enabled }}
+{{- $env = merge $env (dict
+  "TOPICKEEPER_USERS" "true"
+  "TOPICKEEPER_SCRAM_LISTENER" .Values.users.scramListener
+  "TOPICKEEPER_TLS_LISTENER" .Values.users.tlsListener
+  "TOPICKEEPER_CLIENTS_CA" (join "," .Values.users.clientsCa)
+  "TOPICKEEPER_LISTENER_CA" .Values.users.listenerCa
+  "TOPICKEEPER_SUPER_USERS" (join ";" .Values.users.superUsers)
+) }}
+{{- end }}
 {{- if $kafka.tls.clientSecret }}
 {{- $env = merge $env (dict
   "TOPICKEEPER_TLS_SECRET" $kafka.tls.clientSecret

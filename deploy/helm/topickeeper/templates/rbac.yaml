@@ -37,6 +37,19 @@ subjects:
 {{- $secrets := dict .Release.Namespace .Values.modulePullSecrets }}
 {{- $clusterNamespace := include "topickeeper.clusterNamespace" . }}
 {{- $forKafka := list .Values.kafka.tls.caSecret .Values.kafka.tls.clientSecret | compact }}
+{{- with .Values.users }}
+{{- if .enabled }}
+{{- $strimzis := list $clusterNamespace ($.Values.watchedNamespace | default $.Values.homeNamespace) }}
+{{- range include "topickeeper.watched" $ | splitList "," }}
+{{- include "topickeeper.grant" (list $ "users" . (has . $strimzis | ternary $rules.grants $rules.users)) }}
+{{- end }}
+{{- $cluster := $.Values.cluster }}
+{{- $forKafka = concat $forKafka (.clientsCa | default (empty $cluster | ternary list (list (print $cluster "-clients-ca-cert") (print $cluster "-clients-ca")))) }}
+{{- if or .tlsListener (hasPrefix "SASL_SSL" (.scramListener | default "")) }}
+{{- $forKafka = append $forKafka (.listenerCa | default (empty $cluster | ternary "" (print $cluster "-cluster-ca-cert"))) | compact }}
+{{- end }}
+{{- end }}
+{{- end }}
 {{- $_ := set $secrets $clusterNamespace (concat (get $secrets $clusterNamespace | default list) $forKafka) }}
 {{- range $namespace, $names := $secrets }}
 {{- if $names }}

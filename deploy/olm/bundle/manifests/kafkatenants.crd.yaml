@@ -306,6 +306,31 @@ spec:
                       - deletedAt
                       - inUse
                   description: Its topics in the trash. Applying a KafkaTopic again takes one back.
+                grants:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      namespace:
+                        description: The owner's namespace.
+                        type: string
+                      name:
+                        description: The KafkaTopicGrant there.
+                        type: string
+                      topics:
+                        description: Kafka names, and prefixes that end in *.
+                        type: array
+                        items:
+                          type: string
+                      operations:
+                        description: What this namespace's KafkaUsers may ask for on them.
+                        type: array
+                        items:
+                          type: string
+                          enum:
+                            - Read
+                            - Write
+                  description: The topics that other namespaces have granted to it.
                 policies:
                   type: array
                   items:

@@ -165,6 +165,46 @@ spec:
                       pattern: ^[0-9]+(\.[0-9]+)?(k|[MGTPE]|[KMGTPE]i)?$
                       description: The most of retention.bytes x partitions x replicas, summed over the topics, such as 2Ti. A compacted topic counts by its size on disk. Any other with unlimited retention.bytes is over any quota.
                   description: Limits on the sum of all the Kafka topics that the tenant owns, managed or not.
+                users:
+                  type: object
+                  properties:
+                    max:
+                      type: integer
+                      minimum: 0
+                      description: The most KafkaUsers that the tenant may have. Running ones are not affected.
+                    authentication:
+                      type: array
+                      items:
+                        type: string
+                        enum:
+                          - scram-sha-512
+                          - tls
+                          - tls-external
+                          - none
+                      description: The ways in which they may log in. Unset allows all but tls-external.
+                    topicAdmin:
+                      type: boolean
+                      description: Lets them have Create and Delete on their topics, which get round policies and the trash.
+                    quotas:
+                      type: object
+                      properties:
+                        producerByteRate:
+                          type: integer
+                          minimum: 0
+                          description: Bytes a second that it may send to each broker.
+                        consumerByteRate:
+                          type: integer
+                          minimum: 0
+                          description: Bytes a second that it may fetch from each broker.
+                        requestPercentage:
+                          type: integer
+                          minimum: 0
+                          description: Its share of a broker's threads, where 100 is one thread.
+                        controllerMutationRate:
+                          type: number
+                          description: Partitions a second that it may create or delete.
+                      description: Each user's default, and its most.
+                  description: What the KafkaUsers of these namespaces may ask for, under --users. Platform policies only.
                 deletion:
                   type: string
                   enum:

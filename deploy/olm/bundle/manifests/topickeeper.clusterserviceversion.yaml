@@ -26,6 +26,8 @@ spec:
     `TOPICKEEPER_CLUSTER_NAMESPACE` and `TOPICKEEPER_BOOTSTRAP_SERVERS`.
 
     The KafkaTopic CRD is Strimzi's, or the one in topickeeper's `crds/`. The operator waits for it.
+
+    For KafkaUsers, apply the roles in topickeeper's `deploy/users.yaml`, and set `TOPICKEEPER_USERS`.
   keywords:
     - kafka
     - strimzi
@@ -61,6 +63,11 @@ spec:
         version: v1
         displayName: Kafka tenant
         description: A namespace's rules, quota and use, as the operator reports them
+      - name: kafkatopicgrants.kafka.strimzi.io
+        kind: KafkaTopicGrant
+        version: v1
+        displayName: Kafka topic grant
+        description: Shares topics with other namespaces, where users are turned on
   version: 0.1.0
   install:
     strategy: deployment

@@ -9,7 +9,7 @@ use topickeeper_core::tenancy::scope::CLUSTER_NAMESPACE_LABEL;
 use topickeeper_core::topic::{DeletedTopic, Topic};
 use topickeeper_inspect::one_line;
 use topickeeper_inspect::trash::find_entries;
-use topickeeper_kube::{Client, Releaser, trash};
+use topickeeper_kube::{Client, Releaser, release_users, trash};
 use topickeeper_settings::KubeSettings;
 use topickeeper_settings::flags::dns_label;
 use topickeeper_terminal::tell;
@@ -33,6 +33,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME", env = "TOPICKEEPER_OPERATOR_NAMESPACE", value_parser = dns_label)]
     operator_namespace: Option<String>,
 
+    /// Release KafkaUsers instead. Each keeps its password and its rights in Kafka
+    #[arg(long)]
+    users: bool,
+
     /// List what would be released, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -52,6 +56,9 @@ impl Args {
         let client = Client::connect(&self.kube).await?;
         let namespace = self.chosen.namespace(&client);
         let place = namespace.unwrap_or("any namespace");
+        if self.users {
+            return self.release_users(&client, namespace, place).await;
+        }
         let releaser = Releaser::list(&client, namespace).await?;
         let releaser = releaser.context("this cluster serves no KafkaTopics; check --context")?;
         let chosen = || releaser.topics.iter().filter(|t| self.wants(&t.metadata));
@@ -87,11 +94,7 @@ impl Args {
                 ));
             }
         }
-        let verb = if self.dry_run {
-            "would be released"
-        } else {
-            "released"
-        };
+        let verb = self.verb();
         for (topic, result) in &released {
             let key = topic.key();
             let has_entry = entries().any(|entry| entry.spec.resource_uid == topic.metadata.uid);
@@ -159,6 +162,45 @@ impl Args {
             );
         }
         Ok(Outcome::findings_if(!errors.is_empty()))
+    }
+
+    async fn release_users(
+        &self,
+        client: &Client,
+        namespace: Option<&str>,
+        place: &str,
+    ) -> anyhow::Result<Outcome> {
+        let released =
+            release_users(client, namespace, |user| self.wants(user), self.dry_run).await?;
+        let mut errors = Vec::new();
+        for (key, result) in &released {
+            match result {
+                Ok(()) => writeln!(
+                    anstream::stdout(),
+                    "{key} {}; its access stays",
+                    self.verb()
+                )?,
+                Err(error) => errors.push(format!("{key} is not released: {error:#}")),
+            }
+        }
+        let names = self.chosen.names.iter();
+        let missing = names.filter(|name| released.iter().all(|(key, _)| key.name != **name));
+        errors.extend(
+            missing.map(|name| format!("no KafkaUser {name:?} in {place} has our finalizer")),
+        );
+        if released.is_empty() && errors.is_empty() {
+            tell!("no KafkaUser in {place} has our finalizer");
+        }
+        say("error", &errors);
+        Ok(Outcome::findings_if(!errors.is_empty()))
+    }
+
+    fn verb(&self) -> &'static str {
+        if self.dry_run {
+            "would be released"
+        } else {
+            "released"
+        }
     }
 
     /// Cancels the deletion of the topics that the chosen resources have left in the trash.

@@ -1,13 +1,13 @@
 //! The index's way in and out for users and grants, which have a queue of their own.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use super::{Context, Index, SharedIndex};
 use crate::effects::Retry;
 use crate::kafka::principal::Principals;
 use crate::object::{Key, Kind, ObjectKey};
-use crate::user::{self, Grant, GrantReport, Reach, UserReader, UserReport, UserWriter, Users};
+use crate::tenant::GrantReceived;
+use crate::user::{self, GrantReport, Reach, UserReader, UserReport, UserWriter, Users};
 
 /// What one reconcile of a user or a grant found and did.
 #[derive(Debug, Clone)]
@@ -87,10 +87,8 @@ impl Index {
     }
 
     /// The grants to a namespace, each with those of its topics that were its owner's to give.
-    pub fn grants_received(&self, namespace: &str) -> Vec<(Arc<Grant>, Vec<String>)> {
-        let (tenancy, watches) = (&self.tenancy, &self.watches);
-        self.users
-            .grants_received(Context { tenancy, watches }, namespace)
+    pub fn grants_received(&self, namespace: &str) -> Vec<GrantReceived> {
+        self.users.grants_received(self.context(), namespace)
     }
 
     /// Which of our principals may read or write a topic, by the ACLs that Kafka has.
@@ -115,11 +113,8 @@ impl Index {
     }
 
     fn review_holdings(&mut self, names: BTreeSet<String>) {
-        let (tenancy, watches) = (&self.tenancy, &self.watches);
         for name in names {
-            let holder = self
-                .topics
-                .holder_abroad(Context { tenancy, watches }, &name);
+            let holder = self.topics.holder_abroad(self.context(), &name);
             self.users.set_holder(&name, holder);
         }
     }

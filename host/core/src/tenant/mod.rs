@@ -13,8 +13,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use self::status::{
-    Defaults, Limits, OperatorView, PolicyExcerpt, TenantModule, TenantStatus, TopicUse,
-    TrashedTopic, Use,
+    Defaults, GrantReceived, Limits, OperatorView, PolicyExcerpt, TenantModule, TenantStatus,
+    TopicUse, TrashedTopic, Use,
 };
 pub use self::survey::{Sums, Survey, Surveyed};
 pub use self::writes::TenantWrite;

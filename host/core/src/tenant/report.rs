@@ -106,6 +106,7 @@ impl Index {
             deletion: rules.deletion.choice.value(),
             deletion_delay: delay.map_or(Delay::DEFAULT, |(delay, _)| *delay),
             trash: cut.fit("trash", trash.map(|entry| trashed(entry))),
+            grants: cut.fit("grants", self.grants_received(namespace)),
             policies: cut.fit("policies", excerpts),
             truncated: cut.0.into_iter().collect(),
         }

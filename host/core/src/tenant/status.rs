@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::kafka::Pairs;
 use crate::object::{Condition, free_form};
 use crate::tenancy::{Delay, Deletion, Mode, Quota};
+use crate::user::GrantOperation;
 
 /// The rules that hold for this namespace, and what its tenant has in Kafka.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +49,9 @@ pub struct TenantStatus {
     /// Its topics in the trash. Applying a KafkaTopic again takes one back.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub trash: Vec<TrashedTopic>,
+    /// The topics that other namespaces have granted to it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub grants: Vec<GrantReceived>,
     /// The platform's policies, as far as they concern this namespace.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub policies: Vec<PolicyExcerpt>,
@@ -201,4 +205,17 @@ pub struct PolicyExcerpt {
     /// Why it is not in force.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct GrantReceived {
+    /// The owner's namespace.
+    pub namespace: String,
+    /// The KafkaTopicGrant there.
+    pub name: String,
+    /// Kafka names, and prefixes that end in *.
+    pub topics: Vec<String>,
+    /// What this namespace's KafkaUsers may ask for on them.
+    pub operations: Vec<GrantOperation>,
 }

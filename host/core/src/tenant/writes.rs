@@ -24,7 +24,8 @@ impl Index {
     /// At most one write for each namespace, and none for one that is not wholly in sight.
     pub fn tenant_writes(&self, now: Timestamp) -> Vec<(String, TenantWrite)> {
         let (scope, watches, topics) = (self.scope(), self.watches(), self.topics());
-        if !watches.have_started() || !watches.trash().is_usable() {
+        let sees_users = watches.were_tried(Kind::Grant);
+        if !watches.have_started() || !watches.trash().is_usable() || !sees_users {
             return Vec::new();
         }
         let active = self.active_namespaces();
@@ -71,8 +72,10 @@ impl Index {
         let policies = policies.filter(|policy| policy.spec.namespaces.is_none());
         let overlooked = self.topics().others();
         let overlooked = overlooked.filter(|(_, o)| o.lacks_cluster_namespace && o.is_unbound);
+        let users = self.users().iter().filter(|user| !user.is_deleting());
         topics
             .map(|topic| &topic.metadata.namespace)
+            .chain(users.map(|user| &user.metadata.namespace))
             .chain(policies.map(|policy| &policy.metadata.namespace))
             .chain(overlooked.map(|(key, _)| &key.namespace))
             .collect()

@@ -14,6 +14,7 @@ use crate::tenancy::scope::Scope;
 
 /// For one user. A broker holds every ACL in memory.
 const MOST_GUARDS: usize = 2000;
+const MARK: &str = "topickeeper/";
 
 pub(super) struct Rule {
     field: String,
@@ -41,10 +42,15 @@ pub(super) fn mark(scope: &Scope) -> Acl {
     Acl {
         permission: Permission::Deny,
         resource: ResourceType::TransactionalId,
-        pattern: Pattern::literal(format!("topickeeper/{}", scope.operator_namespace)),
+        pattern: Pattern::literal(format!("{MARK}{}", scope.operator_namespace)),
         operation: Operation::Describe,
         host: ANY_HOST.into(),
     }
+}
+
+/// True for the mark of any operator.
+pub(super) fn is_mark(acl: &Acl) -> bool {
+    acl.resource == ResourceType::TransactionalId && acl.pattern.name.starts_with(MARK)
 }
 
 impl Rule {

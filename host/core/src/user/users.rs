@@ -18,6 +18,7 @@ use crate::kafka::principal::Principals;
 use crate::object::Key;
 use crate::store::{Store, Watch};
 use crate::tenancy::scope::Selection;
+use crate::tenant::GrantReceived;
 
 static NO_TOPICS: BTreeSet<String> = BTreeSet::new();
 
@@ -105,13 +106,19 @@ impl Users {
         &self,
         context: Context<'_>,
         namespace: &str,
-    ) -> Vec<(Arc<Grant>, Vec<String>)> {
+    ) -> Vec<GrantReceived> {
         let ground = self.ground(context, None);
         let received = self.grants.to(namespace).filter_map(|grant| {
             let owns = |p: &Pattern| ground.owns(&grant.metadata.namespace, ResourceType::Topic, p);
-            let topics = grant.in_force()?.patterns().filter(owns);
+            let spec = grant.in_force()?;
+            let topics = spec.patterns().filter(owns);
             let topics: Vec<_> = topics.map(|pattern| pattern.to_string()).collect();
-            (!topics.is_empty()).then(|| (Arc::clone(grant), topics))
+            (!topics.is_empty()).then(|| GrantReceived {
+                namespace: grant.metadata.namespace.clone(),
+                name: grant.metadata.name.clone(),
+                topics,
+                operations: spec.operations().to_vec(),
+            })
         });
         received.collect()
     }

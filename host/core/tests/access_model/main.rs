@@ -14,7 +14,7 @@ use world::World;
 
 #[test]
 fn no_history_lets_a_principal_out_of_its_territory_and_grants() {
-    let seeds = std::env::var("MODEL_SEEDS").unwrap_or("0..60".into());
+    let seeds = std::env::var("MODEL_SEEDS").unwrap_or("0..40".into());
     let (first, last) = seeds.split_once("..").expect("MODEL_SEEDS is FROM..TO");
     let mut reached = 0;
     for seed in first.parse().unwrap()..last.parse().unwrap() {

@@ -89,3 +89,10 @@ status:
       reason: PolicyViolation
       message: '"billing.invoices" is left out, because only its owner can grant a topic'
   observedGeneration: 1
+---
+apiVersion: kafka.strimzi.io/v1
+kind: KafkaTenant
+metadata: {name: with-grants, namespace: search}
+status:
+  grants:
+    - {namespace: payments, name: orders-for-search, topics: [payments.orders], operations: [Read]}

@@ -63,8 +63,7 @@ fn scene(text: &str) {
     let dry_run = DryRun::new(scope.unwrap(), Options::default(), standard, objects);
     let reports = dry_run.run_access(&kafka, Timestamp::UNIX_EPOCH).users;
     let found = reports.iter().map(|(key, report)| {
-        let changes = report.changes.iter().flat_map(|(_, change)| change.lines());
-        let changes = changes.filter(|line| !line.contains("topickeeper/home"));
+        let changes = report.lines().into_iter();
         let mut words: Vec<_> = changes
             .map(|line| line.replace("add: allow ", "+").replace("add: deny ", "-"))
             .map(|line| line.replace(" on topic", "").replace(" on ", " "))

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use topickeeper_core::tenancy::scope::{Namespaces, Scope};
 use topickeeper_kube::Client;
 use topickeeper_settings::flags::dns_label;
-use topickeeper_settings::{BadSetting, KubeSettings};
+use topickeeper_settings::{BadSetting, Group, KubeSettings, Selection};
 use topickeeper_terminal::tell;
 
 use super::cluster::{Cluster, Found, title};
@@ -133,7 +133,11 @@ impl Install {
         };
         let shared = match self.no_crds {
             true => Vec::new(),
-            false => cluster_wide::plan(cluster.as_ref(), self.crds_only).await?,
+            false => {
+                let mut given = Selection::default();
+                given.read(self.forwarded.variables()?);
+                cluster_wide::plan(cluster.as_ref(), self.crds_only, given.users).await?
+            }
         };
         if self.crds_only {
             return match cluster.filter(|_| !self.dry_run) {

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use serde_json::Value;
 use topickeeper_core::object::Metadata;
 use topickeeper_core::tenancy::scope::{Namespaces, Scope, Selection};
@@ -94,15 +94,24 @@ impl Leaving {
             new.settings.operator.selection.exclude_namespaces
                 != old.settings.operator.selection.exclude_namespaces
         });
-        let mut left = self.watched();
+        let mut users_left = self.bound(":users");
+        let mut left = self.bound(":watch");
         if excludes_more && was.watch == Namespaces::All {
             left = Namespaces::All;
+            if was.users {
+                users_left = Namespaces::All;
+            }
         }
         if let (Namespaces::Only(names), Some(now)) = (&mut left, &now) {
             names.retain(|name| !now.watches(name));
         }
-        if left != Namespaces::Only(BTreeSet::new()) {
+        let nowhere = Namespaces::Only(BTreeSet::new());
+        if left != nowhere || users_left != nowhere {
             wait_for_old_pods(cluster, &old.identity, new, timeout).await?;
+            (was.watch, was.users) = (users_left, true);
+            release_users(cluster, &was, now.as_ref()).await?;
+        }
+        if left != nowhere {
             was.watch = left;
             release(cluster, &was, now.as_ref()).await?;
         }
@@ -112,12 +121,12 @@ impl Leaving {
         Ok(())
     }
 
-    /// The namespaces that these objects let it watch.
-    fn watched(&self) -> Namespaces {
+    /// The namespaces in which these objects bind a role of this purpose.
+    fn bound(&self, purpose: &str) -> Namespaces {
         let bindings = self
             .objects
             .iter()
-            .filter(|object| !object["roleRef"].is_null() && name(object).ends_with(":watch"));
+            .filter(|object| !object["roleRef"].is_null() && name(object).ends_with(purpose));
         let names: Option<BTreeSet<String>> = bindings
             .map(|binding| namespace(binding).map(str::to_owned))
             .collect();
@@ -125,18 +134,37 @@ impl Leaving {
     }
 }
 
-/// Releases what `was` takes, outside the namespaces that `now` watches.
-async fn release(cluster: &Cluster, was: &Scope, now: Option<&Scope>) -> anyhow::Result<()> {
-    let places = match &was.watch {
+fn places(scope: &Scope) -> Vec<Option<&str>> {
+    match &scope.watch {
         Namespaces::All => vec![None],
         Namespaces::Only(names) => names.iter().map(|name| Some(name.as_str())).collect(),
+    }
+}
+
+/// Each keeps its Secret, and what it has in Kafka.
+async fn release_users(cluster: &Cluster, was: &Scope, now: Option<&Scope>) -> anyhow::Result<()> {
+    let is_left = |user: &Metadata| {
+        was.select_user(user) == Selection::Ours
+            && now.is_none_or(|now| !now.has_users_in(&user.namespace))
     };
+    for place in places(was) {
+        let released = topickeeper_kube::release_users(&cluster.client, place, is_left, false);
+        for (key, result) in released.await? {
+            result.with_context(|| format!("cannot release KafkaUser {key}; run this again"))?;
+            tell!("released KafkaUser {key}, which keeps its access");
+        }
+    }
+    Ok(())
+}
+
+/// Releases what `was` takes, outside the namespaces that `now` watches.
+async fn release(cluster: &Cluster, was: &Scope, now: Option<&Scope>) -> anyhow::Result<()> {
     let is_left = |resource: &Metadata| {
         was.select_topic(resource) == Selection::Ours
             && now.is_none_or(|now| !now.watches(&resource.namespace))
     };
     let mut failures = 0;
-    for place in places {
+    for place in places(was) {
         remove_tenants(cluster, place, &is_left).await;
         let Some(releaser) = Releaser::list(&cluster.client, place).await? else {
             break;

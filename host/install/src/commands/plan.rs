@@ -3,12 +3,12 @@
 use anyhow::{anyhow, bail};
 use serde_json::{Value, json};
 use topickeeper_core::tenancy::scope::{CLUSTER_LABEL, Scope, is_namespace_name};
-use topickeeper_settings::{BadSetting, Group, RunSettings};
+use topickeeper_settings::{BadSetting, Group, RunSettings, UserSettings};
 use topickeeper_terminal::tell;
 
 use super::Install;
 use super::cluster::{Cluster, Found};
-use crate::{Identity, Installation, from_kafka};
+use crate::{Identity, Installation, from_kafka, strimzi_users};
 
 /// What Strimzi's examples call their cluster.
 const EXAMPLE_CLUSTER: &str = "my-cluster";
@@ -45,6 +45,9 @@ impl Install {
                 anyhow!("cannot connect to the Kafka cluster {reference}: {problem}")
             })?;
             wanted.settings.operator = found;
+            if wanted.settings.operator.selection.users {
+                strimzi_users::fill_in(&resource, &mut wanted.settings.operator.users);
+            }
             kafka = Some(resource);
         }
         let has_new_address = kafka.is_some() || alone.operator.kafka.bootstrap_servers.is_some();
@@ -68,6 +71,9 @@ impl Install {
                  its topics. Remove spec.entityOperator.topicOperator from the Kafka resource, or leave that \
                  namespace out with --exclude-namespaces or -w."
             );
+        }
+        if scope.users {
+            warn_about_users(kafka.as_ref(), &scope, &wanted.settings.operator.users);
         }
         let place = |object: &Value| {
             object["metadata"]["namespace"]
@@ -104,6 +110,22 @@ impl Install {
         );
         replace(&mut wanted.record.env_from_secrets, &self.env_from_secret);
         replace(&mut wanted.record.mounts, &self.mount);
+    }
+}
+
+fn warn_about_users(kafka: Option<&Value>, scope: &Scope, settings: &UserSettings) {
+    if settings.scram_listener.is_none() && settings.tls_listener.is_none() {
+        tell!(
+            "warning: users' Secrets will name no broker; give --scram-listener or --tls-listener"
+        );
+    }
+    let has_user_operator = |kafka| strimzi_users::user_operator_ignores(kafka).is_some();
+    if kafka.is_none_or(has_user_operator) {
+        tell!(
+            "warning: a Strimzi User Operator wipes every user that it does not know, unless you tell \
+             it not to: {}",
+            strimzi_users::sweep_advice(kafka.unwrap_or(&Value::Null), scope)
+        );
     }
 }
 

@@ -62,6 +62,14 @@ fn the_chart_makes_the_same_rights_and_pod_as_install() {
             json!({"kafka": {"sasl": {"mechanism": "aws-msk-iam", "aws": {"region": "eu-west-1", "assumeRole": "arn"}}}}),
             "--cluster my-cluster --sasl-mechanism aws-msk-iam --aws-region eu-west-1 --aws-assume-role arn",
         ),
+        (
+            json!({"users": {"enabled": true, "tlsListener": "SSL://k:1", "superUsers": ["a", "b"]}}),
+            "--cluster my-cluster --users --tls-listener SSL://k:1 --super-users a;b",
+        ),
+        (
+            json!({"watchedNamespaces": ["ops", "b"], "users": {"enabled": true, "clientsCa": ["ca"], "scramListener": "SASL_PLAINTEXT://k:1"}}),
+            "--cluster my-cluster -w ops,b --users --clients-ca ca --scram-listener SASL_PLAINTEXT://k:1",
+        ),
     ];
     let comparable = |objects: &[Value]| {
         let mut spec = of_kind(objects, "Deployment")["spec"].clone();

@@ -10,6 +10,7 @@ mod monitoring;
 #[cfg(target_os = "linux")]
 mod packages;
 mod settings;
+mod users;
 mod webhook;
 
 use topickeeper_tests::*;

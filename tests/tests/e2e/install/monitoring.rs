@@ -47,21 +47,28 @@ fn promtool_accepts_the_alerts_and_the_dashboards_queries() {
 
 #[test]
 fn the_operator_serves_every_metric_that_they_use() {
-    let rig = Rig::new();
+    let rig = Rig::starting(Kube::shared, || Secured::shared().kafka.clone());
     let (tenant, closed) = (rig.tenant("tenant"), rig.tenant("closed"));
     rig.home.policy(
         "platform",
         json!({"namespaces": [tenant.name], "quota": {"topics": 5}, "deletionDelay": "1h"}),
     );
     // One namespace without a Role, and one topic that outlasts its due time, make the rarer series appear.
-    let operator = rig
-        .operator()
+    let operator = Secured::shared()
+        .operator(&rig)
         .watch(&[&tenant, &closed])
         .roles_in(&[&tenant])
         .spawn();
     reconciles(&rig, &tenant, &tenant.prefixed(""));
     let (topic, data) = holding_data(&rig, &tenant, "deleted", json!({}));
     make_due(&discard(&rig, &topic, &data));
+
+    let [_, orphan] = ["kept", "orphan"].map(|name| {
+        let user = tenant.user(name, json!({"authentication": {"type": "tls"}}));
+        user.wait_ready();
+        user
+    });
+    orphan.label("strimzi.io/cluster", Value::Null);
 
     let text = Value::from(monitoring()).to_string();
     let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');

@@ -3,6 +3,7 @@
 mod applications;
 mod certificates;
 mod escapes;
+mod files;
 mod keeping;
 mod many;
 mod passwords;

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use topickeeper_check::{File, TopicVerdict, Verdict, Verdicts};
+use topickeeper_check::{AccessVerdict, File, TopicVerdict, Verdict, Verdicts};
 use topickeeper_terminal::tell;
 use topickeeper_yaml::{Level, one_line, to_yaml};
 
@@ -14,7 +14,7 @@ pub enum Format {
     /// A table of topics, and each finding with its text
     #[value(alias = "table", alias = "wide")]
     Text,
-    /// One object, with topics, diagnostics and assumptions
+    /// One object, with topics, access, diagnostics and assumptions
     Json,
     /// The same object
     Yaml,
@@ -33,7 +33,10 @@ pub fn print(verdicts: &Verdicts, files: &[File], format: Format) -> io::Result<
                 tell!("");
             }
             output::diagnostics(&verdicts.diagnostics);
-            table(&mut out, &verdicts.topics)?;
+            let header = ["NAMESPACE", "NAME", "KAFKA NAME", "VERDICT"];
+            table(&mut out, header, verdicts.topics.iter().map(topic_row))?;
+            let header = ["NAMESPACE", "NAME", "KIND", "VERDICT"];
+            table(&mut out, header, verdicts.access.iter().map(access_row))?;
         }
         Format::Json => writeln!(out, "{}", serde_json::to_string_pretty(verdicts)?)?,
         Format::Yaml => write!(out, "{}", to_yaml(&serde_json::to_value(verdicts)?))?,
@@ -44,8 +47,25 @@ pub fn print(verdicts: &Verdicts, files: &[File], format: Format) -> io::Result<
     Ok(())
 }
 
-fn table(out: &mut impl Write, topics: &[TopicVerdict]) -> io::Result<()> {
-    if topics.is_empty() {
+fn topic_row(topic: &TopicVerdict) -> [&str; 4] {
+    let kafka_name = topic.kafka_name.as_deref().unwrap_or_default();
+    let verdict = match topic.verdict {
+        Verdict::Accepted if !topic.governed => "accepted (no policy)",
+        other => other.as_str(),
+    };
+    [&topic.namespace, &topic.name, kafka_name, verdict]
+}
+
+fn access_row(row: &AccessVerdict) -> [&str; 4] {
+    [&row.namespace, &row.name, row.kind, row.verdict.as_str()]
+}
+
+fn table<'a>(
+    out: &mut impl Write,
+    header: [&'a str; 4],
+    rows: impl ExactSizeIterator<Item = [&'a str; 4]>,
+) -> io::Result<()> {
+    if rows.len() == 0 {
         return Ok(());
     }
     let cell = |text: &str| {
@@ -55,16 +75,8 @@ fn table(out: &mut impl Write, topics: &[TopicVerdict]) -> io::Result<()> {
             one_line(&topickeeper_sandbox::clean(text, 253))
         }
     };
-    let row = |topic: &TopicVerdict| {
-        let kafka_name = topic.kafka_name.as_deref().unwrap_or_default();
-        let verdict = match topic.verdict {
-            Verdict::Accepted if !topic.governed => "accepted (no policy)",
-            other => other.as_str(),
-        };
-        [&topic.namespace, &topic.name, kafka_name, verdict].map(cell)
-    };
-    let header = ["NAMESPACE", "NAME", "KAFKA NAME", "VERDICT"].map(String::from);
-    let rows: Vec<_> = [header].into_iter().chain(topics.iter().map(row)).collect();
+    let rows = [header].into_iter().chain(rows);
+    let rows: Vec<_> = rows.map(|row| row.map(cell)).collect();
     let [a, b, c] = [0, 1, 2].map(|column| {
         rows.iter()
             .map(|row| row[column].chars().count())
@@ -97,8 +109,16 @@ fn summary(verdicts: &Verdicts) -> String {
         _ => String::new(),
     };
     let accepted = accepted.count();
+    let granted = verdicts
+        .access
+        .iter()
+        .filter(|row| row.verdict == Verdict::Accepted);
+    let access = match verdicts.access.len() {
+        0 => String::new(),
+        all => format!(", and {} of {all} users and grants", granted.count()),
+    };
     format!(
-        "{accepted} of {} accepted under {}{ungoverned}: {}, {}. Kafka was not asked, so its topics, defaults and limits are not known.",
+        "{accepted} of {} accepted under {}{ungoverned}{access}: {}, {}. Kafka was not asked, so its topics, defaults and limits are not known.",
         count(verdicts.topics.len(), "topic", "topics"),
         count(verdicts.policies, "policy", "policies"),
         count(at(Level::Error), "error", "errors"),

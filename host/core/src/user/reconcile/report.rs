@@ -6,6 +6,7 @@ use crate::effects::Retry;
 use crate::kafka::principal::AccessChange;
 use crate::object::{Finding, Key};
 use crate::user::User;
+use crate::user::acls::is_mark;
 
 #[derive(Debug, Clone)]
 pub struct UserReport {
@@ -19,6 +20,20 @@ pub struct UserReport {
     pub secret: Option<SecretWrite>,
     pub wrote_status: bool,
     pub retry: Retry,
+}
+
+impl UserReport {
+    /// Its changes for people, a line each. The mark is bookkeeping, and is left out.
+    pub fn lines(&self) -> Vec<String> {
+        let lines = self.changes.iter().flat_map(|(_, change)| match change {
+            AccessChange::AddAcls(acls) => {
+                let rules = acls.iter().filter(|acl| !is_mark(acl));
+                AccessChange::AddAcls(rules.cloned().collect()).lines()
+            }
+            other => other.lines(),
+        });
+        lines.collect()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
