@@ -35,28 +35,34 @@ pub(super) async fn follow(operator: Arc<Operator>, settings: UserSettings) {
         settings.clients_ca_secrets(&scope),
         settings.listener_ca_secret(&scope),
     );
+    let named = settings.listener_ca.as_deref();
+    let named = named.filter(|_| listener_name.is_some());
+    let (mut ca_entries, mut listener_entries) = (Err(String::new()), Err(String::new()));
     loop {
-        let ca_entries =
-            futures::future::try_join_all(ca_names.iter().map(|name| read(name))).await;
-        let listener_entries = match &listener_name {
+        let found = futures::future::try_join_all(ca_names.iter().map(|name| read(name))).await;
+        update(&mut ca_entries, found);
+        let found = match &listener_name {
             Some(name) => read(name).await,
             None => Ok(None),
         };
-        let is_first = operator.users.signers.borrow().is_none();
-        // An API server that does not answer has not changed the CAs.
-        if is_first || (ca_entries.is_ok() && listener_entries.is_ok()) {
-            let ca = ca_entries.and_then(|found| clients_ca(&ca_names, found));
-            let named = settings
-                .listener_ca
-                .as_deref()
-                .filter(|_| listener_name.is_some());
-            let authorities = Arc::new(Authorities {
-                clients_ca: ca.as_ref().map(|ca| ca.pem.clone()).map_err(String::clone),
-                listener_ca: listener_entries.and_then(|found| listener_ca(named, found)),
-            });
-            publish(&operator, Signers { authorities, ca });
-        }
+        update(&mut listener_entries, found);
+        let ca = ca_entries.clone();
+        let ca = ca.and_then(|found| clients_ca(&ca_names, found));
+        let trusted = listener_entries.clone();
+        let authorities = Arc::new(Authorities {
+            clients_ca: ca.as_ref().map(|ca| ca.pem.clone()).map_err(String::clone),
+            listener_ca: trusted.and_then(|found| listener_ca(named, found)),
+        });
+        publish(&operator, Signers { authorities, ca });
         tokio::time::sleep(POLL).await;
+    }
+}
+
+/// An API server that does not answer has not changed a CA.
+fn update<T>(known: &mut Result<T, String>, read: Result<T, String>) {
+    match read {
+        Err(error) if known.is_ok() => tracing::warn!(error, "a CA is used as it was last read"),
+        read => *known = read,
     }
 }
 

@@ -101,10 +101,14 @@ impl Ca {
     }
 }
 
+/// An encrypted key is refused untried: it says itself how many rounds a try would take.
+fn private_key(pem: &[u8]) -> Result<PKey<Private>, ErrorStack> {
+    PKey::private_key_from_pem_callback(pem, |_| Err(ErrorStack::get()))
+}
+
 fn pair(certificate: &[u8], key: &[u8]) -> Option<(X509, PKey<Private>)> {
     let certificate = X509::from_pem(certificate).ok()?;
-    // With no passphrase given, OpenSSL would ask the terminal for one.
-    let key = PKey::private_key_from_pem_passphrase(key, b"").ok()?;
+    let key = private_key(key).ok()?;
     let matches = certificate.public_key().ok()?.public_eq(&key);
     matches.then_some((certificate, key))
 }
@@ -130,7 +134,7 @@ pub(super) fn key_store(
     own: &Certificate,
     password: &Password,
 ) -> Result<Vec<u8>, ErrorStack> {
-    let key = PKey::private_key_from_pem_passphrase(&own.key, b"")?;
+    let key = private_key(&own.key)?;
     let mut above = openssl::stack::Stack::new()?;
     for certificate in X509::stack_from_pem(&own.certificate)?.into_iter().skip(1) {
         above.push(certificate)?;

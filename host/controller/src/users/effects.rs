@@ -83,7 +83,8 @@ impl UserWriter for Operator {
     }
 
     async fn issue(&self, common_name: &str, days: u32) -> Result<Issued, String> {
-        let _turn = self.users.key_making.acquire().await;
+        let (namespace, _) = common_name.split_once('.').unwrap_or_default();
+        let _turn = self.users.key_making.enter(namespace).await;
         let (ca, name) = (self.signers().await.ca.clone()?, common_name.to_owned());
         let issued = tokio::task::spawn_blocking(move || ca.issue(&name, days)).await;
         issued.map_err(|error| error.to_string())?.map_err(failed)

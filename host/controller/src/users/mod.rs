@@ -9,7 +9,7 @@ pub(crate) mod log;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{Notify, Semaphore, watch};
+use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use topickeeper_core::kafka::principal::AccessChange;
 use topickeeper_core::object::Kind;
@@ -39,7 +39,7 @@ pub(crate) struct Users {
     /// `None` until the CAs have been read for the first time.
     signers: watch::Sender<Option<Arc<Signers>>>,
     /// Making a key takes a core for a while, and topics need one too.
-    key_making: Semaphore,
+    key_making: Gate,
 }
 
 impl Users {
@@ -53,7 +53,7 @@ impl Users {
             orphans_stale: Notify::new(),
             listing: Listing::default(),
             signers: watch::Sender::new(None),
-            key_making: Semaphore::new(1),
+            key_making: Gate::new(1, 1),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::ops::Range;
 
 use jiff::Timestamp;
 
@@ -25,10 +26,15 @@ pub struct Principal {
     pub password: Option<StoredPassword>,
 }
 
-/// Kafka shows no password, but its number of iterations tells who set it.
+/// Above the 4,096 of Kafka's tools and of Strimzi, so that a password that they set shows.
+pub const OUR_ITERATIONS: Range<i32> = 4200..5000;
+/// Kafka's controller walks all its ACLs for each one that is to go, and topics wait meanwhile.
+const MOST_REMOVALS: usize = 100;
+
+/// Kafka shows no password, but its number of iterations tells who set it, and which one it is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum StoredPassword {
-    Ours,
+    Ours { iterations: i32 },
     Foreign,
 }
 
@@ -89,12 +95,26 @@ pub enum AccessChange {
     RemoveEvery(Permission),
     /// `None` removes the quota.
     SetQuotas(BTreeMap<QuotaKey, Option<f64>>),
-    /// For SCRAM-SHA-512. A dry run knows no password.
-    SetPassword(Password),
+    /// For SCRAM-SHA-512, and no other. A dry run knows no password.
+    SetPassword {
+        password: Password,
+        iterations: i32,
+    },
     RemovePassword,
 }
 
 impl AccessChange {
+    /// The same change, in parts that are each small enough for one request.
+    pub(crate) fn in_parts(self) -> Vec<Self> {
+        match self {
+            Self::RemoveAcls(acls) => {
+                let parts = acls.chunks(MOST_REMOVALS);
+                parts.map(|part| Self::RemoveAcls(part.to_vec())).collect()
+            }
+            whole => vec![whole],
+        }
+    }
+
     /// One line for each thing that changes.
     pub fn lines(&self) -> Vec<String> {
         let quota = |(key, value): (&QuotaKey, &Option<f64>)| match value {
@@ -107,7 +127,7 @@ impl AccessChange {
             Self::RemoveEvery(Permission::Allow) => vec!["remove every allow rule".into()],
             Self::RemoveEvery(Permission::Deny) => vec!["remove every deny rule".into()],
             Self::SetQuotas(quotas) => quotas.iter().map(quota).collect(),
-            Self::SetPassword(_) => vec!["set the password".into()],
+            Self::SetPassword { .. } => vec!["set the password".into()],
             Self::RemovePassword => vec!["remove the password".into()],
         }
     }

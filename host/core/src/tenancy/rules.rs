@@ -30,6 +30,8 @@ pub struct Rules {
     pub(crate) default_max_partitions: Option<u32>,
     /// The prefix that new names get: the territory's, or a namespace policy's longer one.
     pub prefix: String,
+    /// The prefixes that equally specific policies give it, where they disagree.
+    pub(crate) contested_prefixes: BTreeSet<String>,
     /// Every policy that applies: the platform's, most specific first, then the namespace's.
     pub policies: Vec<Key>,
     /// The module calls, in the order in which they name and review.
@@ -106,6 +108,8 @@ impl Rules {
             faults.extend(problems.map(|problem| Fault::new(policy, problem)));
         }
         platform.pick("topicNamePrefix", |p| p.prefix_for(namespace), &mut faults);
+        let prefixes = platform.contenders(|p| p.prefix_for(namespace)).into_iter();
+        let prefixes: BTreeSet<_> = prefixes.map(|(prefix, _)| prefix).collect();
         let reserved = |p: &Policy| p.spec.reserved_prefixes.clone().map(BTreeSet::from_iter);
         platform.pick("reservedPrefixes", reserved, &mut faults);
         let ceiling = Ceiling::resolve(&platform, &mut faults);
@@ -168,6 +172,7 @@ impl Rules {
         Self {
             prefix: longest_prefix(&narrowers, namespace, &mut faults)
                 .unwrap_or_else(|| territory.prefix().to_owned()),
+            contested_prefixes: Some(prefixes).filter(|p| p.len() > 1).unwrap_or_default(),
             users: UserRules::resolve(&platform, &mut faults),
             listed: territories.prefixes_of(&territory),
             exceptions: Exceptions::of(platform.policies()),

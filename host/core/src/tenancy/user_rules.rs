@@ -42,13 +42,24 @@ impl UserRules {
             Some((key, pick(platform, &field, value, faults)?))
         };
         let logins = |users: &UsersSpec| users.authentication.clone().map(BTreeSet::from_iter);
-        Self {
+        let mut rules = Self {
             quotas: QuotaKey::ALL.into_iter().filter_map(quota).collect(),
             max: pick(platform, "max", |users| users.max, faults),
             logins: pick(platform, "authentication", logins, faults),
             topic_admin: pick(platform, "topicAdmin", |users| users.topic_admin, faults)
                 .is_some_and(|stated| stated.value),
+        };
+        // A tie that disagrees is a fault, under which nobody gains anything. Nor shall they lose
+        // what one side allows.
+        let admins = platform.contenders(|policy| policy.spec.users.as_ref()?.topic_admin);
+        rules.topic_admin |= admins.iter().any(|(is_admin, _)| *is_admin);
+        let lists = platform.contenders(|policy| logins(policy.spec.users.as_ref()?));
+        if let Some(listed) = &mut rules.logins {
+            listed
+                .value
+                .extend(lists.into_iter().flat_map(|(list, _)| list));
         }
+        rules
     }
 
     /// Somebody else's CA decides who is a `tls-external` user, so that is never allowed unasked.

@@ -1,6 +1,6 @@
 //! From the rules that a user asks for to the ACLs that it may have.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::UserSpec;
 use super::ground::{Ground, Permits};
@@ -31,7 +31,7 @@ pub(super) struct Judged {
     pub acls: BTreeSet<Acl>,
     /// The deny rules that keep its prefixes out of other people's ground.
     pub guards: BTreeSet<Acl>,
-    /// Their owner's grants cannot be seen, so they are neither added nor removed.
+    /// It cannot be told just now whether they may be had, so they are neither added nor removed.
     pub undecided: BTreeSet<Acl>,
     pub findings: Vec<Finding>,
 }
@@ -48,7 +48,14 @@ pub(super) fn mark(scope: &Scope) -> Acl {
     }
 }
 
-/// True for the mark of any operator.
+/// Only this tells a `tls-external` principal from a `tls` one, when its resource no longer does.
+pub(super) fn external_mark(scope: &Scope) -> Acl {
+    let mut mark = mark(scope);
+    mark.pattern.name.push_str("/tls-external");
+    mark
+}
+
+/// True for the marks of any operator.
 pub(super) fn is_mark(acl: &Acl) -> bool {
     acl.resource == ResourceType::TransactionalId && acl.pattern.name.starts_with(MARK)
 }
@@ -138,7 +145,7 @@ impl Rule {
 }
 
 pub(super) fn judge(ground: &Ground<'_>, namespace: &str, rules: &[Rule]) -> Judged {
-    let mut judged = Judged::default();
+    let (mut judged, mut guarded) = (Judged::default(), BTreeMap::new());
     for rule in rules {
         if let Some(refusal) = rule.malformation() {
             judged.findings.push(refusal);
@@ -147,9 +154,9 @@ pub(super) fn judge(ground: &Ground<'_>, namespace: &str, rules: &[Rule]) -> Jud
         let permits = ground.permits(namespace, rule.resource, &rule.pattern);
         if permits.is_nothing() {
             let mut refusal = outside(ground, namespace, rule);
-            if rule.is_on_topics() && ground.may_be_granted_unseen(&rule.pattern) {
+            if let Some(doubt) = ground.doubt(namespace, rule.resource, &rule.pattern) {
                 judged.undecided.extend(rule.acls(&rule.operations));
-                let why = "is left as it is, because the operator cannot list all grants";
+                let why = format!("is left as it is, because {doubt}");
                 refusal = rule
                     .refusal("territory", "resource.name", why)
                     .transient(true);
@@ -166,7 +173,9 @@ pub(super) fn judge(ground: &Ground<'_>, namespace: &str, rules: &[Rule]) -> Jud
             let refusal = beyond(ground, namespace, rule, &refused);
             judged.findings.push(refusal);
         }
-        let guards = guards(ground, namespace, rule, &kept);
+        let alike = (rule.permission, rule.resource, &rule.pattern, kept.clone());
+        let guards = guarded.entry(alike);
+        let guards = guards.or_insert_with(|| guards_of(ground, namespace, rule, &kept));
         let new = guards.iter().filter(|g| !judged.guards.contains(g));
         if judged.guards.len() + new.count() > MOST_GUARDS {
             let why = format!(
@@ -177,7 +186,7 @@ pub(super) fn judge(ground: &Ground<'_>, namespace: &str, rules: &[Rule]) -> Jud
             judged.findings.push(refusal);
             continue;
         }
-        judged.guards.extend(guards);
+        judged.guards.extend(guards.iter().cloned());
         judged.acls.extend(rule.acls(&kept));
     }
     let shadowed: Vec<_> = rules.iter().filter_map(|r| shadowed(r, &judged)).collect();
@@ -220,7 +229,7 @@ fn beyond(
 }
 
 /// What must be denied for an allowed prefix to reach no further than the namespace may.
-fn guards(
+fn guards_of(
     ground: &Ground<'_>,
     namespace: &str,
     rule: &Rule,

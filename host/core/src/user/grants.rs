@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Grant;
 use super::links::Links;
+use crate::kafka::acl::Pattern;
 use crate::object::Key;
 use crate::store::{Store, Watch};
 
@@ -12,7 +13,7 @@ use crate::store::{Store, Watch};
 pub struct Grants {
     store: Store<Grant>,
     by_grantee: Links<String>,
-    by_topic: Links<String>,
+    by_topic: Links<Pattern>,
     /// A watch that fails later leaves its grants as they were last seen.
     listed: BTreeSet<Watch>,
     pub(super) enqueued: BTreeSet<Key>,
@@ -33,8 +34,24 @@ impl Grants {
         keys.filter_map(|key| self.store.get(key))
     }
 
+    /// The grants to a namespace that cover these topics, each with the pattern that does. Those
+    /// of one pattern and one namespace come together.
+    pub(super) fn over(&self, namespace: &str, topics: &Pattern) -> Vec<(&Pattern, &Grant)> {
+        if self.to(namespace).next().is_none() {
+            return Vec::new();
+        }
+        let starts = (1..=topics.name.len()).filter_map(|end| topics.name.get(..end));
+        let name = (!topics.is_prefix()).then(|| topics.clone());
+        let patterns = starts.map(Pattern::prefix).chain(name);
+        let links = patterns.flat_map(|pattern| self.by_topic.entries(&pattern));
+        let links = links.filter(|(_, key)| self.by_grantee.has(namespace, key));
+        let grants = links.filter_map(|(pattern, key)| Some((pattern, &**self.store.get(key)?)));
+        grants.collect()
+    }
+
     pub(super) fn enqueue_for(&mut self, topic: &str) {
-        self.enqueued.extend(self.by_topic.of(topic).cloned());
+        let naming = self.by_topic.of(&Pattern::literal(topic));
+        self.enqueued.extend(naming.cloned());
     }
 
     pub(super) fn were_listed(&self, watch: &Watch) -> bool {
@@ -73,7 +90,7 @@ fn grantees(grant: &Option<Arc<Grant>>) -> Vec<String> {
     spec.map_or_else(Vec::new, |spec| spec.namespaces.clone())
 }
 
-fn topics(grant: &Option<Arc<Grant>>) -> Vec<String> {
+fn topics(grant: &Option<Arc<Grant>>) -> Vec<Pattern> {
     let spec = grant.as_ref().and_then(|grant| grant.in_force());
-    spec.map_or_else(Vec::new, |spec| spec.topics.clone())
+    spec.map_or_else(Vec::new, |spec| spec.patterns().collect())
 }

@@ -53,22 +53,17 @@ impl Ground<'_> {
     }
 
     /// The grants to a namespace that cover these topics, and are their owner's.
-    pub(super) fn grants_over<'a>(
-        &'a self,
-        namespace: &str,
-        topics: &'a Pattern,
-    ) -> impl Iterator<Item = &'a Grant> {
-        let grants = self.grants.to(namespace).map(AsRef::as_ref);
-        grants.filter(|grant| {
-            let owns = |pattern: &Pattern| {
-                self.owns(&grant.metadata.namespace, ResourceType::Topic, pattern)
-            };
-            let mut patterns = grant
-                .in_force()
-                .into_iter()
-                .flat_map(|spec| spec.patterns());
-            patterns.any(|granted| granted.covers(topics) && owns(&granted)) && owns(topics)
-        })
+    pub(super) fn grants_over(&self, namespace: &str, topics: &Pattern) -> Vec<&Grant> {
+        let covering = self.grants.over(namespace, topics);
+        let alike = covering.chunk_by(|(one, a), (other, b)| {
+            one == other && a.metadata.namespace == b.metadata.namespace
+        });
+        let valid = alike.filter(|alike| {
+            let (granted, grant) = alike[0];
+            let owns = |p| self.owns(&grant.metadata.namespace, ResourceType::Topic, p);
+            owns(granted) && owns(topics)
+        });
+        valid.flatten().map(|(_, grant)| *grant).collect()
     }
 
     pub(super) fn permits(
@@ -91,7 +86,7 @@ impl Ground<'_> {
                     .collect()
             }
             ResourceType::Topic => {
-                let grants = self.grants_over(namespace, pattern);
+                let grants = self.grants_over(namespace, pattern).into_iter();
                 let specs = grants.filter_map(Grant::in_force);
                 specs.flat_map(|spec| spec.rights()).collect()
             }
@@ -118,13 +113,45 @@ impl Ground<'_> {
         borders
     }
 
-    /// True when the owner of these topics is a namespace whose grants have never been seen.
-    pub(super) fn may_be_granted_unseen(&self, topics: &Pattern) -> bool {
+    /// Why names that seem out of a namespace's reach may not be.
+    pub(super) fn doubt(
+        &self,
+        namespace: &str,
+        resource: ResourceType,
+        names: &Pattern,
+    ) -> Option<&'static str> {
+        let Context { tenancy, watches } = self.context;
+        let is_topic = resource == ResourceType::Topic;
+        let grants = self
+            .grants
+            .over(namespace, names)
+            .into_iter()
+            .filter(|_| is_topic);
+        let givers: BTreeSet<_> = grants
+            .map(|(_, grant)| &*grant.metadata.namespace)
+            .collect();
+        let is_contested = |namespace: &&str| {
+            let mut prefixes = tenancy
+                .rules(namespace)
+                .contested_prefixes
+                .clone()
+                .into_iter();
+            prefixes.any(|prefix| names.name.starts_with(&prefix))
+        };
         let is_unseen =
             |watch: &&Watch| watch.kind == Kind::Grant && !self.grants.were_listed(watch);
-        let unseen = self.context.watches.failed().filter(is_unseen);
-        let mut namespaces = unseen.filter_map(|watch| watch.namespace.as_ref());
-        namespaces.any(|namespace| self.owns(namespace, ResourceType::Topic, topics))
+        let unseen = watches.failed().filter(is_unseen);
+        let mut unseen = unseen.filter_map(|watch| watch.namespace.as_ref());
+        let home = &*tenancy.scope().home;
+        if is_topic && unseen.any(|owner| self.owns(owner, resource, names)) {
+            Some("the operator cannot list all grants")
+        } else if givers.contains(home) && !watches.is_listed(Kind::Topic, home) {
+            Some("the operator cannot list the topics that home holds")
+        } else if givers.iter().chain([&namespace]).any(is_contested) {
+            Some("two platform policies disagree on the owner's prefix")
+        } else {
+            None
+        }
     }
 
     pub(super) fn review(&self, grant: &Grant) -> Vec<Finding> {

@@ -31,6 +31,8 @@ impl Case<'_> {
 
         let mut wanted: BTreeSet<_> = judged.acls.union(&judged.guards).cloned().collect();
         wanted.insert(acls::mark(tenancy.scope()));
+        let is_external = spec.login() == Login::TlsExternal;
+        wanted.extend(is_external.then(|| acls::external_mark(tenancy.scope())));
         let is_unwanted = |acl: &Acl| !wanted.contains(acl) && !judged.undecided.contains(acl);
         let may_still_guard = |deny: &Acl| {
             let mut undecided = judged.undecided.iter();
@@ -50,15 +52,19 @@ impl Case<'_> {
     /// Takes away what its namespace may no longer have, and gives it nothing. So pausing a
     /// resource, spoiling it or stripping its finalizer keeps no right that was withdrawn.
     pub(super) fn confine(&self, principal: &str) -> Vec<AccessChange> {
-        let known = self.known;
-        let rules = &self.ground.context.tenancy.rules(self.namespace).users;
-        let logins: &[Login] = match known.maybe.password {
-            _ if principal.starts_with("CN=") => &[Login::Tls, Login::TlsExternal],
-            Some(_) => &[Login::ScramSha512],
-            None => &[Login::None],
+        let (known, tenancy) = (self.known, self.ground.context.tenancy);
+        let rules = &tenancy.rules(self.namespace).users;
+        let is_external = known
+            .maybe
+            .acls
+            .contains(&acls::external_mark(tenancy.scope()));
+        let login = match known.maybe.password {
+            _ if is_external => Login::TlsExternal,
+            _ if principal.starts_with("CN=") => Login::Tls,
+            Some(_) => Login::ScramSha512,
+            None => Login::None,
         };
-        let may_log_in = logins.iter().any(|login| rules.allows(*login));
-        let held = Rule::behind(known.maybe.acls.iter().filter(|_| may_log_in));
+        let held = Rule::behind(known.maybe.acls.iter().filter(|_| rules.allows(login)));
         let judged = acls::judge(self.ground, self.namespace, &held);
         let is_kept = |acl: &Acl| judged.acls.contains(acl) || judged.undecided.contains(acl);
         let (quotas, _) = quotas::judge(&known.maybe.quotas, rules, self.default_quotas);
@@ -74,6 +80,9 @@ impl Case<'_> {
     pub(super) fn is_free(&self, was_ours: bool) -> bool {
         let has = &self.known.maybe;
         let rights = Rule::behind(&has.acls);
+        if !was_ours && has.acls.iter().any(acls::is_mark) {
+            return false;
+        }
         // A super user needs no ACL, so a password alone may be all that shows of one.
         if rights.is_empty() {
             return has.password.is_none() || was_ours;

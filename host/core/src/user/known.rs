@@ -89,7 +89,9 @@ impl Known {
                         principal.quotas.extend(value.map(|value| (key, value)));
                     }
                 }
-                AccessChange::SetPassword(_) => principal.password = Some(StoredPassword::Ours),
+                &AccessChange::SetPassword { iterations, .. } => {
+                    principal.password = Some(StoredPassword::Ours { iterations });
+                }
                 AccessChange::RemovePassword => principal.password = None,
             }
         }

@@ -38,9 +38,18 @@ impl<T: Ord> Links<T> {
     {
         self.0.get(thing).into_iter().flatten()
     }
+
+    pub(super) fn entries(&self, thing: &T) -> impl Iterator<Item = (&T, &Key)> + use<'_, T> {
+        let entry = self.0.get_key_value(thing).into_iter();
+        entry.flat_map(|(thing, keys)| keys.iter().map(move |key| (thing, key)))
+    }
 }
 
 impl Links<String> {
+    pub(super) fn has(&self, thing: &str, key: &Key) -> bool {
+        self.0.get(thing).is_some_and(|keys| keys.contains(key))
+    }
+
     /// The resources that are linked to some start of `name`.
     pub(super) fn over<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Key> {
         let starts = (1..=name.len()).filter_map(|end| name.get(..end));

@@ -23,6 +23,8 @@ const MOST_VALIDITY_DAYS: u32 = 3650;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct User {
+    /// As the cluster serves it, which an owner reference must match.
+    pub api_version: String,
     pub metadata: Metadata,
     pub spec: Result<UserSpec, Problem>,
     pub status: UserStatus,
@@ -178,6 +180,7 @@ impl Resource for User {
     fn from_json(object: &Value) -> Result<Self, Problem> {
         let (metadata, excess) = Metadata::from_object(object)?;
         Ok(Self {
+            api_version: object["apiVersion"].as_str().unwrap_or_default().into(),
             metadata,
             spec: excess.map_or_else(|| UserSpec::read(&object["spec"]), Err),
             status: read_field(&object["status"], "status").unwrap_or_default(),

@@ -8,11 +8,12 @@ use super::resource::{ROTATE_ANNOTATION, SecretKeyRef};
 use super::{Certificate, Listener, User, UserSpec};
 use crate::kafka::Pairs;
 use crate::kafka::principal::Password;
-use crate::object::{GROUP, Kind, Metadata, quoted};
+use crate::object::{Kind, Metadata, quoted};
 
 const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "topickeeper");
 const KIND_LABEL: &str = "strimzi.io/kind";
 const FORCE_RENEW: &str = "strimzi.io/force-renew";
+const USER: &str = "topickeeper/user";
 /// Lists the labels and annotations that came from the user, so that they go when it drops them.
 const COPIED: &str = "topickeeper/copied";
 /// By these a tool would take the Secret for its own, and prune it.
@@ -29,7 +30,7 @@ pub(super) const CA: &str = "ca.crt";
 pub(super) const KEY_STORE: &str = "user.p12";
 pub(super) const KEY_STORE_PASSWORD: &str = "user.password";
 pub(super) const PASSWORD: &str = "password";
-/// A digest of the password that Kafka has. It is in the data, so it is as secret as that.
+/// A digest of the password that Kafka has, and its iterations. In the data, it is as secret as that.
 pub(super) const APPLIED: &str = "topickeeper.applied";
 pub(super) const TRUSTED: &str = "ssl.truststore.crt";
 
@@ -46,14 +47,10 @@ pub struct Secret {
 }
 
 impl Secret {
-    /// After a restore its owner has another uid, so the labels decide.
-    pub(super) fn is_ours(&self) -> bool {
-        let label = |key| self.metadata.labels.get(key).map(String::as_str);
-        label(MANAGED_BY.0) == Some(MANAGED_BY.1) && label(KIND_LABEL) == Some(Kind::User.name())
-    }
-
+    /// After a restore its owner has another uid, and a copy elsewhere has the same labels.
     pub(super) fn belongs_to(&self, user: &User) -> bool {
-        self.is_ours() || self.owners.iter().any(|o| o["uid"] == user.metadata.uid)
+        self.metadata.annotations.get(USER) == Some(&user.key().to_string())
+            || self.owners.iter().any(|o| o["uid"] == user.metadata.uid)
     }
 
     pub(super) fn text(&self, key: &str) -> Option<&str> {
@@ -106,6 +103,7 @@ impl Secret {
             annotations.remove(key);
         }
         annotations.remove(FORCE_RENEW);
+        annotations.insert(USER.into(), user.key().to_string());
 
         let (new_labels, new_annotations) = copied(user, spec);
         let keys: Vec<_> = new_labels
@@ -129,7 +127,7 @@ impl Secret {
 
         secret.disown();
         secret.owners.push(json!({
-            "apiVersion": format!("{GROUP}/v1"),
+            "apiVersion": user.api_version,
             "kind": Kind::User.name(),
             "name": name,
             "uid": uid,

@@ -81,6 +81,10 @@ impl SecretChecks {
             .retain(|key, _| namespace.is_some_and(|namespace| key.namespace != namespace));
     }
 
+    pub(super) fn doubt(&mut self, user: &Key) {
+        self.checks.remove(user);
+    }
+
     pub(super) fn forget(&mut self, user: &Key) {
         self.checks.remove(user);
         self.ends.remove(user);

@@ -43,6 +43,9 @@ pub struct Users {
     pub(super) secrets: SecretChecks,
     arrivals: u64,
     enqueued: BTreeSet<Key>,
+    /// Flags, so that many changes at once cost no more than one.
+    are_all_enqueued: bool,
+    are_loose_enqueued: bool,
 }
 
 impl Users {
@@ -143,11 +146,10 @@ impl Users {
             let operations = [Operation::Read, Operation::Write].into_iter().filter(may);
             let (user, operations): (_, Vec<_>) = (key_of(principal)?, operations.collect());
             let is_own = ground.owns(&user.namespace, ResourceType::Topic, &name);
-            let grants = ground
-                .grants_over(&user.namespace, &name)
-                .filter(|_| !is_own);
+            let grants = ground.grants_over(&user.namespace, &name).into_iter();
+            let grants: BTreeSet<_> = grants.filter(|_| !is_own).map(Grant::key).collect();
             (!operations.is_empty()).then(|| Reach {
-                grants: grants.map(Grant::key).collect(),
+                grants: grants.into_iter().collect(),
                 user: user.clone(),
                 principal: principal.clone(),
                 operations,
@@ -192,22 +194,27 @@ impl Users {
 
     /// The oldest first, as under a limit they come first.
     pub(crate) fn take_enqueued(&mut self) -> Vec<Key> {
+        if std::mem::take(&mut self.are_loose_enqueued) {
+            self.enqueued.extend(self.loose.iter().cloned());
+        }
+        if std::mem::take(&mut self.are_all_enqueued) {
+            self.enqueued.extend(self.store.keys().cloned());
+        }
         let mut keys = Vec::from_iter(std::mem::take(&mut self.enqueued));
         keys.sort_by_key(|key| self.get(key).map(|user| user.metadata.creation_timestamp));
         keys
     }
 
+    /// To be called before [`Self::take_enqueued`].
     pub(crate) fn take_enqueued_grants(&mut self) -> Vec<Key> {
-        std::mem::take(&mut self.grants.enqueued)
-            .into_iter()
-            .collect()
+        let mut keys = std::mem::take(&mut self.grants.enqueued);
+        let all = self.are_all_enqueued.then(|| self.grants.iter());
+        keys.extend(all.into_iter().flatten().map(|grant| grant.key()));
+        keys.into_iter().collect()
     }
 
     pub(crate) fn enqueue_all(&mut self) {
-        let all = self.store.keys().chain(&self.loose);
-        self.enqueued.extend(all.cloned());
-        let grants: Vec<_> = self.grants.iter().map(|grant| grant.key()).collect();
-        self.grants.enqueued.extend(grants);
+        (self.are_all_enqueued, self.are_loose_enqueued) = (true, true);
     }
 
     pub(crate) fn enqueue_in(&mut self, namespace: &str) {
@@ -291,8 +298,8 @@ impl Users {
         if before == holder {
             return;
         }
-        let concerned = self.by_topic.over(topic).chain(&self.loose);
-        self.enqueued.extend(concerned.cloned());
+        self.enqueued.extend(self.by_topic.over(topic).cloned());
+        self.are_loose_enqueued = true;
         self.grants.enqueue_for(topic);
     }
 
@@ -331,7 +338,8 @@ impl Users {
     fn put(&mut self, context: Context<'_>, user: Arc<User>) {
         let (key, scope) = (user.key(), context.tenancy.scope());
         if scope.select_user(&user.metadata) != Selection::Ours {
-            let is_strimzis = scope.watches(&key.namespace) && !scope.has_users_in(&key.namespace);
+            let is_strimzis = !scope.has_users_in(&key.namespace)
+                && scope.select_topic(&user.metadata) != Selection::NotOurs;
             match key_of(&key.name).filter(|_| is_strimzis) {
                 Some(rival) => self.rival_seen(key, rival),
                 None => self.forget(&key),

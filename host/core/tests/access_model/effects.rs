@@ -57,8 +57,13 @@ impl World {
             AccessChange::RemoveAcls(acls) => principal.acls.retain(|acl| !acls.contains(acl)),
             AccessChange::RemoveEvery(which) => principal.acls.retain(|a| a.permission != *which),
             AccessChange::SetQuotas(_) => unreachable!("no user here asks for a quota"),
-            AccessChange::SetPassword(password) => {
-                principal.password = Some(StoredPassword::Ours);
+            AccessChange::SetPassword {
+                password,
+                iterations,
+            } => {
+                principal.password = Some(StoredPassword::Ours {
+                    iterations: *iterations,
+                });
                 state.passwords.insert(name.to_owned(), password.0.clone());
             }
             AccessChange::RemovePassword => {

@@ -9,10 +9,12 @@ use kafka_protocol::messages::{
 };
 use topickeeper_core::kafka::KafkaError;
 use topickeeper_core::kafka::acl::{Acl, Pattern};
-use topickeeper_core::kafka::principal::{ClientQuotas, Principals, QuotaKey, StoredPassword};
+use topickeeper_core::kafka::principal::{
+    ClientQuotas, OUR_ITERATIONS, Principals, QuotaKey, StoredPassword,
+};
 
 use super::codes::{ANY, Coded};
-use super::{ITERATIONS, SCRAM_SHA_512, USER, USER_ENTITY, failure};
+use super::{SCRAM_SHA_512, USER, USER_ENTITY, failure};
 use crate::Admin;
 use crate::wire::{Session, Trouble, outcome};
 
@@ -102,12 +104,15 @@ fn passwords(session: &mut Session, principals: &mut Principals) -> Result<(), T
     let answer = session.call(&DescribeUserScramCredentialsRequest::default().with_users(None))?;
     outcome(answer.error_code, answer.error_message.as_ref())?;
     for user in answer.results {
-        let mut stored = user.credential_infos.iter();
-        let is_ours = stored.any(|s| (s.mechanism, s.iterations) == (SCRAM_SHA_512, ITERATIONS));
         let principal = principals.by_name.entry(user.user.to_string()).or_default();
-        principal.password = Some(match is_ours {
-            true => StoredPassword::Ours,
-            false => StoredPassword::Foreign,
+        principal.password = Some(match &user.credential_infos[..] {
+            [only]
+                if only.mechanism == SCRAM_SHA_512 && OUR_ITERATIONS.contains(&only.iterations) =>
+            {
+                let iterations = only.iterations;
+                StoredPassword::Ours { iterations }
+            }
+            _ => StoredPassword::Foreign,
         });
     }
     Ok(())

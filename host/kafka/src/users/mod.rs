@@ -10,9 +10,8 @@ use crate::wire::Trouble;
 const USER: &str = "User:";
 /// The type of a quota's entity.
 const USER_ENTITY: &str = "user";
+const SCRAM_SHA_256: i8 = 1;
 const SCRAM_SHA_512: i8 = 2;
-/// Just over the 4,096 of Kafka's tools and of Strimzi, so that a password that they set shows.
-const ITERATIONS: i32 = 4200;
 
 fn failure(trouble: Trouble) -> Failure {
     match trouble {

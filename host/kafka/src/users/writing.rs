@@ -21,7 +21,7 @@ use topickeeper_core::kafka::acl::Acl;
 use topickeeper_core::kafka::principal::{AccessChange, Password, QuotaKey};
 
 use super::codes::{ANY, Coded};
-use super::{ITERATIONS, SCRAM_SHA_512, USER, USER_ENTITY, explained, failure};
+use super::{SCRAM_SHA_256, SCRAM_SHA_512, USER, USER_ENTITY, explained, failure};
 use crate::Admin;
 use crate::batch::Item;
 use crate::errors::{Failure, code};
@@ -112,12 +112,11 @@ impl Write {
                 Part::Filters(vec![all_of_its.with_permission_type(permission.code())])
             }
             AccessChange::SetQuotas(quotas) => Part::Quotas(quota_entry(user, quotas)),
-            AccessChange::SetPassword(password) => Part::Password(upsertion(user, password)?),
-            AccessChange::RemovePassword => Part::NoPassword(
-                ScramCredentialDeletion::default()
-                    .with_name(user)
-                    .with_mechanism(SCRAM_SHA_512),
-            ),
+            AccessChange::SetPassword {
+                password,
+                iterations,
+            } => Part::Password(upsertion(user, password, *iterations)?),
+            AccessChange::RemovePassword => Part::NoPassword(deletion(user, SCRAM_SHA_512)),
         };
         let principal = name.clone();
         Ok(Self { principal, part })
@@ -165,15 +164,24 @@ fn quota_entry(user: StrBytes, quotas: &BTreeMap<QuotaKey, Option<f64>>) -> Entr
         .with_ops(quotas.iter().map(operation).collect())
 }
 
-fn upsertion(user: StrBytes, password: &Password) -> Result<ScramCredentialUpsertion, ErrorStack> {
+fn deletion(user: StrBytes, mechanism: i8) -> ScramCredentialDeletion {
+    let deletion = ScramCredentialDeletion::default();
+    deletion.with_name(user).with_mechanism(mechanism)
+}
+
+fn upsertion(
+    user: StrBytes,
+    password: &Password,
+    iterations: i32,
+) -> Result<ScramCredentialUpsertion, ErrorStack> {
     let (digest, mut salt, mut salted) = (MessageDigest::sha512(), [0; 32], [0; 64]);
     openssl::rand::rand_bytes(&mut salt)?;
-    let (password, rounds) = (password.0.as_bytes(), ITERATIONS as usize);
+    let (password, rounds) = (password.0.as_bytes(), iterations as usize);
     openssl::pkcs5::pbkdf2_hmac(password, &salt, rounds, digest, &mut salted)?;
     Ok(ScramCredentialUpsertion::default()
         .with_name(user)
         .with_mechanism(SCRAM_SHA_512)
-        .with_iterations(ITERATIONS)
+        .with_iterations(iterations)
         .with_salt(Bytes::copy_from_slice(&salt))
         .with_salted_password(Bytes::copy_from_slice(&salted)))
 }
@@ -237,7 +245,13 @@ fn send(
         }
     }
     if !(passwords.upsertions.is_empty() && passwords.deletions.is_empty()) {
-        for result in session.call(&passwords)?.results {
+        // A password of the other mechanism would outlive ours. A request may name a user once.
+        let set = passwords.upsertions.iter().map(|set| &set.name);
+        let users = set.chain(passwords.deletions.iter().map(|gone| &gone.name));
+        let others = users.map(|user| deletion(user.clone(), SCRAM_SHA_256));
+        let others = AlterUserScramCredentialsRequest::default().with_deletions(others.collect());
+        let (others, ours) = (session.call(&others)?, session.call(&passwords)?);
+        for result in others.results.into_iter().chain(ours.results) {
             let was_absent = i32::from(result.error_code) == code::RESOURCE_NOT_FOUND;
             let code = if was_absent { 0 } else { result.error_code };
             outcomes.note(&result.user, code, &result.error_message);

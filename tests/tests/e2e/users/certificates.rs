@@ -2,6 +2,8 @@
 
 use openssl::asn1::Asn1Time;
 use openssl::pkcs12::Pkcs12;
+use openssl::pkey::PKey;
+use openssl::symm::Cipher;
 use openssl::x509::X509;
 
 use super::*;
@@ -56,6 +58,13 @@ fn a_certificate_is_renewed_near_its_end_on_demand_and_with_its_ca() {
     secret.annotate("strimzi.io/force-renew", "true");
     let third = renewed(&secret, &second);
 
+    let key = PKey::private_key_from_pem(&third.secret["user.key"]).unwrap();
+    // Were it tried, a key like this could ask for an hour of hashing.
+    let locked = key.private_key_to_pem_pkcs8_passphrase(Cipher::aes_128_cbc(), b"");
+    let locked = openssl::base64::encode_block(&locked.unwrap());
+    secret.patch(json!({"data": {"user.key": locked}}));
+    let third = renewed(&secret, &third);
+
     // The brokers trust only the root above it.
     let ca = Secured::shared().clients_ca.intermediate("next");
     Secured::shared().store_clients_ca(&teams.rig, &ca);
@@ -106,7 +115,7 @@ fn tls_external_needs_a_policy_and_a_new_type_leaves_nothing_of_the_old() {
     by_password.wait_produces(&orders, "as before");
 
     let policy = json!({"users": {"authentication": ["tls-external", "tls"]}});
-    in_force(platform_policy(&teams.rig, "external", &[pay], policy));
+    let policy = in_force(platform_policy(&teams.rig, "external", &[pay], policy));
     assert!(user.wait_ready()["status"]["secret"].is_null());
     assert!(!pay.secret("app").exists());
     teams.wait_withdrawn(&pay.prefixed("app"));
@@ -120,4 +129,10 @@ fn tls_external_needs_a_policy_and_a_new_type_leaves_nothing_of_the_old() {
         .secret
         .insert("ssl.keystore.key".into(), own.key_pem().into());
     external.wait_produces(&orders, "external");
+
+    // A resource that is paused under another type does not hide what the principal is.
+    user.annotate("strimzi.io/pause-reconciliation", "true");
+    user.patch_spec(json!({"authentication": {"type": "tls"}}));
+    policy.patch_spec(json!({"users": {"authentication": ["tls"]}}));
+    external.wait_cannot_produce(&orders, NO_TOPIC);
 }

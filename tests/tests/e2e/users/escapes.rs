@@ -187,7 +187,10 @@ fn an_existing_principal_is_not_taken_over_by_any_type_of_user() {
     }
     teams.change(
         &pay.prefixed("admin"),
-        AccessChange::SetPassword(Password("theirs".into())),
+        AccessChange::SetPassword {
+            password: Password("theirs".into()),
+            iterations: 4096,
+        },
     );
     let strimzis = rig.home.user(&pay.prefixed("strimzis"), scram(&[]));
     teams.settle();

@@ -3,7 +3,7 @@
 use topickeeper_core::kafka::principal::QuotaKey;
 
 use super::*;
-use crate::common::resyncing;
+use crate::common::{in_force, platform_policy, resyncing};
 
 /// The protocol's keys for creating and deleting ACLs, and for changing quotas and passwords.
 const WRITES: [i16; 4] = [30, 31, 49, 51];
@@ -54,22 +54,7 @@ fn drift_is_corrected_and_a_restart_or_resync_writes_nothing() {
         &name,
         AccessChange::SetQuotas([(QuotaKey::ProducerByteRate, Some(9.0))].into()),
     );
-    let mut reset = kafka.java("kafka.admin.ConfigCommand");
-    reset.args([
-        "--bootstrap-server",
-        &kafka.bootstrap(),
-        "--alter",
-        "--user",
-        &name,
-    ]);
-    assert!(
-        reset
-            .args(["--add-config", "SCRAM-SHA-512=[password=other]"])
-            .output()
-            .unwrap()
-            .status
-            .success()
-    );
+    teams.set_password(&name, "SCRAM-SHA-512");
     teams.operator.restart();
     wait_eq("the principal", right, || kafka.principal(&name));
     app.wait_produces(&orders, "again");
@@ -179,6 +164,40 @@ fn absence_a_403_and_deleted_crds_withdraw_nothing() {
     teams.operator.restart();
     let (_, restored) = ready(&search, "app", spec);
     assert!(restored == app && has(&teams) == before);
+}
+
+#[test]
+fn policies_that_disagree_withdraw_nothing() {
+    let teams = Teams::with(resyncing);
+    let (rig, pay, search) = (&teams.rig, &teams.pay, &teams.search);
+    let given = pay.prefixed("z.");
+    let users = json!({"topicAdmin": true, "authentication": ["scram-sha-512"]});
+    let policy = json!({"topicNamePrefix": given, "users": users});
+    in_force(platform_policy(rig, "second", &[pay], policy));
+    let all = format!("{given}*");
+    pay.grant("all", json!({"topics": [all], "namespaces": [search.name]}));
+    let (owner, _) = ready(
+        pay,
+        "app",
+        scram(&[rule("topic", &all, &["Read", "Create"])]),
+    );
+    ready(search, "app", scram(&[rule("topic", &all, &["Read"])]));
+    let rights = || [pay, search].map(|team| teams.rights(&team.prefixed("app")));
+    wait_until("the rights", || rights().iter().all(|r| !r.is_empty()));
+    let before = rights();
+
+    let rivals = [
+        json!({"users": {"topicAdmin": false, "authentication": ["tls"]}}),
+        json!({"topicNamePrefix": pay.prefixed("a.")}),
+    ];
+    for rival in rivals {
+        let rival = platform_policy(rig, "first", &[pay], rival);
+        owner.wait_refused("PolicyError");
+        teams.settle();
+        assert_eq!(rights(), before);
+        rival.delete().wait_gone();
+        owner.wait_ready();
+    }
 }
 
 #[test]

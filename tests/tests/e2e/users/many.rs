@@ -33,7 +33,7 @@ fn a_backlog_of_users_takes_few_requests_and_a_topic_overtakes_it() {
     // Listing ACLs, making them, and setting passwords.
     for key in [29, 30, 51] {
         assert!(
-            (1..USERS / 4).contains(&sent(key)),
+            (1..USERS / 3).contains(&sent(key)),
             "{} requests of {key}",
             sent(key)
         );

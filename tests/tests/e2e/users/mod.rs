@@ -80,6 +80,15 @@ impl Teams {
         });
     }
 
+    /// With Kafka's own tool.
+    fn set_password(&self, principal: &str, mechanism: &str) {
+        let mut tool = self.rig.kafka.java("kafka.admin.ConfigCommand");
+        tool.args(["--bootstrap-server", &self.rig.kafka.bootstrap()]);
+        tool.args(["--alter", "--user", principal, "--add-config"]);
+        let set = tool.arg(format!("{mechanism}=[password=other]")).output();
+        assert!(set.unwrap().status.success());
+    }
+
     /// Waits until every user has been through two whole resyncs.
     fn settle(&self) {
         let read = |name: &str| self.operator.metrics().sum(name, &[]);

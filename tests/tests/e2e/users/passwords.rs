@@ -137,3 +137,41 @@ fn the_secret_follows_its_template_and_keeps_what_others_add() {
     );
     assert!(app == Application::of(&secret));
 }
+
+#[test]
+fn kafka_follows_a_secret_that_is_put_back_and_keeps_no_other_password() {
+    let mut teams = Teams::start();
+    let (pay, orders) = (teams.pay.clone(), teams.topic(&teams.pay, "orders"));
+    let (_, first) = ready(&pay, "app", scram(&own_rules(&pay)));
+    let (secret, name) = (pay.secret("app"), pay.prefixed("app"));
+    let saved = secret.get()["data"].clone();
+    secret.annotate("strimzi.io/force-renew", "true");
+    first.wait_cannot_produce(&orders, NO_LOGIN);
+    teams.operator.stop();
+    secret.patch(json!({"data": saved}));
+    teams.operator.restart();
+    first.wait_produces(&orders, "restored");
+
+    teams.operator.stop();
+    let stored = |teams: &Teams| teams.rig.kafka.principal(&name).password;
+    let ours = stored(&teams);
+    teams.set_password(&name, "SCRAM-SHA-256");
+    wait_until("the second password", || stored(&teams) != ours);
+    teams.operator.restart();
+    wait_eq("the passwords", ours, || stored(&teams));
+}
+
+#[test]
+fn a_copy_of_another_users_secret_is_left_alone() {
+    let teams = Teams::start();
+    let (pay, search) = (&teams.pay, &teams.search);
+    ready(pay, "app", scram(&[]));
+    let mut copy = pay.secret("app").get();
+    let theirs = copy["metadata"].take();
+    copy["metadata"] =
+        json!({"name": "app", "labels": theirs["labels"], "annotations": theirs["annotations"]});
+    search.apply(copy);
+    search
+        .user("app", scram(&[]))
+        .wait_refused("ResourceConflict");
+}

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::{Reconciler, Stop, UserState};
 use crate::effects::Definition;
+use crate::index::Context;
 use crate::kafka::NamePrefixes;
-use crate::kafka::principal::{AccessChange, Principals};
+use crate::kafka::principal::{AccessChange, Principal, Principals};
 use crate::object::{Finding, Kind, Reason, quoted};
 use crate::tenancy::{Login, Platform};
 use crate::topic;
@@ -25,16 +26,13 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
         self.admit(user, spec, &name)?;
         self.observe().await?;
         self.see_home().await?;
+        self.see_strimzis_users(&name)?;
         self.claim(user, &name)?;
 
         let (changes, findings) = self.case(&name, |case| case.provision(spec));
         self.report.findings.extend(findings);
         if !changes.is_empty() {
-            // A policy that was applied before the user counts, though its watch may be behind.
-            self.reader
-                .confirm_policies(&user.metadata.namespace)
-                .await?;
-            self.confirm_definitions().await?;
+            self.confirm_view().await?;
         }
         self.set_finalizer(true).await?;
         self.apply(&name, changes).await?;
@@ -61,9 +59,10 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
         names.retain(|name| self.settled.as_ref() != Some(name) && self.is_marked(name));
         self.users(|users, _| users.set_loose(&key, !names.is_empty()));
         for name in names {
+            self.name_homes_topics().await;
             let changes = self.case(&name, |case| case.confine(&name));
             if !changes.is_empty() {
-                self.confirm_definitions().await?;
+                self.confirm_view().await?;
                 self.apply(&name, changes).await?;
             }
         }
@@ -74,16 +73,34 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
         self.apply(name, withdrawal(&self.known(name))).await
     }
 
-    /// Any name may be one that home holds.
-    async fn see_home(&self) -> Result<(), Stop> {
+    async fn name_homes_topics(&self) -> String {
         let home = self.index.lock().scope().home.clone();
         topic::name(self.index, self.reader, Some(&home), None).await;
+        home
+    }
+
+    /// Any name may be one that home holds.
+    async fn see_home(&self) -> Result<(), Stop> {
+        let home = self.name_homes_topics().await;
         let index = self.index.lock();
         let is_seen =
             index.watches().is_listed(Kind::Topic, &home) && index.topics().are_named(&home);
         match is_seen || !index.scope().watches(&home) {
             true => Ok(()),
             false => Err(Stop::Wait("the topics that home holds")),
+        }
+    }
+
+    /// A principal that is there already may be that of a KafkaUser in home.
+    fn see_strimzis_users(&self, name: &str) -> Result<(), Stop> {
+        let is_seen = self.users(|_, Context { tenancy, watches }| {
+            let scope = tenancy.scope();
+            let mut theirs = [&scope.home, &scope.cluster_namespace].into_iter();
+            theirs.all(|theirs| !scope.watches(theirs) || watches.is_listed(Kind::User, theirs))
+        });
+        match is_seen || self.is_marked(name) || self.known(name).maybe == Principal::default() {
+            true => Ok(()),
+            false => Err(Stop::Wait("the KafkaUsers of home")),
         }
     }
 
@@ -237,8 +254,12 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
         })
     }
 
-    /// A CRD that is being deleted takes its resources along, which nobody meant as a withdrawal.
-    async fn confirm_definitions(&self) -> Result<(), Stop> {
+    /// Comes before every write of ACLs, since the watch of policies may be behind. And a CRD that
+    /// is being deleted takes its resources along, which nobody meant as a withdrawal.
+    async fn confirm_view(&self) -> Result<(), Stop> {
+        self.reader
+            .confirm_policies(&self.report.key.namespace)
+            .await?;
         let [policies, grants] = [Kind::Policy, Kind::Grant].map(|k| self.reader.definition(k));
         match futures::future::try_join(policies, grants).await? {
             (Definition::Served, Definition::Served) => Ok(()),
@@ -252,7 +273,7 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
         changes: impl IntoIterator<Item = AccessChange>,
     ) -> Result<(), Stop> {
         let mut known = self.known(name);
-        for change in changes {
+        for change in changes.into_iter().flat_map(AccessChange::in_parts) {
             let written = match self.writer {
                 Some(writer) => writer.change_access(name, &change).await,
                 None => Ok(()),

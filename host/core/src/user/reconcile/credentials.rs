@@ -9,7 +9,7 @@ use jiff::SignedDuration;
 
 use super::{Reconciler, SecretWrite, Stop};
 use crate::effects::ApiError;
-use crate::kafka::principal::{AccessChange, Password, StoredPassword};
+use crate::kafka::principal::{AccessChange, OUR_ITERATIONS, Password, StoredPassword};
 use crate::object::{Finding, Key, Reason, quoted};
 use crate::tenancy::Login;
 use crate::tenancy::scope::is_subdomain;
@@ -24,10 +24,16 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
         if login != Login::ScramSha512 && known.maybe.password.is_some() {
             self.apply(name, [AccessChange::RemovePassword]).await?;
         }
-        let lacks_password =
-            login == Login::ScramSha512 && known.surely.password != Some(StoredPassword::Ours);
+        let in_kafka = match known.surely.password {
+            Some(StoredPassword::Ours { iterations }) => Some(iterations),
+            _ => None,
+        };
+        let lacks_password = login == Login::ScramSha512 && in_kafka.is_none();
         let Some((writer, user)) = self.writer.zip(self.report.user.clone()) else {
-            let unknown = AccessChange::SetPassword(Password(String::new()));
+            let unknown = AccessChange::SetPassword {
+                password: Password(String::new()),
+                iterations: OUR_ITERATIONS.start,
+            };
             return self.apply(name, lacks_password.then_some(unknown)).await;
         };
         let (is_in_order, epoch) = self.users(|users, _| {
@@ -50,10 +56,11 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
                     expiry: None,
                 },
             };
-            let kept = self.keep(&mut keeper, lacks_password).await;
-            if kept.is_ok() {
-                self.users(|users, _| users.secrets.record(keeper.check));
-            }
+            let kept = self.keep(&mut keeper, in_kafka).await;
+            self.users(|users, _| match kept {
+                Ok(()) => users.secrets.record(keeper.check),
+                Err(_) => users.secrets.doubt(&self.report.key),
+            });
             kept.map_err(shown_in_status)?;
         }
         let has_secret = matches!(login, Login::ScramSha512 | Login::Tls);
@@ -61,7 +68,12 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
         Ok(())
     }
 
-    async fn keep(&mut self, keeper: &mut Keeper<'_, W>, lacks_password: bool) -> Result<(), Stop> {
+    /// `in_kafka` is the number of iterations of the password that Kafka has, if that is ours.
+    async fn keep(
+        &mut self,
+        keeper: &mut Keeper<'_, W>,
+        in_kafka: Option<i32>,
+    ) -> Result<(), Stop> {
         let (user, login) = (Arc::clone(&keeper.check.user), keeper.spec.login());
         let found = keeper.writer.read_secret(&user.key()).await?;
         let is_foreign = found.as_ref().is_some_and(|s| !s.belongs_to(&user));
@@ -78,7 +90,7 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
             _ if is_foreign => return Err(taken(&user).into()),
             Login::ScramSha512 => {
                 let data = keeper.connection(options.scram_listener.as_ref()).await?;
-                self.keep_password(keeper, data, lacks_password).await?;
+                self.keep_password(keeper, data, in_kafka).await?;
             }
             Login::Tls => {
                 let data = keeper.connection(options.tls_listener.as_ref()).await?;
@@ -97,7 +109,7 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
         &mut self,
         keeper: &mut Keeper<'_, W>,
         mut data: Data,
-        lacks_password: bool,
+        in_kafka: Option<i32>,
     ) -> Result<(), Stop> {
         let stored = keeper.text(secret::PASSWORD).and_then(secret::password_in);
         let password = match (keeper.spec.password_source(), &stored) {
@@ -117,19 +129,28 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
                 .writer
                 .digest(&format!("{cluster} {uid} {}", password.0))
         };
-        let is_applied = keeper.text(secret::APPLIED) == Some(&digest(keeper));
+        let applied = keeper.text(secret::APPLIED).and_then(|text| {
+            let iterations = text.strip_prefix(&digest(keeper))?.trim().parse().ok();
+            iterations.filter(|iterations| OUR_ITERATIONS.contains(iterations))
+        });
         let write = match stored.as_ref() == Some(&password) {
             true => SecretWrite::Updated,
             false => SecretWrite::NewPassword,
         };
-        if !is_applied {
+        if applied.is_none() {
             self.store(keeper, data.clone(), write).await?;
         }
-        if !is_applied || lacks_password {
-            let change = AccessChange::SetPassword(password.clone());
+        let iterations = applied.unwrap_or_else(|| keeper.new_iterations(in_kafka));
+        if in_kafka != Some(iterations) {
+            let password = password.clone();
+            let change = AccessChange::SetPassword {
+                password,
+                iterations,
+            };
             self.apply(keeper.principal, [change]).await?;
         }
-        data.insert(secret::APPLIED.into(), digest(keeper).into());
+        let applied = format!("{} {iterations}", digest(keeper));
+        data.insert(secret::APPLIED.into(), applied.into());
         self.store(keeper, data, write).await
     }
 
@@ -227,6 +248,14 @@ impl<W: UserWriter> Keeper<'_, W> {
 
     fn text(&self, key: &str) -> Option<&str> {
         self.secret.as_ref()?.text(key)
+    }
+
+    /// Each password gets another number, so that a Secret that is put back to an earlier one shows.
+    fn new_iterations(&self, in_kafka: Option<i32>) -> i32 {
+        let version = self.secret.as_ref().and_then(|s| s.metadata.version());
+        let start = version.unwrap_or(0) % OUR_ITERATIONS.len() as u64;
+        let mut numbers = OUR_ITERATIONS.cycle().skip(start as usize);
+        numbers.find(|n| in_kafka != Some(*n)).unwrap_or_default()
     }
 
     fn is_to_be_rotated(&self) -> bool {
