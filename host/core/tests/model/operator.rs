@@ -196,7 +196,7 @@ impl Operator {
         let objects: Vec<Object> = match watch.kind {
             Kind::DeletedTopic if !has_trash => return self.index.lock().absent(watch),
             Kind::DeletedTopic => cluster.trash.values().cloned().map(Object::from).collect(),
-            Kind::Tenant => Vec::new(),
+            Kind::Tenant | Kind::User | Kind::Grant => Vec::new(),
             Kind::Topic => cluster.topics.values().cloned().map(Object::from).collect(),
             Kind::Policy => cluster
                 .policies
