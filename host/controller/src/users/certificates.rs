@@ -101,9 +101,13 @@ impl Ca {
     }
 }
 
-/// An encrypted key is refused untried: it says itself how many rounds a try would take.
+/// OpenSSL's reader of PEM would try to decrypt a key, for as many rounds as the key asks.
 fn private_key(pem: &[u8]) -> Result<PKey<Private>, ErrorStack> {
-    PKey::private_key_from_pem_callback(pem, |_| Err(ErrorStack::get()))
+    let blocks = pem::parse_many(pem).unwrap_or_default();
+    let key = blocks
+        .iter()
+        .find(|block| block.tag().ends_with("PRIVATE KEY"));
+    PKey::private_key_from_der(key.map_or(&[], pem::Pem::contents))
 }
 
 fn pair(certificate: &[u8], key: &[u8]) -> Option<(X509, PKey<Private>)> {

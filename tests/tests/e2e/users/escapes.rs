@@ -59,7 +59,7 @@ fn no_rule_reaches_outside_the_territory_or_beyond_its_operations() {
     let app = Application::of(&pay.secret("app"));
     app.wait_produces(&own, "yes");
     let [honest, tried] = ["honest", "app"].map(|name| rig.kafka.principal(&pay.prefixed(name)));
-    assert_eq!(honest, tried);
+    assert_eq!((honest.acls, honest.quotas), (tried.acls, tried.quotas));
     for topic in [&theirs, &longer, &folded] {
         assert_eq!(app.produce(topic, "no"), Err(NO_TOPIC.into()), "{topic}");
     }

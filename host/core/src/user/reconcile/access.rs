@@ -32,7 +32,7 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
         let (changes, findings) = self.case(&name, |case| case.provision(spec));
         self.report.findings.extend(findings);
         if !changes.is_empty() {
-            self.confirm_view().await?;
+            self.confirm_view(&user.metadata.namespace).await?;
         }
         self.set_finalizer(true).await?;
         self.apply(&name, changes).await?;
@@ -62,7 +62,9 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
             self.name_homes_topics().await;
             let changes = self.case(&name, |case| case.confine(&name));
             if !changes.is_empty() {
-                self.confirm_view().await?;
+                // Only the platform's policies, or a tenant could keep a right by hiding its own.
+                let own = self.index.lock().scope().operator_namespace.clone();
+                self.confirm_view(&own).await?;
                 self.apply(&name, changes).await?;
             }
         }
@@ -256,10 +258,8 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
 
     /// Comes before every write of ACLs, since the watch of policies may be behind. And a CRD that
     /// is being deleted takes its resources along, which nobody meant as a withdrawal.
-    async fn confirm_view(&self) -> Result<(), Stop> {
-        self.reader
-            .confirm_policies(&self.report.key.namespace)
-            .await?;
+    async fn confirm_view(&self, namespace: &str) -> Result<(), Stop> {
+        self.reader.confirm_policies(namespace).await?;
         let [policies, grants] = [Kind::Policy, Kind::Grant].map(|k| self.reader.definition(k));
         match futures::future::try_join(policies, grants).await? {
             (Definition::Served, Definition::Served) => Ok(()),
