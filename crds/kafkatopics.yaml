@@ -68,7 +68,9 @@ spec:
               replicas:
                 type: integer
                 minimum: 1
-                description: How many copies of each partition. Changing it needs Cruise Control.
+                description: >-
+                  How many copies of each partition. Changing it moves data, and lowering it
+                  needs confirming.
                 maximum: 32767
               config:
                 type: object
@@ -120,7 +122,7 @@ spec:
                     enum:
                     - pending
                     - ongoing
-                    description: pending until Cruise Control accepts the change, then ongoing.
+                    description: pending until the change has begun, then ongoing.
                   targetReplicas:
                     type: integer
                     minimum: 0
@@ -130,8 +132,8 @@ spec:
                     description: Cruise Control's id for the task.
                   message:
                     type: string
-                    description: What went wrong, if anything did.
-                description: A change of the replica count that Cruise Control has yet to finish.
+                    description: How far it has come, what it waits for, or what went wrong.
+                description: A change of the replica count that is not finished yet.
             description: What the operator made of the resource.
         required:
         - spec

@@ -27,7 +27,7 @@ mod wait;
 
 pub use cli::{Cli, Run, cli};
 pub use kafka::{
-    Application, Gate, GateCounts, Kafka, KafkaBuilder, Member, Secured, Seeded, TopicView,
+    Application, Gate, GateCounts, Kafka, KafkaBuilder, Member, Secured, Seeded, Stream, TopicView,
     new_topic,
 };
 pub use kube::{

@@ -107,6 +107,9 @@ async fn run_one(operator: Arc<Operator>, key: ObjectKey) -> (ObjectKey, Retry) 
         Outcome::Topic(report) => {
             operator.metrics.reconciled(report, started.elapsed());
             log::topic(operator, report);
+            if operator.index.lock().moves().take_news() {
+                operator.wishes_changed.notify_one();
+            }
             let is_audited = report.findings.iter().any(|finding| finding.audited);
             if report.wrote_status || !report.changes.is_empty() || is_audited {
                 operator.statuses_stale.notify_one();

@@ -9,6 +9,7 @@ use topickeeper_core::effects::{
     ApiError, ApiReader, ApiWriter, Clock, Definition, LastCheck, MetadataPatch, Modules, Sent,
     TopicReader, TopicWriter,
 };
+use topickeeper_core::kafka::reassignment::Capacity;
 use topickeeper_core::kafka::{
     Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, LiveTopic, NamePrefixes,
     NewTopic, Sizes,
@@ -127,6 +128,11 @@ impl TopicReader for Operator {
         self.kafka
             .call(&self.kafka.are_moving, name.to_owned())
             .await
+    }
+
+    async fn capacity(&self) -> Result<Capacity, KafkaError> {
+        let throttled = self.move_limits.rate.is_some();
+        self.kafka.call(&self.kafka.capacity, throttled).await
     }
 
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {

@@ -13,6 +13,7 @@ mod lease;
 mod log;
 mod metrics;
 mod modules;
+mod moves;
 mod policy_status;
 mod probes;
 mod queue;
@@ -32,6 +33,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 use topickeeper_core::index::{Index, Object, SharedIndex};
 use topickeeper_core::object::Kind;
+use topickeeper_core::topic::MoveLimits;
 use topickeeper_kube::Client;
 
 pub use self::start::run;
@@ -58,6 +60,7 @@ struct Operator {
     kafka: kafka::Kafka,
     cruise_control: Option<replicas::Replicas>,
     users: users::Users,
+    move_limits: MoveLimits,
     loader: ModuleLoader,
     lanes: Arc<modules::Lanes>,
 
@@ -69,6 +72,7 @@ struct Operator {
     usage_stale: Notify,
     survey_stale: Notify,
     tenants_stale: Notify,
+    wishes_changed: Notify,
 
     /// The probes read these, and not the index, so that they answer at once under any load.
     working: AtomicBool,

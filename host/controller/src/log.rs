@@ -284,8 +284,8 @@ fn words(change: &Change) -> (&'static str, &'static str, Option<String>) {
             Some(format!("to {total}")),
         ),
         Change::SetReplicas { replicas, .. } => (
-            "asked Cruise Control for replicas",
-            "ask Cruise Control for replicas",
+            "began to change the replicas",
+            "change the replicas",
             Some(format!("to {replicas}")),
         ),
     }

@@ -28,8 +28,8 @@ use super::modules::{Guarded, Lanes};
 use super::replicas::Replicas;
 use super::turns::Gate;
 use super::{
-    Operator, dispatch, events, log, modules, policy_status, probes, resync, survey, tenant_status,
-    users,
+    Operator, dispatch, events, log, modules, moves, policy_status, probes, resync, survey,
+    tenant_status, users,
 };
 use crate::leadership::Leadership;
 use crate::lease::Election;
@@ -127,6 +127,7 @@ async fn start(settings: &RunSettings, tasks: &mut JoinSet<()>) -> anyhow::Resul
     }
     if !settings.dry_run {
         tasks.spawn(policy_status::write(handle()));
+        tasks.spawn(moves::run(handle()));
     }
     if !operator.index.lock().scope().watches_only_home() {
         tasks.spawn(survey::run(handle(), settings.pace.resync_interval));
@@ -200,6 +201,7 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
         ),
         cruise_control: CruiseControl::new(&settings.cruise_control)?
             .map(|client| Replicas::new(client, &batching, leadership.clone())),
+        move_limits: settings.move_limits(),
         leadership,
         lanes,
         enqueued: Notify::new(),
@@ -209,6 +211,7 @@ async fn assemble(run: &RunSettings) -> anyhow::Result<Operator> {
         usage_stale: Notify::new(),
         survey_stale: Notify::new(),
         tenants_stale: Notify::new(),
+        wishes_changed: Notify::new(),
         batching,
         working: AtomicBool::new(false),
         dispatching: AtomicBool::new(false),

@@ -13,6 +13,7 @@ use crate::index::{
     AccessOutcome, Index, Object, Outcome, SharedIndex, reconcile, reconcile_access,
 };
 use crate::kafka::principal::Principals;
+use crate::kafka::reassignment::Capacity;
 use crate::kafka::{
     Activity, BrokerDefaults, Identity, KafkaError, LiveTopic, NamePrefixes, Sizes,
 };
@@ -35,6 +36,8 @@ pub struct Snapshot {
     /// `None` where Kafka does not say.
     pub sizes: Option<Arc<Sizes>>,
     pub principals: Arc<Principals>,
+    /// How many are running, if Kafka was asked.
+    pub brokers: Option<u32>,
 }
 
 /// The verdicts on users and grants. A principal of ours whose resource has gone has one too.
@@ -251,6 +254,14 @@ impl TopicReader for SnapshotReader<'_> {
 
     async fn is_moving(&self, _: &str) -> Result<Option<bool>, KafkaError> {
         Ok(None)
+    }
+
+    /// Whoever took the snapshot need not have the operator's rights, so none is said to lack.
+    async fn capacity(&self) -> Result<Capacity, KafkaError> {
+        Ok(Capacity {
+            brokers: self.kafka.brokers,
+            lacking: None,
+        })
     }
 
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {

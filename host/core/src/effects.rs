@@ -13,6 +13,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use crate::kafka::reassignment::Capacity;
 use crate::kafka::{
     Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, LiveTopic, NamePrefixes,
     NewTopic, Sizes,
@@ -107,6 +108,8 @@ pub trait TopicReader {
 
     /// Whether a reassignment of the topic is under way. `None` where Kafka does not say.
     async fn is_moving(&self, name: &str) -> Result<Option<bool>, KafkaError>;
+
+    async fn capacity(&self) -> Result<Capacity, KafkaError>;
 
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError>;
 

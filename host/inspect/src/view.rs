@@ -61,6 +61,7 @@ impl<'a> View<'a> {
             let (mut view, defaults) =
                 read.map_err(|error| format!("Kafka cannot be read from here: {error}"))?;
             view.snapshot.defaults = defaults;
+            view.snapshot.brokers = admin.running_brokers().await.ok();
             view.find_unwritten(&admin, |_| true).await;
             view.find_sizes(&admin).await;
             Ok::<_, String>(view)

@@ -23,6 +23,8 @@ mod reassignments;
 mod rights;
 mod routing;
 mod sizes;
+mod survey;
+mod throttles;
 mod tokens;
 mod users;
 mod wire;

@@ -46,8 +46,8 @@ impl Mutations {
 
     pub async fn in_turn<T: Send + 'static>(
         &self,
-        request: impl FnOnce(&Client, &Wire, &Controller) -> Answers<T> + Send + 'static,
-    ) -> Answers<T> {
+        request: impl FnOnce(&Client, &Wire, &Controller) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Failure> {
         let turn = timeout(ffi::TIMEOUT, Arc::clone(&self.turn).lock_owned()).await;
         let turn = turn.map_err(|_| Failure::no_answer())?;
         let controller = self.connection.controller().await?;

@@ -13,6 +13,7 @@ pub mod files;
 pub mod flags;
 mod kafka;
 mod modules;
+mod moves;
 mod objects;
 mod run;
 mod selection;
@@ -25,6 +26,7 @@ pub use cruise_control::CruiseControlSettings;
 pub use group::{Field, Group, Setting, variable};
 pub use kafka::KafkaSettings;
 pub use modules::{ModuleSettings, RegistrySettings};
+pub use moves::MoveSettings;
 pub use objects::{Entries, NamedObjects};
 pub use run::{
     InstalledSettings, KubeSettings, LeaseSettings, LogSettings, OperatorSettings, Pace,

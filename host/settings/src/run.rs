@@ -3,13 +3,14 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use topickeeper_core::topic::{Alterable, Options};
+use topickeeper_core::kafka::throttle::LISTS;
+use topickeeper_core::topic::{Alterable, MoveLimits, Options};
 use tracing::level_filters::LevelFilter;
 
 use crate::value::{LogFormat, Value};
 use crate::{
-    CruiseControlSettings, Group, KafkaSettings, ModuleSettings, Rejected, Selection, UserSettings,
-    Variables,
+    CruiseControlSettings, Group, KafkaSettings, ModuleSettings, MoveSettings, Rejected, Selection,
+    UserSettings, Variables,
 };
 
 group! {
@@ -39,6 +40,7 @@ group! {
         ..users: UserSettings,
         ..modules: ModuleSettings,
         ..kafka: KafkaSettings,
+        ..moves: MoveSettings,
         ..cruise_control: CruiseControlSettings,
     }
 }
@@ -163,7 +165,34 @@ impl OperatorSettings {
             alterable: self.reconciling.alterable_topic_config.clone(),
             cruise_control: self.cruise_control.cruise_control,
             users: self.users.options(),
+            moves_lack: self.moves_lack(),
             ..Options::default()
+        }
+    }
+
+    /// The limits on moves, with no throttle where these settings forbid one.
+    pub fn move_limits(&self) -> MoveLimits {
+        let mut limits = self.moves.limits();
+        limits.rate.take_if(|_| !self.may_throttle());
+        limits
+    }
+
+    fn may_throttle(&self) -> bool {
+        let reconciling = &self.reconciling;
+        !reconciling.skip_cluster_config_review
+            && reconciling.alterable_topic_config.allows(LISTS[0])
+    }
+
+    fn moves_lack(&self) -> Option<&'static str> {
+        if !self.moves.move_replicas {
+            Some("--move-replicas or Cruise Control")
+        } else if self.moves.limits().rate.is_some() && !self.may_throttle() {
+            Some(
+                "--move-rate 0, as the operator may not read broker configs or change topic \
+                 configs to set a throttle",
+            )
+        } else {
+            None
         }
     }
 }

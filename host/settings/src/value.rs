@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use topickeeper_core::tenancy::Bytes;
 use topickeeper_core::topic::Alterable;
 use topickeeper_core::user::Listener;
 use tracing::level_filters::LevelFilter;
@@ -123,6 +124,7 @@ value!(Duration, Text, duration, |time| humantime::format_duration(
     *time
 )
 .to_string());
+value!(Bytes, Text, size, Bytes::to_string);
 value!(SocketAddr, Text, address, SocketAddr::to_string);
 value!(LevelFilter, Text, level, |level| level
     .to_string()
@@ -177,6 +179,10 @@ fn path(text: &str) -> Result<PathBuf, String> {
     (!text.is_empty())
         .then(|| text.into())
         .ok_or_else(|| "it takes a path".into())
+}
+
+fn size(text: &str) -> Result<Bytes, String> {
+    Bytes::parse(text).ok_or_else(|| "it takes a number of bytes, such as 50Mi or 100M".into())
 }
 
 fn boolean(text: &str) -> Result<bool, String> {

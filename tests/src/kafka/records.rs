@@ -53,6 +53,11 @@ impl Kafka {
     /// Every record of partition 0.
     #[track_caller]
     pub fn records(&self, topic: &str) -> Vec<String> {
+        self.records_in(topic, 0)
+    }
+
+    #[track_caller]
+    pub(super) fn records_in(&self, topic: &str, partition: i32) -> Vec<String> {
         self.topic(topic);
         let mut config = self.client_config();
         config
@@ -64,7 +69,7 @@ impl Kafka {
         let consumer: BaseConsumer = config.create().expect("a consumer");
         let mut partitions = TopicPartitionList::new();
         partitions
-            .add_partition_offset(topic, 0, Offset::Beginning)
+            .add_partition_offset(topic, partition, Offset::Beginning)
             .expect("a valid offset");
         consumer.assign(&partitions).expect("an assignment");
         let mut records = Vec::new();

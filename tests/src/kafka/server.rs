@@ -60,6 +60,7 @@ pub(super) struct Broker {
 #[must_use]
 pub struct KafkaBuilder {
     brokers: usize,
+    racks: Vec<&'static str>,
     protocols: BTreeMap<String, String>,
     properties: BTreeMap<String, String>,
     format_args: Vec<String>,
@@ -85,6 +86,7 @@ impl Kafka {
         ];
         KafkaBuilder {
             brokers: 1,
+            racks: Vec::new(),
             protocols: BTreeMap::from([("PLAINTEXT".to_owned(), "PLAINTEXT".to_owned())]),
             properties: SMALL_AND_QUICK
                 .iter()
@@ -204,6 +206,12 @@ impl KafkaBuilder {
         self
     }
 
+    /// Each broker's rack.
+    pub fn racks(mut self, racks: &[&'static str]) -> Self {
+        self.racks = racks.to_vec();
+        self
+    }
+
     /// A broker property. With an authorizer, put `User:ANONYMOUS` in `super.users`.
     pub fn property(mut self, key: &str, value: impl ToString) -> Self {
         self.properties.insert(key.to_owned(), value.to_string());
@@ -306,6 +314,7 @@ impl KafkaBuilder {
             "controller.listener.names=CONTROLLER".to_owned(),
             "inter.broker.listener.name=PLAINTEXT".to_owned(),
         ];
+        lines.extend(self.racks.get(id).map(|rack| format!("broker.rack={rack}")));
         lines.extend(
             self.properties
                 .iter()

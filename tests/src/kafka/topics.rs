@@ -36,7 +36,7 @@ impl TopicView {
 
 pub(super) struct Clients {
     /// Plain rdkafka reads what it can, so that a bug in our client cannot hide itself.
-    plain: AdminClient<DefaultClientContext>,
+    pub plain: AdminClient<DefaultClientContext>,
     /// Ours reads topic ids, and makes changes.
     ours: Arc<Admin>,
 }
@@ -64,7 +64,7 @@ impl Kafka {
         config
     }
 
-    fn clients(&self) -> Arc<Clients> {
+    pub(super) fn clients(&self) -> Arc<Clients> {
         let connect = || {
             let properties = BTreeMap::from([("bootstrap.servers".to_owned(), self.bootstrap())]);
             let plain = self.client_config().create().expect("an admin client");
@@ -87,7 +87,7 @@ impl Kafka {
 
     /// It names no topic, so it cannot create one.
     #[track_caller]
-    fn metadata(&self) -> Metadata {
+    pub(super) fn metadata(&self) -> Metadata {
         let fetch = || {
             self.clients()
                 .plain

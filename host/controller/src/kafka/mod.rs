@@ -10,6 +10,7 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 use topickeeper_core::effects::Sent;
+use topickeeper_core::kafka::reassignment::Capacity;
 use topickeeper_core::kafka::{
     Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, KafkaErrorKind, LiveTopic,
     NamePrefixes, NewTopic, Sizes,
@@ -35,6 +36,8 @@ pub(super) struct Kafka {
     pub cluster_id: Calls<(), String>,
     pub were_written: Calls<(String, u32), bool>,
     pub are_moving: Calls<String, Option<bool>>,
+    /// For moves with a throttle, or without.
+    pub capacity: Calls<bool, Capacity>,
     pub create: Calls<NewTopic>,
     pub validate_create: Calls<NewTopic>,
     pub configure: Calls<(String, ConfigChanges)>,
@@ -67,6 +70,7 @@ impl Kafka {
             were_written: calls!(Admin::were_written, batching),
             activity: calls!(Admin::activity, batching),
             are_moving: calls!(Admin::are_moving, batching),
+            capacity: calls!(capacity, batching),
             cluster_id: calls!(cluster_id, batching),
             create: calls!(Admin::create, batching),
             validate_create: calls!(Admin::validate_create, batching),
@@ -178,6 +182,10 @@ impl Kafka {
 
 async fn cluster_id(admin: &Admin, askers: &[()]) -> Vec<Result<String, KafkaError>> {
     vec![admin.cluster_id().await; askers.len()]
+}
+
+async fn capacity(admin: &Admin, askers: &[bool]) -> Vec<Result<Capacity, KafkaError>> {
+    vec![admin.capacity(askers.contains(&true)).await; askers.len()]
 }
 
 pub(super) fn batched<I, T, F>(

@@ -22,7 +22,7 @@ use crate::store::{Health, Watch, Watches};
 use crate::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, Scope, Selection};
 use crate::tenancy::{Affected, LoadedRules, Policy, Tenancy, Territory};
 use crate::tenant::{Tenant, Tenants};
-use crate::topic::{self, DeletedTopic, Options, Topic, Topics, Usage, UsageListing};
+use crate::topic::{self, DeletedTopic, Moves, Options, Topic, Topics, Usage, UsageListing};
 use crate::user::{Grant, User, Users};
 
 pub type SharedIndex = Arc<Mutex<Index>>;
@@ -228,6 +228,10 @@ impl Index {
     pub(crate) fn context(&self) -> Context<'_> {
         let (tenancy, watches) = (&self.tenancy, &self.watches);
         Context { tenancy, watches }
+    }
+
+    pub fn moves(&mut self) -> &mut Moves {
+        &mut self.topics.moves
     }
 
     pub(crate) fn topics_mut(&mut self) -> (&mut Topics, Context<'_>) {

@@ -5,7 +5,9 @@ pub mod config_value;
 pub mod limits;
 mod name_prefixes;
 pub mod principal;
+pub mod reassignment;
 mod sizes;
+pub mod throttle;
 pub mod topic_config;
 
 use std::collections::BTreeMap;

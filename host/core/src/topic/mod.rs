@@ -9,6 +9,7 @@ mod hooks;
 mod locks;
 mod lulls;
 mod module_calls;
+mod moves;
 mod naming;
 mod options;
 mod plan;
@@ -24,6 +25,7 @@ mod topics;
 mod trash;
 
 pub use self::confirmation::{CONFIRM_ANNOTATION, CONFIRM_DELETE};
+pub use self::moves::{Agenda, MoveLimits, Moves, Round};
 pub(crate) use self::naming::check_ground;
 pub use self::naming::may_adopt;
 pub use self::options::Options;

@@ -9,6 +9,8 @@ pub struct Options {
     pub finalizers: bool,
     pub alterable: Alterable,
     pub cruise_control: bool,
+    /// What the settings lack for the operator to move replicas itself.
+    pub moves_lack: Option<&'static str>,
     /// There is no Kafka, so what depends on it is reported as unknown.
     pub offline: bool,
     /// A dry run goes on past a deletion, to what the heir of the topic then does to it.
@@ -22,6 +24,7 @@ impl Default for Options {
             finalizers: true,
             alterable: Alterable::All,
             cruise_control: false,
+            moves_lack: None,
             offline: false,
             follows_deletions: false,
             users: UserOptions::default(),

@@ -1,7 +1,9 @@
-//! Changing a topic's replica count through Cruise Control.
+//! A change of a topic's replica count, as its status shows it.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use super::moves::Progress;
 
 /// What Cruise Control says of a task.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,14 +18,14 @@ pub enum TaskProgress {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ReplicasChange {
-    /// pending until Cruise Control accepts the change, then ongoing.
+    /// pending until the change has begun, then ongoing.
     pub state: ChangeState,
     /// The replica count that was asked for.
     pub target_replicas: u32,
     /// Cruise Control's id for the task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session_id: Option<String>,
-    /// What went wrong, if anything did.
+    /// How far it has come, what it waits for, or what went wrong.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }
@@ -37,6 +39,29 @@ pub enum ChangeState {
 }
 
 impl ReplicasChange {
+    /// A change that the operator makes itself. `earlier` stands until a round has seen the topic.
+    pub(crate) fn moved(target: u32, progress: Option<&Progress>, earlier: Option<Self>) -> Self {
+        let earlier = earlier.filter(|c| c.target_replicas == target && c.session_id.is_none());
+        let mut change = earlier.unwrap_or_default();
+        change.target_replicas = target;
+        if let Some(progress) = progress {
+            let Progress {
+                done,
+                moving,
+                total,
+                hold,
+            } = progress;
+            if *moving > 0 {
+                change.state = ChangeState::Ongoing;
+            }
+            let counts = (*total > 0)
+                .then(|| format!("partitions: {done} of {total} done, {moving} moving"));
+            let parts = counts.into_iter().chain(hold.iter().map(|h| h.to_string()));
+            change.message = Some(parts.collect::<Vec<_>>().join("; "));
+        }
+        change
+    }
+
     /// The change after Cruise Control was asked for it, and gave a task id or an error.
     pub(crate) fn submitted(target_replicas: u32, answer: Result<String, String>) -> Self {
         Self {

@@ -50,7 +50,7 @@ pub struct TopicSpec {
     /// How many partitions. It can grow, but not shrink.
     #[schemars(range(min = 1))]
     pub partitions: Option<u32>,
-    /// How many copies of each partition. Changing it needs Cruise Control.
+    /// How many copies of each partition. Changing it moves data, and lowering it needs confirming.
     #[schemars(range(min = 1, max = 32_767))]
     pub replicas: Option<u32>,
     /// Kafka's topic configs, such as retention.ms. Overrides that are not listed are removed.

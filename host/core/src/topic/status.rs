@@ -24,7 +24,7 @@ pub struct Status {
     /// That topic's id. Only a topic with this id is deleted with the resource.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub topic_id: Option<String>,
-    /// A change of the replica count that Cruise Control has yet to finish.
+    /// A change of the replica count that is not finished yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas_change: Option<Box<ReplicasChange>>,
     /// Fields of a newer CRD, which our writes carry along.

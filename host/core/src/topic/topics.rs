@@ -10,6 +10,7 @@ use super::claims::{Claim, Claims, Standing};
 use super::hooks::Hooks;
 use super::locks::Locks;
 use super::lulls::Lulls;
+use super::moves::Moves;
 use super::quota::Quotas;
 use super::recent::RecentWrites;
 use super::{Options, Topic, Trash, naming};
@@ -33,6 +34,7 @@ pub struct Topics {
     schedule: Schedule,
     pub(super) claims: Claims,
     pub(crate) quotas: Quotas,
+    pub(crate) moves: Moves,
     pub(super) recent: RecentWrites,
     pub(super) lulls: Lulls,
     pub(super) locks: Locks,
@@ -72,6 +74,7 @@ impl Topics {
             finalized: HashSet::new(),
             schedule: Schedule::default(),
             quotas: Quotas::default(),
+            moves: Moves::default(),
             recent: RecentWrites::default(),
             lulls: Lulls::default(),
             locks: Locks::default(),
@@ -112,6 +115,7 @@ impl Topics {
     pub(crate) fn take_enqueued(&mut self) -> Vec<Key> {
         self.schedule.enqueue(self.claims.take_enqueued());
         self.schedule.enqueue(self.quotas.take_enqueued());
+        self.schedule.enqueue(self.moves.take_enqueued());
         self.schedule.enqueue(self.locks.take_enqueued(Kind::Topic));
         let keys = self.schedule.take_enqueued().into_iter();
         let mut ranks: Vec<_> = keys
@@ -320,8 +324,14 @@ impl Topics {
         let birth = |t: &Topic| (t.metadata.uid.clone(), t.metadata.creation_timestamp);
         let known = self.get(&key).filter(|known| birth(known) == birth(&topic));
         let is_news = known.is_none_or(|known| !known.same_content(&topic));
+        let is_edited = known.is_some_and(|known| {
+            let (old, new) = (&known.metadata, &topic.metadata);
+            (old.generation, &old.annotations) != (new.generation, &new.annotations)
+        });
         if selection != Selection::Ours || known.is_none() {
             self.forget(context, &key);
+        } else if is_edited {
+            self.moves.withdraw(&key);
         }
         if selection != Selection::Ours {
             let other = Other {
@@ -370,6 +380,7 @@ impl Topics {
         }
         self.claims.remove(context, key);
         self.quotas.leave(key);
+        self.moves.withdraw(key);
         self.schedule.forget(key);
         let pin = self
             .store
@@ -387,6 +398,7 @@ impl Topics {
     fn reconsider(&mut self, context: Context<'_>, key: &Key) {
         if let Some(topic) = self.store.get(key) {
             self.schedule.outdate(key);
+            self.moves.withdraw(key);
             self.quotas.hold_place(context, topic.rank());
         }
     }

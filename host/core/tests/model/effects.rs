@@ -12,6 +12,7 @@ use topickeeper_core::effects::{
     ApiError, ApiReader, ApiWriter, Clock, Definition, LastCheck, MetadataPatch, Modules, Sent,
     TopicReader, TopicWriter,
 };
+use topickeeper_core::kafka::reassignment::Capacity;
 use topickeeper_core::kafka::{
     Activity, BrokerDefaults, ConfigChanges, Identity, KafkaError, KafkaErrorKind, LiveTopic,
     NamePrefixes, NewTopic,
@@ -216,6 +217,13 @@ impl TopicReader for Simulated {
 
     async fn is_moving(&self, _: &str) -> Result<Option<bool>, KafkaError> {
         self.kafka(|_| Ok(Some(false))).await
+    }
+
+    async fn capacity(&self) -> Result<Capacity, KafkaError> {
+        Ok(Capacity {
+            brokers: None,
+            lacking: Some("a model that moves replicas".into()),
+        })
     }
 
     async fn broker_defaults(&self) -> Result<Arc<BrokerDefaults>, KafkaError> {

@@ -56,7 +56,7 @@ fn adopting_is_all_or_nothing_and_needs_admission() {
          kafka prod.ledger {}
          empty prod.unused {}
          topic a/fewer {partitions: 1} => !fewer-partitions
-         topic a/replicas {replicas: 2} => !replicas
+         topic a/replicas {replicas: 4} => !replicas
          topic a/drastic {config: {retention.ms: 1}} => !confirm
          topic b/x {hint: b.hinted} => !scripted
          topic prod/ledger {} => !not-admitted

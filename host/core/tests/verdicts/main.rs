@@ -3,6 +3,7 @@
 mod compacted;
 mod existing;
 mod keeping;
+mod replicas;
 mod scene;
 #[path = "../support/mod.rs"]
 mod support;

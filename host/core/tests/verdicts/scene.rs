@@ -18,6 +18,7 @@ use topickeeper_core::topic::{Binding, Change, Options, Report, State, Topic};
 /// - `kafka NAME {CONFIG}`, a topic of 2 partitions with records, whose id is its name
 /// - `empty NAME {CONFIG}`, one that never held a record
 /// - `size NAME BYTES`, what each partition of a topic holds. Without any, Kafka hides sizes
+/// - `replicas NAME [COUNT, COUNT]`, the replicas of such a topic's partitions
 /// - `topic NS/NAME {SPEC} => VERDICT`
 /// - `trash NS/NAME TOPIC`, the entry that a resource left for its topic
 /// - `invalid NS/NAME TEXT`, a policy that must be invalid for this cause
@@ -33,6 +34,7 @@ pub fn scene(text: &str) {
     let mut warned = Vec::new();
     let mut kafka = Snapshot {
         defaults: support::broker(),
+        brokers: Some(3),
         ..Snapshot::default()
     };
     for (age, line) in text
@@ -63,6 +65,11 @@ pub fn scene(text: &str) {
             "size" => {
                 let sizes = Arc::make_mut(kafka.sizes.get_or_insert_default());
                 (0..2).for_each(|partition| sizes.add(key, partition, rest.parse().unwrap()));
+            }
+            "replicas" => {
+                let counts: Vec<u32> = serde_saphyr::from_str(spec).unwrap();
+                let partitions = &mut kafka.topics.get_mut(key).unwrap().partitions;
+                (partitions.iter_mut().zip(counts)).for_each(|(p, count)| p.replicas = count);
             }
             "trash" => {
                 let spec = json!({
@@ -200,7 +207,7 @@ fn verdict(report: &Report) -> String {
             }
             Change::AddPartitions { total, .. } => words.push(format!("grow x{total}")),
             Change::Delete { topic } => words.push(format!("delete {topic}")),
-            other => panic!("{other:?}"),
+            Change::SetReplicas { replicas, .. } => words.push(format!("replicas x{replicas}")),
         }
     }
     match report.state {

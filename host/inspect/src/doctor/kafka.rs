@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use topickeeper_core::object::Key;
 use topickeeper_core::tenancy::Territory;
-use topickeeper_kafka::KafkaAccess;
+use topickeeper_kafka::{Admin, KafkaAccess};
 use topickeeper_settings::AWS_MSK_IAM;
 
 use super::{Check, Examination, Level};
@@ -125,6 +125,7 @@ pub(super) async fn acls(
         return exam.skip(Check::Acls, outage);
     }
     let subject = admin.token_subject().await.ok().flatten();
+    cluster_acls(exam, &admin, subject.as_deref()).await;
     let territories = view.now.dry_run.index().tenancy().territories().clone();
     let lands = namespaces
         .iter()
@@ -171,12 +172,8 @@ pub(super) async fn acls(
                     "Kafka's ACLs deny {} on the topics of {namespace}, which start with {stem:?}",
                     denied.join(", ")
                 );
-                exam.found(
-                    Check::Acls,
-                    Level::Error,
-                    message,
-                    grant(exam, subject.as_deref(), stem),
-                );
+                let fix = grant(exam, subject.as_deref(), &EVERY_OPERATION, Some(stem));
+                exam.found(Check::Acls, Level::Error, message, fix);
             }
             Err(error) => return exam.skip(Check::Acls, error.message),
         }
@@ -184,32 +181,59 @@ pub(super) async fn acls(
 }
 
 /// Under IAM, MSK ignores Kafka's ACLs.
-fn grant_in_iam(prefix: &str) -> String {
-    let actions = [
-        "DescribeTopic",
-        "CreateTopic",
-        "DeleteTopic",
-        "AlterTopic",
-        "DescribeTopicDynamicConfiguration",
-        "AlterTopicDynamicConfiguration",
-    ];
+fn grant_in_iam(operations: &[&str], prefix: Option<&str>) -> String {
+    let (noun, resource) = match prefix {
+        Some(prefix) => ("Topic", format!("topic/CLUSTER/*/{prefix}*")),
+        None => ("Cluster", "cluster/CLUSTER/*".into()),
+    };
+    let action = |operation: &&str| match operation.strip_suffix("Configs") {
+        Some(verb) => format!("kafka-cluster:{verb}{noun}DynamicConfiguration"),
+        None => format!("kafka-cluster:{operation}{noun}"),
+    };
     let policy = serde_json::json!({"Version": "2012-10-17", "Statement": [{
         "Effect": "Allow",
-        "Action": actions.map(|action| format!("kafka-cluster:{action}")),
-        "Resource": format!("arn:aws:kafka:REGION:ACCOUNT:topic/CLUSTER/*/{prefix}*"),
+        "Action": Vec::from_iter(operations.iter().map(action)),
+        "Resource": format!("arn:aws:kafka:REGION:ACCOUNT:{resource}"),
     }]});
-    let name = format!("topickeeper-{prefix:.100}");
+    let name = prefix.map_or("topickeeper".into(), |p| format!("topickeeper-{p:.100}"));
     let [name, policy] = [&name, &policy.to_string()].map(|word| shell_word(word).to_string());
     format!(
         "aws iam put-role-policy --role-name ROLE --policy-name {name} --policy-document {policy}"
     )
 }
 
-/// `subject` is that of the login's token.
-fn grant(exam: &Examination<'_>, subject: Option<&str>, prefix: &str) -> String {
+/// The rights that changing replicas takes, where the operator would do that itself.
+async fn cluster_acls(exam: &mut Examination<'_>, admin: &Admin, subject: Option<&str>) {
+    let settings = &exam.operator.settings;
+    let options = settings.options();
+    if options.cruise_control || options.moves_lack.is_some() {
+        return;
+    }
+    let throttled = settings.move_limits().rate.is_some();
+    match admin.denied_for_moves(throttled).await {
+        Ok(denied) if denied.is_empty() => {}
+        Ok(denied) => {
+            let message = format!(
+                "Kafka's ACLs deny {} on the cluster, so spec.replicas cannot be changed. If that is meant, set --move-replicas=false",
+                denied.join(", ")
+            );
+            let fix = grant(exam, subject, &denied, None);
+            exam.found(Check::Acls, Level::Warning, message, fix);
+        }
+        Err(error) => exam.skip(Check::Acls, error.message),
+    }
+}
+
+/// On the topics with a prefix, or else on the cluster. `subject` is that of the login's token.
+fn grant(
+    exam: &Examination<'_>,
+    subject: Option<&str>,
+    operations: &[&str],
+    prefix: Option<&str>,
+) -> String {
     let kafka = &exam.operator.settings.kafka;
     if kafka.sasl_mechanism.as_deref() == Some(AWS_MSK_IAM) {
-        return grant_in_iam(prefix);
+        return grant_in_iam(operations, prefix);
     }
     // The command logs in as an admin, so a stranger must not choose where.
     let servers = exam
@@ -223,11 +247,15 @@ fn grant(exam: &Examination<'_>, subject: Option<&str>, prefix: &str) -> String 
             .or(kafka.sasl_username.as_deref())
             .unwrap_or("PRINCIPAL")
     );
-    let operations = EVERY_OPERATION
-        .map(|operation| format!("--operation {operation}"))
-        .join(" ");
-    let [servers, principal, prefix] = [servers, &principal, prefix].map(shell_word);
+    let resource = prefix.map_or("--cluster".into(), |prefix| {
+        format!(
+            "--resource-pattern-type prefixed --topic {}",
+            shell_word(prefix)
+        )
+    });
+    let operations = operations.join(" --operation ");
+    let [servers, principal] = [servers, &principal].map(shell_word);
     format!(
-        "kafka-acls.sh --bootstrap-server {servers} --command-config admin.properties --add --allow-principal {principal} {operations} --resource-pattern-type prefixed --topic {prefix}"
+        "kafka-acls.sh --bootstrap-server {servers} --command-config admin.properties --add --allow-principal {principal} --operation {operations} {resource}"
     )
 }

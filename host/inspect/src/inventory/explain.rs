@@ -98,6 +98,7 @@ impl Explanation {
                     .as_ref()
                     .filter(|name| holdings.owner(name) == Some(key) && !view.kafka.assumed);
                 Self::of_resource(
+                    view,
                     key,
                     report,
                     name.and_then(|name| view.kafka.snapshot.topics.get(name)),
@@ -132,7 +133,7 @@ impl Explanation {
         Ok(explanation)
     }
 
-    fn of_resource(key: &Key, report: &Report, live: Option<&LiveTopic>) -> Self {
+    fn of_resource(view: &View<'_>, key: &Key, report: &Report, live: Option<&LiveTopic>) -> Self {
         let by_kafka = refusal_by_kafka(report)
             .map(|ready| Finding::refuse(Reason::KafkaError, "kafka", "spec", &ready.message));
         let recorded = report.topic.status.condition("DeletionPolicy");
@@ -143,7 +144,7 @@ impl Explanation {
             state: state(report),
             deletion_policy: recorded.map(|condition| condition.message.clone()),
             findings: report.findings.iter().cloned().chain(by_kafka).collect(),
-            changes: steps(report),
+            changes: steps(report, view.kafka.snapshot.sizes.as_deref()),
             ..Self::of_live(live, Some(report))
         }
     }

@@ -48,6 +48,9 @@ struct Summary {
     invalid_policies: usize,
     /// Findings that stand with or without the files, and are not listed.
     standing_findings: usize,
+    /// The sum of the steps', which is unknown if one of them is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bytes_to_move: Option<Option<u64>>,
 }
 
 #[derive(Serialize)]
@@ -132,7 +135,7 @@ impl Plan {
             plan.add(TopicEntry {
                 key: key.clone(),
                 kafka_name: report.kafka_name.clone(),
-                changes: steps(report),
+                changes: steps(report, view.kafka.snapshot.sizes.as_deref()),
                 findings,
                 name_if_made_anew: anew.remove(key),
                 note: match &report.state {
@@ -177,6 +180,10 @@ impl Plan {
                 .any(|finding| finding.severity == severity)
         };
         let summary = &mut self.summary;
+        for bytes in entry.changes.iter().filter_map(|step| step.bytes_to_move) {
+            let sum = summary.bytes_to_move.get_or_insert(Some(0));
+            *sum = sum.zip(bytes).map(|(sum, bytes)| sum.saturating_add(bytes));
+        }
         for (total, counts) in [
             (&mut summary.resources, true),
             (&mut summary.create, does(Create)),

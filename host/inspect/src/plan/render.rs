@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use topickeeper_core::tenancy::Bytes;
 use topickeeper_terminal::count;
 
 use super::steps::{Action, Risk, Step};
@@ -29,17 +30,26 @@ impl Step {
             (None, None) => String::new(),
             (None, Some(at)) => format!("can be taken back until {at:.0}"),
             (Some(Risk::ShortensRetention), _) => "! SHORTENS RETENTION".into(),
+            (Some(Risk::RemovesCopies), _) => "! REMOVES COPIES".into(),
             (Some(Risk::DeletesTopic), None) => "! DELETES THE TOPIC".into(),
             (Some(Risk::DeletesTopic), Some(at)) => format!("! DELETES THE TOPIC at {at:.0}"),
         };
+        let copies = self
+            .bytes_to_move
+            .map(|bytes| format!("copies {}", amount(bytes)));
+        let notes = (!risk.is_empty()).then_some(risk).into_iter().chain(copies);
         [
             action.into(),
             self.field.clone().unwrap_or_default(),
             self.from.clone().unwrap_or_default(),
             to,
-            risk,
+            notes.collect::<Vec<_>>().join(", "),
         ]
     }
+}
+
+fn amount(bytes: Option<u64>) -> String {
+    bytes.map_or("an unknown amount".into(), |bytes| Bytes(bytes).rounded())
 }
 
 impl fmt::Display for Plan {
@@ -157,6 +167,9 @@ impl fmt::Display for Summary {
             count(self.resources, "KafkaTopic"),
             parts.join(", ")
         )?;
+        if let Some(bytes) = self.bytes_to_move {
+            writeln!(f, "New replicas copy {} between brokers.", amount(bytes))?;
+        }
         if self.invalid_policies > 0 {
             writeln!(f, "Invalid policies: {}.", self.invalid_policies)?;
         }

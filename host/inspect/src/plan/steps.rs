@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use serde::Serialize;
+use topickeeper_core::kafka::Sizes;
 use topickeeper_core::topic;
 use topickeeper_core::topic::{Binding, Change, Report, State};
 
@@ -21,6 +22,9 @@ pub(crate) struct Step {
     /// When a delayed deletion, or a topic in the trash, is due.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<Timestamp>,
+    /// What new replicas have to fetch. The inner `None`, a null, is a size that cannot be seen.
+    #[serde(rename = "bytesToMove", skip_serializing_if = "Option::is_none")]
+    pub bytes_to_move: Option<Option<u64>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -42,6 +46,7 @@ pub(crate) enum Action {
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Risk {
     ShortensRetention,
+    RemovesCopies,
     DeletesTopic,
 }
 
@@ -55,6 +60,7 @@ impl Step {
             to: None,
             risk,
             at: None,
+            bytes_to_move: None,
         }
     }
 
@@ -69,7 +75,7 @@ impl Step {
     }
 }
 
-pub(crate) fn steps(report: &Report) -> Vec<Step> {
+pub(crate) fn steps(report: &Report, sizes: Option<&Sizes>) -> Vec<Step> {
     let live = report.live.as_deref();
     let mut steps = Vec::new();
     match report.binding {
@@ -102,11 +108,12 @@ pub(crate) fn steps(report: &Report) -> Vec<Step> {
                 live.map(|live| live.partition_count()),
                 total,
             )),
-            Change::SetReplicas { replicas, .. } => steps.push(Step::set(
-                "replicas",
-                live.map(|live| live.replica_count()),
-                replicas,
-            )),
+            Change::SetReplicas { topic, replicas } => {
+                let counts = live.iter().flat_map(|live| &live.partitions);
+                let counts: Vec<_> = counts.map(|partition| partition.replicas).collect();
+                let size = |partition| sizes?.of_partition(topic, partition);
+                steps.push(set_replicas(&counts, *replicas, size));
+            }
             Change::Delete { .. } => steps.push(Step::whole(Action::Delete)),
         }
     }
@@ -120,6 +127,21 @@ pub(crate) fn steps(report: &Report) -> Vec<Step> {
         _ => {}
     }
     steps
+}
+
+/// `counts` are the partitions' present ones.
+fn set_replicas(counts: &[u32], to: u32, size: impl Fn(u32) -> Option<u64>) -> Step {
+    let (fewest, most) = (counts.iter().min(), counts.iter().max());
+    let mut short = (0..).zip(counts).filter(|(_, count)| **count < to);
+    let bytes = short.try_fold(0, |sum: u64, (partition, count)| {
+        Some(sum.saturating_add(size(partition)?.saturating_mul((to - count).into())))
+    });
+    let grows = fewest < Some(&to);
+    Step {
+        risk: (most > Some(&to)).then_some(Risk::RemovesCopies),
+        bytes_to_move: grows.then_some(bytes),
+        ..Step::set("replicas", if grows { fewest } else { most }, to)
+    }
 }
 
 fn configure(report: &Report, key: &str, value: Option<&str>) -> Step {
@@ -150,5 +172,27 @@ fn configure(report: &Report, key: &str, value: Option<&str>) -> Step {
         risk: (topic::risk(key, from.unwrap_or_default(), to) > topic::Risk::None)
             .then_some(Risk::ShortensRetention),
         at: None,
+        bytes_to_move: None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_new_replica_copies_its_partition_and_an_unseen_one_is_not_empty() {
+        for (counts, to, from, note) in [
+            (&[1, 1][..], 3, "1", "copies 6Ki"),
+            (&[3, 2], 3, "2", "copies 2Ki"),
+            (&[1, 3], 2, "1", "! REMOVES COPIES, copies 1Ki"),
+            (&[2, 3], 2, "3", "! REMOVES COPIES"),
+            (&[1, 1, 1], 2, "1", "copies an unknown amount"),
+            (&[1, 1, 2], 2, "1", "copies 3Ki"),
+        ] {
+            let size = |partition| [1024, 2048].get(partition as usize).copied();
+            let cells = set_replicas(counts, to, size).cells();
+            assert_eq!([&cells[2], &cells[4]], [from, note], "{counts:?}");
+        }
     }
 }

@@ -25,6 +25,7 @@ pub enum Manner {
     /// To this broker, and not to the one that librdkafka would pick.
     Via(i32),
     ValidateVia(i32),
+    WithRightsVia(i32),
 }
 
 /// Starts a request and waits for its result, which must be dropped before the client.
@@ -78,6 +79,12 @@ fn options(
         set(sys::rd_kafka_AdminOptions_set_request_timeout, TIMEOUT_MS)?;
         // At zero, librdkafka would report a write that timed out as a success.
         set(sys::rd_kafka_AdminOptions_set_operation_timeout, TIMEOUT_MS)?;
+        let with_rights = || {
+            let options = options.get();
+            accepted_unless(
+                sys::rd_kafka_AdminOptions_set_include_authorized_operations(options, 1),
+            )
+        };
         match manner {
             Manner::Usual => {}
             Manner::ValidateOnly => set(sys::rd_kafka_AdminOptions_set_validate_only, 1)?,
@@ -86,9 +93,11 @@ fn options(
                 set(sys::rd_kafka_AdminOptions_set_validate_only, 1)?;
                 set(sys::rd_kafka_AdminOptions_set_broker, broker)?;
             }
-            Manner::WithRights => accepted_unless(
-                sys::rd_kafka_AdminOptions_set_include_authorized_operations(options.get(), 1),
-            )?,
+            Manner::WithRights => with_rights()?,
+            Manner::WithRightsVia(broker) => {
+                with_rights()?;
+                set(sys::rd_kafka_AdminOptions_set_broker, broker)?;
+            }
         }
         Ok(options)
     }

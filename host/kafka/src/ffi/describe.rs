@@ -8,6 +8,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use rdkafka::bindings as sys;
 use rdkafka::client::Client;
 use topickeeper_core::kafka::Partition;
+use topickeeper_core::kafka::reassignment::Assignment;
 
 use super::Answers;
 use super::call::{Manner, call};
@@ -15,9 +16,11 @@ use super::values::{Owned, c_string, check_error, items, text};
 use crate::errors::Failure;
 use crate::wire::Address;
 
-pub struct Layout {
+type PartitionInfo = *const sys::rd_kafka_TopicPartitionInfo_t;
+
+pub struct Layout<P = Partition> {
     pub id: String,
-    pub partitions: Vec<Partition>,
+    pub partitions: Vec<P>,
     /// The codes of the ACL operations that are allowed, if they were asked for.
     pub operations: Option<Vec<c_int>>,
 }
@@ -25,21 +28,38 @@ pub struct Layout {
 pub struct Cluster {
     pub id: String,
     pub brokers: BTreeMap<i32, Address>,
+    /// Of the brokers that have one.
+    pub racks: BTreeMap<i32, String>,
     /// The broker that takes changes. Under KRaft, each answer names one at random.
     pub controller: Option<i32>,
 }
 
 /// Unlike a producer's metadata request, this never creates the topics that it asks about.
 pub fn describe_topics(client: &Client, broker: Option<i32>, names: &[String]) -> Answers<Layout> {
-    describe_with(client, broker.map_or(Manner::Usual, Manner::Via), names)
+    let manner = broker.map_or(Manner::Usual, Manner::Via);
+    describe_with(client, manner, names, partition)
+}
+
+/// Also says which brokers the replicas are on.
+pub fn describe_assignments(
+    client: &Client,
+    broker: i32,
+    names: &[String],
+) -> Answers<Layout<Assignment>> {
+    describe_with(client, Manner::Via(broker), names, assignment)
 }
 
 /// Also asks what this client may do to each topic, which costs the broker more.
 pub fn describe_rights(client: &Client, names: &[String]) -> Answers<Layout> {
-    describe_with(client, Manner::WithRights, names)
+    describe_with(client, Manner::WithRights, names, partition)
 }
 
-fn describe_with(client: &Client, manner: Manner, names: &[String]) -> Answers<Layout> {
+fn describe_with<P>(
+    client: &Client,
+    manner: Manner,
+    names: &[String],
+    partition: unsafe fn(PartitionInfo) -> P,
+) -> Answers<Layout<P>> {
     let names = names.iter().map(|name| c_string(name));
     let names = names.collect::<Result<Vec<_>, _>>()?;
     let mut pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
@@ -85,7 +105,21 @@ fn describe_with(client: &Client, manner: Manner, names: &[String]) -> Answers<L
     }
 }
 
-unsafe fn partition(info: *const sys::rd_kafka_TopicPartitionInfo_t) -> Partition {
+unsafe fn assignment(info: PartitionInfo) -> Assignment {
+    // SAFETY: the caller keeps the event alive.
+    unsafe {
+        let id = |node| sys::rd_kafka_Node_id(node);
+        let leader = sys::rd_kafka_TopicPartitionInfo_leader(info);
+        let leader = (!leader.is_null()).then(|| id(leader));
+        Assignment {
+            replicas: (items(info, sys::rd_kafka_TopicPartitionInfo_replicas).map(id)).collect(),
+            in_sync: (items(info, sys::rd_kafka_TopicPartitionInfo_isr).map(id)).collect(),
+            leader: leader.filter(|id| *id >= 0),
+        }
+    }
+}
+
+unsafe fn partition(info: PartitionInfo) -> Partition {
     // SAFETY: the caller keeps the event alive.
     unsafe {
         let in_sync = items(info, sys::rd_kafka_TopicPartitionInfo_isr);
@@ -113,11 +147,13 @@ pub fn describe_cluster(client: &Client, broker: Option<i32>) -> Result<Cluster,
         let event = call(client, manner, |handle, options, queue| {
             sys::rd_kafka_DescribeCluster(handle, options, queue)
         })?;
-        let nodes = items(event.get(), sys::rd_kafka_DescribeCluster_result_nodes);
+        let nodes = || items(event.get(), sys::rd_kafka_DescribeCluster_result_nodes);
+        let racks = nodes().map(|n| (sys::rd_kafka_Node_id(n), text(sys::rd_kafka_Node_rack(n))));
         let controller = sys::rd_kafka_DescribeCluster_result_controller(event.get());
         Ok(Cluster {
             id: text(sys::rd_kafka_DescribeCluster_result_cluster_id(event.get())),
-            brokers: nodes
+            racks: racks.filter(|(_, rack)| !rack.is_empty()).collect(),
+            brokers: nodes()
                 .map(|node| {
                     let host = text(sys::rd_kafka_Node_host(node));
                     (
@@ -128,5 +164,21 @@ pub fn describe_cluster(client: &Client, broker: Option<i32>) -> Result<Cluster,
                 .collect(),
             controller: (!controller.is_null()).then(|| sys::rd_kafka_Node_id(controller)),
         })
+    }
+}
+
+/// The codes of the ACL operations that this client is allowed on the cluster, if Kafka says.
+pub fn cluster_rights(client: &Client, broker: Option<i32>) -> Result<Option<Vec<c_int>>, Failure> {
+    let manner = broker.map_or(Manner::WithRights, Manner::WithRightsVia);
+    // SAFETY: see the comment on `ffi`. These are read as numbers, since a broker can send any.
+    unsafe {
+        let event = call(client, manner, |handle, options, queue| {
+            sys::rd_kafka_DescribeCluster(handle, options, queue)
+        })?;
+        let mut count = 0;
+        let first =
+            sys::rd_kafka_DescribeCluster_result_authorized_operations(event.get(), &mut count)
+                .cast::<c_int>();
+        Ok((!first.is_null()).then(|| std::slice::from_raw_parts(first, count).to_vec()))
     }
 }

@@ -20,8 +20,13 @@ mod values;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-pub use self::configs::{Configs, alter_incrementally, broker_configs, topic_configs};
-pub use self::describe::{Cluster, describe_cluster, describe_rights, describe_topics};
+pub use self::configs::{
+    Configs, alter_broker, alter_incrementally, broker_configs, edit_lists, topic_configs,
+};
+pub use self::describe::{
+    Cluster, cluster_rights, describe_assignments, describe_cluster, describe_rights,
+    describe_topics,
+};
 pub use self::groups::{assignments, list_groups};
 pub use self::mutate::{
     create_partitions, create_topics, delete_topics, validate_creation, validate_partitions,

@@ -24,6 +24,7 @@ type UsageRequest = (Instant, watch::Sender<Option<Usage>>);
 struct Connection {
     access: KafkaAccess,
     defaults: BrokerDefaults,
+    running: u32,
 }
 
 enum ConnectionState {
@@ -76,6 +77,7 @@ impl Brokers {
         view.snapshot.defaults = connection.defaults;
         // What cannot be seen from here must not refuse a compacted topic that the operator takes.
         view.snapshot.sizes.get_or_insert_default();
+        view.snapshot.brokers = Some(connection.running);
         for (name, live) in names.iter().zip(described.ok()?) {
             match live {
                 Ok(Some(live)) => drop(view.snapshot.topics.insert(name.clone(), live)),
@@ -143,8 +145,8 @@ async fn stay_connected(operator: Arc<Operator>, state: watch::Sender<Connection
                 Some(access) => access,
                 None => kafka::connect(&operator).await?,
             };
-            access.admin().cluster_id().await?;
             anyhow::Ok(Connection {
+                running: access.admin().running_brokers().await?,
                 defaults: kafka::broker_defaults(&operator, &access.admin()).await?,
                 access,
             })

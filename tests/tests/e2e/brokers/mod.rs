@@ -3,6 +3,7 @@
 mod frozen;
 mod lagging;
 mod logins;
+mod replicas;
 mod uneven;
 
 use std::sync::{Arc, LazyLock};
@@ -33,7 +34,8 @@ pub fn three_brokers() -> (Turn, Rig) {
         ];
         // No broker is fenced, which is the worst case, and does not depend on the machine's speed.
         let builder = Kafka::builder().property("broker.session.timeout.ms", 600_000);
-        Mutex::new(builder.brokers(3).jvm_options(&small).start())
+        let builder = builder.brokers(3).racks(&["a", "a", "b"]);
+        Mutex::new(builder.jvm_options(&small).start())
     });
     let kube = Kube::shared();
     let turn = Turn(CLUSTER.lock());

@@ -1,10 +1,13 @@
 //! Partitions of one topic with different numbers of replicas.
 
+use topickeeper_core::kafka::throttle::RATES;
 use topickeeper_tests::{Kafka, Object, Rig, block_on, json, unique, wait_eq, wait_until};
 
+use super::replicas::{unthrottled, wait_change, wait_moved, wait_rates};
 use super::{three_brokers, wait_agreed};
+use crate::common::wait_unconfirmed;
 use crate::strimzi::support::cruise_control::CruiseControl;
-use crate::strimzi::support::{Install, assert_has, conditions, wire};
+use crate::strimzi::support::{Install, THROTTLES, conditions, wire};
 
 const LIST_REASSIGNMENTS: i16 = 46;
 
@@ -26,13 +29,17 @@ fn wait_moving(kafka: &Kafka, name: &str, expected: bool) {
 }
 
 #[test]
-fn uneven_replicas_are_ready_only_while_a_move_is_under_way() {
-    let (_turn, rig) = &three_brokers();
+fn anothers_move_is_left_alone_and_what_it_leaves_uneven_is_mended() {
+    let (_turn, rig) = &unthrottled();
     let (kafka, install) = (&rig.kafka, Install::on(rig, |operator| operator));
-    install.gate.lead_to(0);
     let topic = running(rig);
-    // A broker that does not hear of a move cannot finish it.
-    kafka.lag(2);
+    // A follower fetches 1 MiB before its throttle bites, and again every 11 s.
+    for _ in 0..10 {
+        kafka.produce(&topic.name, &"x".repeat(450_000));
+    }
+    let throttle = |rate| wire::set_broker_config(kafka, Some(2), RATES[1], rate);
+    kafka.alter(&topic.name, THROTTLES[1], Some("*"));
+    throttle("1");
     wire::reassign(kafka, &topic.name, &[0, 2]);
     wait_moving(kafka, &topic.name, true);
     wait_until("the operator to ask for moves", || {
@@ -40,15 +47,20 @@ fn uneven_replicas_are_ready_only_while_a_move_is_under_way() {
     });
     install.resync();
     assert_eq!(conditions(&topic.get()), ["Ready=True"]);
-
-    kafka.heal();
-    wait_moving(kafka, &topic.name, false);
-    assert_has(&topic.wait_refused("NotSupported"), "partitions [0]");
     topic.patch_spec(json!({"replicas": 3}));
-    install.resync();
-    let message = topic.wait_refused("NotSupported");
-    assert_has(&message, "from between 1 and 2 to 3");
-    assert_has(&message, "partitions [0, 1]");
+    wait_change(&topic, "pending", "waits for another reassignment");
+    topic.patch_spec(json!({"replicas": 1})).wait_ready();
+
+    // The surplus copy goes only when that is confirmed, and a missing one needs no confirming.
+    throttle("1000000000");
+    wait_moving(kafka, &topic.name, false);
+    wait_unconfirmed(&topic, "replicas=1");
+    assert_eq!(install.gate.writes(), 0);
+    topic.patch_spec(json!({"replicas": 2}));
+    assert_eq!(wait_moved(kafka, &topic, 2), [[0, 2]; 2]);
+    wait_rates(kafka, &[("2 follower", "1000000000")]);
+    let config = kafka.topic(&topic.name).config;
+    assert_eq!(config, [(THROTTLES[1].into(), "*".into())].into());
     assert!(!install.operator.log().contains("cannot be listed"));
 }
 

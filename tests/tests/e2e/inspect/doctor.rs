@@ -232,6 +232,10 @@ fn denied_operations_a_wrong_cluster_and_an_outage_are_found() {
     let acls = Process::spawn(&mut acls, &scratch_dir("acls").join("log"));
     assert!(acls.wait_exit().success(), "{}", acls.log());
     finds(&doctor, "acls", "deny Delete on");
+    let denied = "deny Describe, Alter, DescribeConfigs, AlterConfigs on the cluster";
+    assert!(finds(&doctor, "acls", denied).ends_with("--operation AlterConfigs --cluster"));
+    let unmoved = doctor.clone().args(["--move-replicas=false"]);
+    assert_eq!(findings(&unmoved, "acls").len(), 1);
     plain
         .run()
         .ok()

@@ -43,13 +43,14 @@ fn a_rename_is_refused_until_it_is_reverted() {
 }
 
 #[test]
-fn replicas_do_not_change_without_cruise_control() {
+fn replicas_do_not_change_without_the_brokers_for_them() {
     let install = Install::start();
     let topic = install.ready(json!({"partitions": 2, "replicas": 1}));
     topic.patch_spec(json!({"replicas": 2, "config": {"flush.ms": 1000}}));
     let message = topic.wait_refused("NotSupported");
     assert!(
-        message.contains("Replication factor change") && message.ends_with("[0, 1]"),
+        message.contains("Replication factor change from 1 to 2 needs 2 running brokers")
+            && message.ends_with("[0, 1]"),
         "{message}"
     );
     assert_eq!(

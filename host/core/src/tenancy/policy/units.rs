@@ -47,7 +47,7 @@ impl Bytes {
         format!("{}{suffix}", (amount * scale).round() / scale)
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
         let (_, unit) = UNITS.iter().find(|(s, _)| *s == &text[number.len()..])?;
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));

@@ -4,16 +4,11 @@ use std::collections::BTreeMap;
 
 use super::{Alterable, Risk, Views, risk};
 use crate::kafka::config_value::same;
+use crate::kafka::throttle::{LISTS as THROTTLES, entries_of_others};
 use crate::kafka::{BrokerDefaults, ConfigChanges, LiveTopic};
 use crate::modules::{EffectiveTopic, Origin};
 use crate::object::{Finding, Reason, config_field, quoted};
 use crate::topic::TopicSpec;
-
-/// A reassignment sets these, and removing them would let it run at full speed.
-const THROTTLES: [&str; 2] = [
-    "leader.replication.throttled.replicas",
-    "follower.replication.throttled.replicas",
-];
 
 pub(crate) struct ConfigRules<'a> {
     pub alterable: &'a Alterable,
@@ -36,6 +31,7 @@ pub(super) fn changes(
 ) -> ConfigChanges {
     // The other three dozen are left to the broker, and stay so.
     let overrides = views.iter().flat_map(|live| &live.config);
+    // A reassignment sets the throttles, and removing them would let it run at full speed.
     let overrides =
         overrides.filter(|(key, present)| present.overridden && !THROTTLES.contains(&key.as_str()));
     let mut wanted: BTreeMap<_, _> = overrides.map(|(key, _)| (key, None)).collect();
@@ -50,6 +46,9 @@ pub(super) fn changes(
     for (key, chosen) in wanted {
         // An inherited value will not do even when it is equal, as the broker's can change.
         let has_it = |live: &LiveTopic| match (chosen, live.override_of(key)) {
+            (Some(chosen), present) if THROTTLES.contains(&key.as_str()) => {
+                entries_of_others(Some(chosen)) == entries_of_others(present)
+            }
             (Some(chosen), Some(present)) => same(chosen, present),
             (chosen, present) => chosen.is_none() && present.is_none(),
         };
@@ -108,7 +107,7 @@ fn held(key: &str, present: &str, next: Option<&str>) -> Finding {
 }
 
 impl Alterable {
-    pub(crate) fn allows(&self, key: &str) -> bool {
+    pub fn allows(&self, key: &str) -> bool {
         match self {
             Self::All => true,
             Self::Only(keys) if keys.is_empty() => false,

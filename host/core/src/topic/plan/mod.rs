@@ -24,7 +24,7 @@ pub enum Change {
         topic: String,
         total: u32,
     },
-    /// Made by Cruise Control.
+    /// Made bit by bit, after the reconcile.
     SetReplicas {
         topic: String,
         replicas: u32,
@@ -71,6 +71,18 @@ impl Views<'_> {
 
     pub(crate) fn newest(&self) -> &LiveTopic {
         self.written.as_ref().unwrap_or(self.shown)
+    }
+
+    /// Whether going to this count removes copies. Those that a move has added for a time are none.
+    pub(crate) fn lowers(&self, replicas: u32) -> bool {
+        let live = self.newest();
+        replicas < live.most_replicas() && !is_moving(live, self.moving)
+    }
+
+    /// The highest that a key's number may be.
+    pub(crate) fn highest(&self, key: &str) -> Option<u32> {
+        let values = self.iter().filter_map(|live| live.value(key));
+        values.filter_map(|value| value.trim().parse().ok()).max()
     }
 }
 
@@ -207,14 +219,19 @@ impl Update {
 /// or too high say nothing about where the topic will end. Replicas that catch up are its sign.
 fn replicas_differ(live: &LiveTopic, wanted: u32, moving: Option<bool>) -> bool {
     let may_be_inflated = live.is_uneven() || live.replica_count() > wanted;
-    let moving = moving.unwrap_or_else(|| live.partitions.iter().any(|p| p.catching_up > 0));
-    live.partitions.iter().any(|p| p.replicas != wanted) && !(may_be_inflated && moving)
+    live.partitions.iter().any(|p| p.replicas != wanted)
+        && !(may_be_inflated && is_moving(live, moving))
+}
+
+fn is_moving(live: &LiveTopic, said: Option<bool>) -> bool {
+    said.unwrap_or_else(|| live.partitions.iter().any(|p| p.catching_up > 0))
 }
 
 pub(crate) fn replicas_unsupported(
     live: &LiveTopic,
     partitions: Option<u32>,
     wanted: u32,
+    lacking: &str,
 ) -> Finding {
     let differs = |index: &u32| {
         live.partitions
@@ -232,7 +249,7 @@ pub(crate) fn replicas_unsupported(
         false => live.replica_count().to_string(),
     };
     let message = format!(
-        "Replication factor change from {present} to {wanted} needs Cruise Control, and is not \
+        "Replication factor change from {present} to {wanted} needs {lacking}, and is not \
          supported for partitions {partitions:?}"
     );
     Finding::refuse(Reason::NotSupported, "replicas", "spec.replicas", message)

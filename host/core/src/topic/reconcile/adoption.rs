@@ -35,7 +35,8 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
 
         let views = self.views_with_moves(wanted, live).await?;
         let mut update = self.plan(wanted, &views);
-        self.refuse_replicas(live, &mut update);
+        self.refuse_replicas(wanted, &views, &mut update, true)
+            .await?;
         self.await_confirmations(wanted, &views, &mut update).await;
         if self.is_refused() {
             return Ok(());
@@ -54,6 +55,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             writer.validate_partitions(name, total).await?;
         }
         self.take(wanted, true).await?;
+        let is_put_off = self.put_off_min_in_sync(name, &views, &mut update);
         self.alter(name, live, &update, usage, true).await;
         if self.is_refused() {
             return Ok(());
@@ -66,17 +68,18 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         if binding == Some(Binding::Replaced) {
             self.report.findings.push(replaced(name, Some(&live.id)));
         }
-        self.change_replicas(name, update.replicas).await;
+        self.change_replicas(wanted, &views, update.replicas, is_put_off)
+            .await;
         Ok(())
     }
 
     /// Lists beside a conflict all that would refuse the resource once the holder has gone.
-    pub(super) fn wait_as_heir(
+    pub(super) async fn wait_as_heir(
         &mut self,
         wanted: &Wanted<'_>,
         conflict: Finding,
         live: Option<&LiveTopic>,
-    ) {
+    ) -> Result<(), Stop> {
         self.report.findings.insert(0, conflict);
         match live {
             Some(live) => {
@@ -88,8 +91,10 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
                             .any(|h| h.metadata.namespace == self.report.topic.metadata.namespace)
                 });
                 self.refuse_adoption(wanted, !is_handed_over);
-                let mut update = self.plan(wanted, &self.views(wanted.name, live));
-                self.refuse_replicas(live, &mut update);
+                let views = self.views(wanted.name, live);
+                let mut update = self.plan(wanted, &views);
+                self.refuse_replicas(wanted, &views, &mut update, true)
+                    .await?;
             }
             None => self
                 .report
@@ -98,6 +103,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         }
         self.report.findings.retain(Finding::refuses);
         self.creating = None;
+        Ok(())
     }
 
     /// What the policies say against it.

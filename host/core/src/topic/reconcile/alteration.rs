@@ -1,6 +1,4 @@
-//! Changing a topic that exists: its config, its partitions and its replicas.
-
-use std::time::Duration;
+//! Changing a topic that exists: its config and its partitions.
 
 use super::apply::Wanted;
 use super::observation::Patience;
@@ -10,11 +8,7 @@ use crate::kafka::{ConfigChanges, KafkaError, KafkaErrorKind, LiveTopic};
 use crate::object::{Finding, Reason};
 use crate::topic::confirmation::{self, Question};
 use crate::topic::plan::{self, ConfigRules, Update, Views};
-use crate::topic::{Change, ReplicasChange, Usage};
-
-const REPLICAS_POLL: Duration = Duration::from_secs(5);
-/// Nothing tells when a move ends, and it may leave the topic uneven.
-const MOVE_POLL: Duration = Duration::from_secs(30);
+use crate::topic::{Change, Usage};
 
 impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
     /// Looks after a running topic. A refusal stops only the changes to its own field.
@@ -33,15 +27,18 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             .findings
             .splice(first_of_plan..first_of_plan, reviewed);
         self.keep_replaced_warning(name, &live.id);
-        self.refuse_replicas(live, &mut update);
+        self.refuse_replicas(wanted, &views, &mut update, false)
+            .await?;
         self.await_confirmations(wanted, &views, &mut update).await;
 
         let usage = self
             .reserve_for_update(rules, effective, views.newest(), &mut update)
             .await?;
         self.take(wanted, update != Update::default()).await?;
+        let is_put_off = self.put_off_min_in_sync(name, &views, &mut update);
         self.alter(name, live, &update, usage, false).await;
-        self.change_replicas(name, update.replicas).await;
+        self.change_replicas(wanted, &views, update.replicas, is_put_off)
+            .await;
         Ok(())
     }
 
@@ -55,33 +52,6 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         }
     }
 
-    /// Also asks whether uneven replicas are those of a move, where that matters.
-    pub(super) async fn views_with_moves<'a>(
-        &mut self,
-        wanted: &Wanted<'_>,
-        shown: &'a LiveTopic,
-    ) -> Result<Views<'a>, KafkaError> {
-        let mut views = self.views(wanted.name, shown);
-        if wanted.spec.replicas.is_none() || !shown.is_uneven() {
-            return Ok(views);
-        }
-        views.moving = self.reader.is_moving(wanted.name).await?;
-        let is_known = self.status.replicas_change.is_some()
-            || self.status.failure() == Some(Reason::NotSupported.as_str());
-        // The move may have ended after the broker's answer, which is then out of date.
-        if views.moving == Some(false) && !is_known {
-            let is_even = |now: &LiveTopic| !now.is_uneven();
-            let now = self
-                .await_topic(wanted.name, Patience::Change, is_even)
-                .await?;
-            views.moving = Some(now.is_some_and(|now| is_even(&now)));
-        }
-        if self.report.retry == Retry::No {
-            self.report.retry = Retry::After(MOVE_POLL);
-        }
-        Ok(views)
-    }
-
     /// Everything that differs and may be changed. What may not goes to the report.
     pub(super) fn plan(&mut self, wanted: &Wanted<'_>, views: &Views<'_>) -> Update {
         let rules = ConfigRules {
@@ -89,7 +59,13 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             hold_retention: !wanted.rules.allow_shorter_retention,
         };
         let (review, mut findings) = (wanted.review, Vec::new());
-        let update = Update::between(views, &review.effective, wanted.spec, &rules, &mut findings);
+        let mut update =
+            Update::between(views, &review.effective, wanted.spec, &rules, &mut findings);
+        // No move explains too few replicas. We can wait for it to end, and Cruise Control cannot.
+        let is_short = |count: &u32| views.newest().replica_count() < *count;
+        if !self.options.cruise_control {
+            update.replicas = update.replicas.or(wanted.spec.replicas.filter(is_short));
+        }
         // With no verdict the defaults are unknown, so nothing can be said of retention.
         if review
             .findings
@@ -104,13 +80,6 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         }
         self.report.findings.extend(findings);
         update
-    }
-
-    pub(super) fn refuse_replicas(&mut self, live: &LiveTopic, update: &mut Update) {
-        let unsupported = update.replicas.take_if(|_| !self.options.cruise_control);
-        let refusal =
-            unsupported.map(|wanted| plan::replicas_unsupported(live, update.partitions, wanted));
-        self.report.findings.extend(refusal);
     }
 
     /// Drops the changes that need a confirmation and have none.
@@ -137,8 +106,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             .as_ref()
             .filter(|c| c.session_id.is_some());
         let fewer = update.replicas.filter(|replicas| {
-            *replicas < live.most_replicas()
-                && under_way.is_none_or(|c| c.target_replicas != *replicas)
+            views.lowers(*replicas) && under_way.is_none_or(|c| c.target_replicas != *replicas)
         });
         let fewer = fewer.map(|replicas| Question::fewer_replicas(live.most_replicas(), replicas));
         questions.extend(fewer.filter(|question| !topic.answers(question)));
@@ -276,31 +244,5 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             .changes
             .push(Change::AddPartitions { topic, total });
         Ok(())
-    }
-
-    pub(super) async fn change_replicas(&mut self, name: &str, wanted: Option<u32>) {
-        let earlier = self.status.replicas_change.take();
-        let earlier = earlier.filter(|_| self.options.cruise_control);
-        let task = earlier
-            .as_ref()
-            .and_then(|c| Some((c, c.session_id.as_ref()?)));
-        let next = match (task, wanted) {
-            (None, None) => return,
-            (Some((change, id)), _) => change.polled(self.reader.replicas_progress(id).await),
-            (None, Some(replicas)) => {
-                let topic = name.to_owned();
-                self.report
-                    .changes
-                    .push(Change::SetReplicas { topic, replicas });
-                let Some(writer) = self.writer else { return };
-                let answer = writer.request_replicas(name, replicas).await;
-                Some(ReplicasChange::submitted(replicas, answer))
-            }
-        };
-        self.report.retry = match &next {
-            Some(change) if change.message.is_some() => Retry::Backoff,
-            _ => Retry::After(REPLICAS_POLL),
-        };
-        self.status.replicas_change = next.map(Box::new);
     }
 }

@@ -79,7 +79,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         };
         let outcome = match (conflict, live.as_deref()) {
             (Some(conflict), live) => {
-                self.wait_as_heir(&wanted, conflict, live);
+                self.wait_as_heir(&wanted, conflict, live).await?;
                 return Ok(State::NotReady);
             }
             (None, None) => self.create(&wanted).await,

@@ -13,6 +13,7 @@ mod location;
 mod observation;
 mod quota;
 pub(super) mod removal;
+mod replicas;
 mod report;
 mod restoration;
 mod writes;
@@ -139,6 +140,8 @@ struct Reconciler<'a, R, W> {
     status: Status,
     /// The topic that we may have created for this resource, and have not pinned yet.
     creating: Option<String>,
+    /// It has said what it wants of the moves.
+    has_wished: bool,
     report: Report,
 }
 
@@ -155,6 +158,7 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
             orphaned: start.orphaned,
             status: start.topic.status.clone(),
             creating: creation::on_record(&start.topic.status).map(String::from),
+            has_wished: false,
             report: Report {
                 topic: start.topic,
                 state: State::NotReady,
@@ -227,6 +231,9 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
                 State::Waiting(Wait::Policies | Wait::Trash | Wait::Changed)
             )
         };
+        if !self.has_wished {
+            self.topics(|topics, _| topics.moves.withdraw(&self.report.topic.key()));
+        }
         let mut interrupted = unreachable || is_cut_short(&self.report.state);
         if let Err(error) = self.write_verdict(unreachable).await {
             self.report.state = self.api_failure(error);
