@@ -91,6 +91,9 @@ fn make(
     builder.set_not_before(&*Asn1Time::from_unix(0)?)?;
     builder.set_not_after(&*Asn1Time::days_from_now(2)?)?;
     let extension = match address {
+        Some(host) if host.parse::<std::net::IpAddr>().is_err() => SubjectAlternativeName::new()
+            .dns(host)
+            .build(&builder.x509v3_context(None, None))?,
         Some(address) => SubjectAlternativeName::new()
             .ip(address)
             .build(&builder.x509v3_context(None, None))?,

@@ -105,10 +105,10 @@ webhook:
   replicas: 1
   failurePolicy: Ignore
   # The CIDRs that the API server calls from. A NetworkPolicy then shuts out everybody else.
-  # Empty makes none, and any pod can ask the webhook what a namespace's policies allow.
+  # Without one they get no verdict either, but can load the webhook.
   allowFrom: []
   certManager:
-    # Otherwise Helm generates a certificate, and keeps it across upgrades.
+    # Otherwise the webhook makes a certificate, and keeps it in the Secret RELEASE-webhook.
     enabled: false
     # By default, a self-signed Issuer of the release's own.
     issuerRef: {}

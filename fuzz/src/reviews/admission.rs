@@ -45,7 +45,7 @@ static ROUTES: LazyLock<Router> = LazyLock::new(|| {
     let args = OperatorArgs::from_arg_matches(&matches).unwrap();
     RUNTIME.block_on(async {
         let client = kube::Client::new(Router::<()>::new().fallback(api_server), "kafka");
-        validation::routes(&args.through(client.into()))
+        validation::routes(&args.through(client.into()), validation::Audience::Anybody)
             .await
             .unwrap()
     })

@@ -70,7 +70,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
     ("converter", &["converter new backups", "converter build backups", "converter push oci://registry.example/converters/backups:1.0 backups"]),
     ("webhook", &[
         "webhook --tls-cert-file tls.crt --tls-key-file tls.key  # conversion",
-        "webhook --tls-cert-file tls.crt --tls-key-file tls.key -w '*' --cluster my-cluster --bootstrap-servers kafka:9092",
+        "webhook --registration topickeeper --registration-secret webhook -w '*' --cluster my-cluster --bootstrap-servers kafka:9092",
         "webhook enable kafkaconnects.kafka.strimzi.io --service kafka/topickeeper-webhook --ca-file ca.crt",
     ]),
     ("uninstall", &["uninstall -n topickeeper  # every topic stays"]),

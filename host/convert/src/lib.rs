@@ -21,4 +21,4 @@ pub use files::{
     Change, ENDINGS, File, FileReport, ObjectReport, Offer, Overlays, Seen, Status, convert_files,
     mentions_in,
 };
-pub use round_trip::{KEPT_PREFIX, Served, serve};
+pub use round_trip::{KEPT_PREFIX, Served, TOO_LARGE, serve};

@@ -9,11 +9,11 @@ use base64::Engine;
 use json_patch::PatchOperation;
 use serde_json::{Value, json};
 use topickeeper_convert::KEPT_PREFIX;
-use topickeeper_kube::json::items;
+use topickeeper_kube::json::{items, text};
 use topickeeper_kube::{Client, Write, patch, path};
 use topickeeper_settings::{BadSetting, KubeSettings};
 use topickeeper_terminal::count;
-use topickeeper_webhook::conversion::PATH;
+use topickeeper_webhook::conversion::{ADMISSION, PATH};
 use topickeeper_yaml::Diagnostic;
 
 use crate::MANAGER;
@@ -76,6 +76,13 @@ impl Enable {
         let conversion = json!({"strategy": "Webhook", "webhook": webhook});
         let client = Client::connect(&self.kube).await?;
         for (name, crd) in definitions(&client, &self.crds).await? {
+            let guard = guard(&crd, &webhook["clientConfig"]);
+            let (at, apply) = (path::of(&guard), Write::Apply(&guard));
+            let cannot_guard = || format!("cannot register the admission webhook for {name}");
+            client
+                .write(&at, apply, MANAGER, true)
+                .await
+                .with_context(cannot_guard)?;
             set_conversion(&client, name, &conversion, Vec::new()).await?;
             tokio::time::sleep(SETTLING).await;
             if let Err(error) = try_each_version(&client, &crd).await {
@@ -85,6 +92,10 @@ impl Enable {
                      check that the webhook runs, and that --ca-file signed its certificate"
                 )));
             }
+            client
+                .write(&at, apply, MANAGER, false)
+                .await
+                .with_context(cannot_guard)?;
             writeln!(out, "{name}: conversion webhook on")?;
         }
         Ok(())
@@ -147,6 +158,11 @@ impl Disable {
             )
             .await?;
             writeln!(out, "{name}: conversion webhook off")?;
+            let guard = client.delete(&path::of(&guard(&crd, &Value::Null))).await;
+            if let Some(error) = guard.err().filter(|error| error.code != Some(404)) {
+                let message = format!("its admission webhook is still registered: {error}");
+                warnings.push(Diagnostic::warning("admission", message).in_file(name));
+            }
 
             // The webhook may be down, which is a reason to turn it off, so this must not fail.
             let storage = items(&crd["spec"]["versions"])
@@ -176,6 +192,46 @@ impl Disable {
         }
         Ok(warnings)
     }
+}
+
+/// The admission webhook that refuses a write of which conversion would lose fields.
+fn guard(crd: &Value, conversion: &Value) -> Value {
+    let versions = items(&crd["spec"]["versions"]).iter();
+    let versions =
+        versions.filter(|version| version["served"] == true || version["storage"] == true);
+    let versions: String = versions
+        .map(|version| format!("/{}", text(&version["name"])))
+        .collect();
+    let mut config = conversion.clone();
+    for place in ["/url", "/service/path"] {
+        if let Some(Value::String(path)) = config.pointer_mut(place) {
+            *path += &format!("{ADMISSION}{versions}");
+        }
+    }
+    let (name, plural) = (
+        text(&crd["metadata"]["name"]),
+        text(&crd["spec"]["names"]["plural"]),
+    );
+    let owner = json!({"apiVersion": crd["apiVersion"], "kind": crd["kind"], "name": name, "uid": crd["metadata"]["uid"]});
+    json!({
+        "apiVersion": "admissionregistration.k8s.io/v1",
+        "kind": "ValidatingWebhookConfiguration",
+        "metadata": {"name": format!("topickeeper.convert.{name}"), "ownerReferences": [owner]},
+        "webhooks": [{
+            "name": "convert.topickeeper.kafka.strimzi.io",
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            // While the webhook is down, only the stored version can be written, which loses nothing.
+            "failurePolicy": "Ignore",
+            "clientConfig": config,
+            "rules": [{
+                "apiGroups": [crd["spec"]["group"]],
+                "apiVersions": ["*"],
+                "operations": ["CREATE", "UPDATE"],
+                "resources": [plural, format!("{plural}/status")],
+            }],
+        }],
+    })
 }
 
 /// All of them are read first, so that a misspelt name changes nothing.

@@ -1,4 +1,7 @@
-//! The server's certificate, which follows its files.
+//! The server's certificate, which follows its files or the webhook's own Secret.
+
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Context;
 use openssl::pkey::PKey;
@@ -6,20 +9,28 @@ use openssl::ssl::{SslAcceptor, SslMethod};
 use openssl::x509::X509;
 use tokio::sync::Mutex;
 
-use super::ServerSettings;
+use crate::Registration;
+
+/// A chain of certificates and its key, as PEM.
+pub(crate) type Pair = [Vec<u8>; 2];
+
+pub(crate) enum Source {
+    Files([PathBuf; 2]),
+    Own(Arc<Registration>),
+}
 
 pub(super) struct Certificate {
-    settings: ServerSettings,
-    /// The contents of the two files as they were last seen, and the last pair that worked.
-    state: Mutex<([Vec<u8>; 2], SslAcceptor)>,
+    source: Source,
+    /// The pair as it was last seen, and the last one that worked.
+    state: Mutex<(Pair, SslAcceptor)>,
 }
 
 impl Certificate {
-    pub(super) async fn load(settings: &ServerSettings) -> anyhow::Result<Self> {
-        let files = read(settings).await?;
+    pub(super) async fn load(source: Source) -> anyhow::Result<Self> {
+        let files = read(&source).await?;
         let acceptor = acceptor(&files)?;
         Ok(Self {
-            settings: settings.clone(),
+            source,
             state: Mutex::new((files, acceptor)),
         })
     }
@@ -28,7 +39,7 @@ impl Certificate {
     /// match, as in the middle of a renewal, the last good pair is used.
     pub(super) async fn current(&self) -> SslAcceptor {
         let mut state = self.state.lock().await;
-        let files = read(&self.settings).await.unwrap_or_default();
+        let files = read(&self.source).await.unwrap_or_default();
         if files != state.0 {
             match acceptor(&files) {
                 Ok(new) => {
@@ -43,19 +54,23 @@ impl Certificate {
     }
 }
 
-async fn read(settings: &ServerSettings) -> anyhow::Result<[Vec<u8>; 2]> {
+async fn read(source: &Source) -> anyhow::Result<Pair> {
+    let [certificate, key] = match source {
+        Source::Files(paths) => paths,
+        Source::Own(registration) => return Ok(registration.current().pair.clone()),
+    };
     let read = async |flag: &str, path: &std::path::Path| {
         tokio::fs::read(path)
             .await
             .with_context(|| format!("cannot read {flag} {}", path.display()))
     };
     Ok([
-        read("--tls-cert-file", &settings.tls_cert_file).await?,
-        read("--tls-key-file", &settings.tls_key_file).await?,
+        read("--tls-cert-file", certificate).await?,
+        read("--tls-key-file", key).await?,
     ])
 }
 
-fn acceptor([certificates, key]: &[Vec<u8>; 2]) -> anyhow::Result<SslAcceptor> {
+pub(crate) fn acceptor([certificates, key]: &Pair) -> anyhow::Result<SslAcceptor> {
     let mut chain = X509::stack_from_pem(certificates)
         .unwrap_or_default()
         .into_iter();

@@ -1,15 +1,14 @@
-//! The route that answers a `ConversionReview`.
+//! The routes that answer a `ConversionReview`, and admit only what can be converted.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use axum::Router;
 use axum::body::Body;
-use axum::extract::State;
+use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
+use axum::{Json, Router};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
@@ -17,20 +16,26 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use topickeeper_convert::{Converters, serve};
 
+use crate::body::{Refusal, receive};
+use crate::oversize;
+use crate::validation::{self, Decision};
+
 pub const PATH: &str = "/convert";
+/// After `PATH`, and before a segment for each version that the CRD serves.
+pub const ADMISSION: &str = "/admit";
+const MAX_VERSIONS: usize = 16;
 
 /// A review holds a whole page of a list, and a list need not be paged.
 const MAX_REVIEW_BYTES: usize = 128 << 20;
 const MAX_REVIEWS_AT_ONCE: usize = 8;
 /// A review of fewer objects stays on its own thread, where it never waits behind a large one.
 const WORTH_SHARING: usize = 32;
-/// The API server gives up after this long.
-const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn routes(converters: Converters) -> Router {
     let turns = Arc::new(Semaphore::new(MAX_REVIEWS_AT_ONCE));
     Router::new()
         .route(PATH, post(handle))
+        .route(&format!("{PATH}{ADMISSION}/{{*versions}}"), post(admit))
         .with_state((converters, turns))
 }
 
@@ -61,31 +66,17 @@ async fn handle(
     State((converters, turns)): State<(Converters, Arc<Semaphore>)>,
     body: Body,
 ) -> Response {
-    let read = async {
-        (
-            turns.acquire_owned().await,
-            axum::body::to_bytes(body, MAX_REVIEW_BYTES).await,
-        )
+    let body = match receive(body, MAX_REVIEW_BYTES).await {
+        Ok(body) => body,
+        Err(refusal) => return refusal.into_response(),
     };
-    let (turn, body) = match tokio::time::timeout(TIMEOUT, read).await {
-        Ok((turn, Ok(body))) => (turn, body),
-        Ok((_, Err(_))) => {
-            return (
-                StatusCode::PAYLOAD_TOO_LARGE,
-                format!(
-                    "the review is cut short, or over the limit of {} MiB\n",
-                    MAX_REVIEW_BYTES >> 20
-                ),
-            )
-                .into_response();
-        }
-        Err(_) => return StatusCode::REQUEST_TIMEOUT.into_response(),
-    };
+    // Only a whole review takes a turn.
+    let turn = turns.acquire_owned().await;
     let work = move || {
-        let _turn = turn;
+        let (_turn, body) = (turn, body);
         let answer = answer(
             &converters,
-            serde_json::from_slice::<Review>(&body)?.request,
+            serde_json::from_slice::<Review>(&body.bytes)?.request,
         );
         let response = serde_json::to_string(&answer)?;
         Ok(format!(
@@ -101,6 +92,24 @@ async fn handle(
             .into_response(),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }
+}
+
+/// Its answer follows from the review alone, so anybody may ask.
+async fn admit(
+    State((converters, turns)): State<(Converters, Arc<Semaphore>)>,
+    Path(versions): Path<String>,
+    body: Body,
+) -> Result<Json<Value>, Refusal> {
+    validation::answer(body, async |request| {
+        let turn = turns.acquire_owned().await?;
+        let work = move || {
+            let _turn = turn;
+            let versions: Vec<_> = versions.split('/').take(MAX_VERSIONS).collect();
+            oversize::refusal(&converters, &request.object, &request.old_object, &versions)
+        };
+        Ok(Decision::refusal(tokio::task::spawn_blocking(work).await?))
+    })
+    .await
 }
 
 fn answer(converters: &Converters, request: Request) -> Answer {

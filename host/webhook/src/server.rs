@@ -1,7 +1,7 @@
 //! The HTTPS server that the API server calls. It serves whatever routes it is given.
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,22 +13,25 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use openssl::ssl::Ssl;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
 use tokio_openssl::SslStream;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use topickeeper_inspect::OperatorArgs;
 use topickeeper_settings::BadSetting;
 
-use crate::certificate::Certificate;
+use crate::Registration;
+use crate::callers::Callers;
+use crate::certificate::{Certificate, Source};
+use crate::validation::Audience;
 
-const MAX_CONNECTIONS: usize = 512;
+/// Where OLM mounts a webhook's certificate.
+const OLM_FOLDER: &str = "/tmp/k8s-webhook-server/serving-certs";
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Longer than the 90 s after which the API server drops an idle connection, so that it never
 /// sends a review on one that we are closing.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// The default files are where OLM mounts a webhook's certificate.
 #[derive(Debug, Clone, clap::Args)]
 pub struct ServerSettings {
     /// The address to serve HTTPS on
@@ -41,23 +44,77 @@ pub struct ServerSettings {
     )]
     pub address: SocketAddr,
 
-    /// The PEM certificate, followed by its chain. It is read again when it changes
-    #[arg(
-        long,
-        env = "TOPICKEEPER_TLS_CERT_FILE",
-        value_name = "FILE",
-        default_value = "/tmp/k8s-webhook-server/serving-certs/tls.crt"
-    )]
-    pub tls_cert_file: PathBuf,
+    /// The PEM certificate, followed by its chain. It is read again when it changes. By default the
+    /// webhook's own under --registration, else /tmp/k8s-webhook-server/serving-certs/tls.crt
+    #[arg(long, env = "TOPICKEEPER_TLS_CERT_FILE", value_name = "FILE")]
+    pub tls_cert_file: Option<PathBuf>,
 
-    /// The PEM key of that certificate
+    /// The PEM key of that certificate. By default, tls.key in that folder of /tmp
+    #[arg(long, env = "TOPICKEEPER_TLS_KEY_FILE", value_name = "FILE")]
+    pub tls_key_file: Option<PathBuf>,
+
+    /// The ValidatingWebhookConfiguration into which it writes its secret path and its certificate
     #[arg(
         long,
-        env = "TOPICKEEPER_TLS_KEY_FILE",
-        value_name = "FILE",
-        default_value = "/tmp/k8s-webhook-server/serving-certs/tls.key"
+        env = "TOPICKEEPER_REGISTRATION",
+        value_name = "NAME",
+        requires = "registration_secret"
     )]
-    pub tls_key_file: PathBuf,
+    pub registration: Option<String>,
+
+    /// The Secret in which it keeps those, in the pod's namespace. It must exist, and starts empty
+    #[arg(
+        long,
+        env = "TOPICKEEPER_REGISTRATION_SECRET",
+        value_name = "NAME",
+        requires = "registration"
+    )]
+    pub registration_secret: Option<String>,
+
+    /// Give verdicts on /validate to any caller, where nothing but the API server can reach it
+    #[arg(
+        long,
+        env = "TOPICKEEPER_TRUST_CALLERS",
+        conflicts_with = "registration"
+    )]
+    pub trust_callers: bool,
+
+    /// How long it goes on taking connections after SIGTERM, while its Service forgets the pod
+    #[arg(long, env = "TOPICKEEPER_SHUTDOWN_DELAY", value_name = "DURATION", default_value = "5s", value_parser = humantime::parse_duration)]
+    pub shutdown_delay: Duration,
+}
+
+impl ServerSettings {
+    /// Who gets verdicts. Under `--registration`, this waits for the webhook's Secret.
+    pub async fn audience(&self, operator: &OperatorArgs) -> anyhow::Result<Audience> {
+        Ok(match (&self.registration, &self.registration_secret) {
+            (Some(name), Some(secret)) => {
+                let client = operator.client().await?;
+                Audience::Registered(
+                    Registration::keep(client, name, secret, !self.names_files()).await,
+                )
+            }
+            _ if self.trust_callers || self.address.ip().is_loopback() => Audience::Anybody,
+            _ => Audience::Nobody,
+        })
+    }
+
+    fn names_files(&self) -> bool {
+        self.tls_cert_file.is_some() || self.tls_key_file.is_some()
+    }
+
+    fn certificate(&self, audience: &Audience) -> Source {
+        let file = |given: &Option<PathBuf>, name| {
+            given.clone().unwrap_or(Path::new(OLM_FOLDER).join(name))
+        };
+        match audience {
+            Audience::Registered(own) if !self.names_files() => Source::Own(own.clone()),
+            _ => Source::Files([
+                file(&self.tls_cert_file, "tls.crt"),
+                file(&self.tls_key_file, "tls.key"),
+            ]),
+        }
+    }
 }
 
 pub struct Server {
@@ -67,8 +124,8 @@ pub struct Server {
 
 impl Server {
     /// Checks the certificate before it takes the port.
-    pub async fn bind(settings: &ServerSettings) -> anyhow::Result<Self> {
-        let certificate = Certificate::load(settings)
+    pub async fn bind(settings: &ServerSettings, audience: &Audience) -> anyhow::Result<Self> {
+        let certificate = Certificate::load(settings.certificate(audience))
             .await
             .map_err(|error| BadSetting(format!("{error:#}")))?;
         let listener = TcpListener::bind(settings.address)
@@ -84,15 +141,16 @@ impl Server {
     /// Serves `routes` and `/healthz`. After `stop`, requests under way are finished.
     pub async fn serve(self, routes: Router, stop: impl Future<Output = ()>) {
         let routes = routes.route("/healthz", get(async || "ok\n"));
-        let (room, tasks, stopping) = (
-            Arc::new(Semaphore::new(MAX_CONNECTIONS)),
+        let (callers, tasks, stopping) = (
+            Arc::new(Callers::default()),
             TaskTracker::new(),
             CancellationToken::new(),
         );
         let accept = async {
-            while let Ok(place) = room.clone().acquire_owned().await {
+            loop {
                 match self.listener.accept().await {
                     Ok((socket, peer)) => {
+                        let place = callers.admit(peer.ip());
                         let connection = connect(
                             socket,
                             self.certificate.clone(),
@@ -100,7 +158,9 @@ impl Server {
                             stopping.clone(),
                         );
                         tasks.spawn(async move {
-                            if let Err(error) = connection.await {
+                            if let Some(Err(error)) =
+                                place.evicted.run_until_cancelled(connection).await
+                            {
                                 tracing::debug!(%peer, "a connection failed: {error:#}");
                             }
                             drop(place);
@@ -114,7 +174,7 @@ impl Server {
             }
         };
         tokio::select! {
-            () = accept => {}
+            never = accept => never,
             () = stop => {}
         }
         drop(self.listener);

@@ -9,6 +9,7 @@ mod demo;
 mod election;
 mod faults;
 mod harness;
+mod https;
 mod inspect;
 mod install;
 mod kafka_client;

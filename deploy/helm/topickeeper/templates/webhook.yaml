@@ -1,18 +1,43 @@
+{{/* Takes (list $ REGISTRATION TLS_SECRET). With no TLS Secret, the webhook makes its own certificate. */}}
 {{- define "topickeeper.webhook" -}}
 container:
-  args: [webhook, --tls-cert-file, /etc/webhook/tls.crt, --tls-key-file, /etc/webhook/tls.key]
+  args:
+    - webhook
+    - --registration={{ index . 1 }}
+    - --registration-secret={{ (first .).Release.Name }}-webhook
+    {{- if last . }}
+    - --tls-cert-file=/etc/webhook/tls.crt
+    - --tls-key-file=/etc/webhook/tls.key
+    {{- end }}
   ports: [{name: https, containerPort: 9443}]
+  startupProbe: {httpGet: {path: /healthz, port: https, scheme: HTTPS}, periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 60}
   livenessProbe: {httpGet: {path: /healthz, port: https, scheme: HTTPS}, timeoutSeconds: 5}
   readinessProbe: {httpGet: {path: /healthz, port: https, scheme: HTTPS}, timeoutSeconds: 5}
+{{- with last . }}
 mounts: [{name: webhook-tls, mountPath: /etc/webhook, readOnly: true}]
-volumes: [{name: webhook-tls, secret: {secretName: {{ .Release.Name }}-webhook-tls}}]
+volumes: [{name: webhook-tls, secret: {secretName: {{ . }}}}]
+{{- end }}
 {{- end }}
 {{- if .Values.webhook.enabled }}
 {{- $name := printf "%s-webhook" .Release.Name }}
+{{- $registration := printf "topickeeper.%s.%s.admission" .Release.Namespace .Release.Name }}
 {{- $secret := printf "%s-tls" $name }}
 {{- $host := printf "%s.%s.svc" $name .Release.Namespace }}
 {{- $certManager := .Values.webhook.certManager }}
-{{- $authority := "" }}
+{{- /* A certificate that Helm made for this release stays, since CRDs may convert with it. */}}
+{{- $found := lookup "v1" "Secret" .Release.Namespace $secret }}
+{{- $kept := and (not $certManager.enabled) (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $found) $found.data }}
+{{- $tlsSecret := or $certManager.enabled $kept | empty | ternary "" $secret }}
+{{- $own := dict "verbs" (list "get" "update") }}
+{{- include "topickeeper.grant" (list . "webhook" .Release.Namespace (list (merge (dict "apiGroups" (list "") "resources" (list "secrets") "resourceNames" (list $name)) $own))) }}
+{{- include "topickeeper.grant" (list . "webhook" "*" (list (merge (dict "apiGroups" (list "admissionregistration.k8s.io") "resources" (list "validatingwebhookconfigurations") "resourceNames" (list $registration)) $own))) }}
+---
+# The webhook fills it in.
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "topickeeper.metadata" (list . $name "webhook") | nindent 2 }}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -23,7 +48,7 @@ spec:
     matchLabels:
       {{- include "topickeeper.podLabels" (list . "webhook") | nindent 6 }}
   template:
-    {{- include "topickeeper.pod" (list . (include "topickeeper.webhook" . | fromYaml) "webhook") | nindent 4 }}
+    {{- include "topickeeper.pod" (list . (include "topickeeper.webhook" (list . $registration $tlsSecret) | fromYaml) "webhook") | nindent 4 }}
 ---
 apiVersion: v1
 kind: Service
@@ -70,27 +95,20 @@ spec:
   secretName: {{ $secret }}
   dnsNames: [{{ $host }}]
   issuerRef: {{ $certManager.issuerRef | default (dict "kind" "Issuer" "name" $name) | toJson }}
-{{- else }}
-{{- $data := (lookup "v1" "Secret" .Release.Namespace $secret).data }}
-{{- if not $data }}
-{{- $ca := genCA (printf "%s-ca" $name) 3650 }}
-{{- $certificate := genSignedCert $name nil (list $host) 3650 $ca }}
-{{- $data = dict "ca.crt" (b64enc $ca.Cert) "tls.crt" (b64enc $certificate.Cert) "tls.key" (b64enc $certificate.Key) }}
-{{- end }}
-{{- $authority = get $data "ca.crt" }}
+{{- else if $kept }}
 apiVersion: v1
 kind: Secret
 metadata:
   {{- include "topickeeper.metadata" (list . $secret "webhook") | nindent 2 }}
 type: kubernetes.io/tls
 data:
-  {{- toYaml $data | nindent 2 }}
+  {{- toYaml $kept | nindent 2 }}
 {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
-  name: topickeeper.{{ .Release.Namespace }}.{{ .Release.Name }}
+  name: {{ $registration }}
   labels:
     {{- include "topickeeper.podLabels" (list . "webhook") | nindent 4 }}
   {{- if $certManager.enabled }}
@@ -98,15 +116,26 @@ metadata:
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ $name }}
   {{- end }}
 webhooks:
-  - name: validate.topickeeper.kafka.strimzi.io
+  {{- /*
+  The webhook writes the first one's path. The error of a failed call would show that to tenants, so
+  it is the second, which has no secret, that fails when the webhook is down.
+  */}}
+  {{- range $entry := list "validate" "available" }}
+  {{- with $ }}
+  - name: {{ $entry }}.topickeeper.kafka.strimzi.io
     admissionReviewVersions: [v1]
     sideEffects: None
-    failurePolicy: {{ .Values.webhook.failurePolicy }}
+    failurePolicy: {{ eq $entry "validate" | ternary "Ignore" .Values.webhook.failurePolicy }}
     timeoutSeconds: 10
     clientConfig:
-      service: {name: {{ $name }}, namespace: {{ quote .Release.Namespace }}, path: /validate}
-      {{- with $authority }}
-      caBundle: {{ . }}
+      service:
+        name: {{ $name }}
+        namespace: {{ quote .Release.Namespace }}
+        {{- if eq $entry "available" }}
+        path: /available
+        {{- end }}
+      {{- with $kept }}
+      caBundle: {{ get . "ca.crt" }}
       {{- end }}
     rules:
       - apiGroups: [kafka.strimzi.io]
@@ -118,6 +147,9 @@ webhooks:
       - name: spec-or-labels-change
         expression: >-
           oldObject == null || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
+      {{- if and (eq $entry "available") (eq .Values.webhook.failurePolicy "Ignore") }}
+      - {name: only-under-fail, expression: "false"}
+      {{- end }}
     {{- with .Values.cluster }}
     objectSelector:
       matchLabels: {strimzi.io/cluster: {{ quote . }}}
@@ -130,4 +162,6 @@ webhooks:
           operator: In
           values: {{ append (splitList "," $watched) .Release.Namespace | uniq | toJson }}
     {{- end }}
+  {{- end }}
+  {{- end }}
 {{- end }}

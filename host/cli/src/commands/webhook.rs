@@ -56,15 +56,25 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
 
 async fn serve(args: &Args) -> anyhow::Result<()> {
     crate::logging::init(&args.log);
+    let converters = load_converters(&args.converters, args.operator.modules()).await?;
     let mut terminate = signal(SignalKind::terminate()).context("cannot listen for signals")?;
+    let audience = tokio::select! {
+        audience = args.server.audience(&args.operator) => audience?,
+        _ = terminate.recv() => return Ok(()),
+    };
     let stop = async move {
         tokio::select! {
-            _ = terminate.recv() => {}
+            _ = terminate.recv() => {
+                tracing::info!("stopping after --shutdown-delay");
+                tokio::time::sleep(args.server.shutdown_delay).await;
+            }
             _ = tokio::signal::ctrl_c() => {}
         }
     };
-    let converters = load_converters(&args.converters, args.operator.modules()).await?;
-    let routes = conversion::routes(converters).merge(validation::routes(&args.operator).await?);
-    Server::bind(&args.server).await?.serve(routes, stop).await;
+    let validation = validation::routes(&args.operator, audience.clone()).await?;
+    let server = Server::bind(&args.server, &audience).await?;
+    server
+        .serve(conversion::routes(converters).merge(validation), stop)
+        .await;
     Ok(())
 }

@@ -12,6 +12,8 @@ use super::difference::{Difference, fingerprint};
 
 /// How the names of the annotations start.
 pub const KEPT_PREFIX: &str = "kept.topickeeper/";
+/// Stands in for kept fields that do not fit, and names the API version that has them.
+pub const TOO_LARGE: &str = "kept.topickeeper/too-large";
 
 /// Kubernetes' limit on all the annotations of an object together.
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
@@ -57,7 +59,7 @@ pub(super) fn take(object: &mut Value) -> Kept {
 
 /// Each field gets an annotation of its own. Server-side apply works out what a manager has let
 /// go of in every version, and it sees that an annotation is gone but not that one has shrunk.
-pub(super) fn put(object: &mut Value, kept: &Kept) -> Result<(), &'static str> {
+pub(super) fn put(object: &mut Value, kept: &Kept, from: &str) -> Result<(), &'static str> {
     let mut by_field: BTreeMap<String, Kept> = BTreeMap::new();
     for (api_version, differences) in kept {
         for difference in differences {
@@ -96,14 +98,22 @@ pub(super) fn put(object: &mut Value, kept: &Kept) -> Result<(), &'static str> {
     let annotations = apart
         .and_then(fitting)
         .or_else(|| fitting(vec![("all", kept)]));
-    let annotations = annotations.ok_or("the fields that this version cannot hold do not fit in the annotations; a write through it would lose them")?;
+    let (annotations, outcome) = match annotations {
+        Some(annotations) => (annotations, Ok(())),
+        None => {
+            let fits = used + TOO_LARGE.len() + from.len() <= MAX_ANNOTATION_BYTES;
+            let mark = fits.then(|| (TOO_LARGE.to_owned(), from.to_owned()));
+            let trouble = "the fields that this version cannot hold do not fit in the annotations; a write through it would lose them";
+            (mark.into_iter().collect(), Err(trouble))
+        }
+    };
     let holds_keys = |value: &Value| value.is_object() || value.is_null();
     if holds_keys(&object["metadata"]) && holds_keys(&object["metadata"]["annotations"]) {
         for (key, text) in annotations {
             object["metadata"]["annotations"][key] = text.into();
         }
     }
-    Ok(())
+    outcome
 }
 
 fn encode(kept: &Kept) -> Option<String> {

@@ -9,7 +9,7 @@ mod difference;
 
 use serde_json::Value;
 
-pub use self::annotation::KEPT_PREFIX;
+pub use self::annotation::{KEPT_PREFIX, TOO_LARGE};
 use self::difference::{Difference, Undo};
 use crate::{ConvertError, Converters, Goal, Purpose, split_api_version};
 
@@ -20,6 +20,8 @@ pub struct Served {
     pub object: Value,
     /// What went wrong, for the log. The object is served all the same.
     pub trouble: Option<String>,
+    /// It lacks fields of the original, for which its annotations have no room.
+    pub is_too_large: bool,
 }
 
 /// Gives `object` at `api_version`. It fails only for a kind that no converter handles.
@@ -52,12 +54,14 @@ pub fn serve(
     }
     let differences = difference::between(&trip.convert(&converted, own_api_version), &original);
     kept.insert(own_api_version.into(), differences);
-    if let Err(trouble) = annotation::put(&mut converted, &kept) {
+    let put = annotation::put(&mut converted, &kept, own_api_version);
+    if let Err(trouble) = put {
         trip.trouble = Some(trouble.into());
     }
     Ok(Served {
         object: converted,
         trouble: trip.trouble,
+        is_too_large: put.is_err(),
     })
 }
 

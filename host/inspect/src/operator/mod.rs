@@ -114,11 +114,15 @@ impl OperatorArgs {
         flags.iter().any(|flag| flag.is_some())
     }
 
+    pub async fn client(&self) -> anyhow::Result<Client> {
+        match &self.client {
+            Some(client) => Ok(client.clone()),
+            None => Client::connect(&self.choice.kube).await,
+        }
+    }
+
     pub async fn resolve(&self) -> anyhow::Result<Operator> {
-        let client = match &self.client {
-            Some(client) => client.clone(),
-            None => Client::connect(&self.choice.kube).await?,
-        };
+        let client = self.client().await?;
         let named = self.named_namespace();
         let likely = named.unwrap_or(client.default_namespace());
         let (mut others, unseen) = deployments::find(&client, likely)

@@ -10,7 +10,7 @@ use topickeeper_inspect::one_line;
 const WARNINGS_LIMIT: usize = 4000;
 
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Decision {
+pub(crate) struct Decision {
     refusals: Vec<String>,
     pub warnings: Vec<String>,
 }
@@ -29,6 +29,10 @@ impl Decision {
             refusals: Vec::new(),
             warnings: warning.into_iter().collect(),
         }
+    }
+
+    pub(crate) fn refusal(refusal: Option<String>) -> Self {
+        Self::new(true, refusal.into_iter().collect())
     }
 
     /// `standing` holds the findings on the resource as it was before this write.

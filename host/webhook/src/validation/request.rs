@@ -6,7 +6,7 @@ use topickeeper_core::topic::NAME_ANNOTATION;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Request {
+pub(crate) struct Request {
     operation: String,
     #[serde(default)]
     sub_resource: Option<String>,

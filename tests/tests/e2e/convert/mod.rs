@@ -35,7 +35,8 @@ fn backup_crd(versions: &[&str]) -> Value {
                 json!({"bucket": text, "retentionHours": number, "schedule": {"type": "object", "properties": {"cron": text}}})
             }
             _ => {
-                json!({"bucket": text, "keepDays": number, "cron": text, "tape": {"type": "boolean"}, "forgotten": text})
+                let anything = json!({"x-kubernetes-preserve-unknown-fields": true});
+                json!({"bucket": text, "keepDays": number, "cron": text, "tape": anything, "forgotten": text})
             }
         };
         let schema = json!({"type": "object", "properties": {"spec": {"type": "object", "properties": fields}}});

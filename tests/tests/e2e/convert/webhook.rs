@@ -1,17 +1,18 @@
 //! The conversion webhook, as a real API server uses it.
 
 use std::fs;
+use std::io::Write;
 use std::net::TcpStream;
 use std::path::PathBuf;
 
 use nix::sys::signal::Signal;
-use openssl::ssl::{SslConnector, SslMethod, SslVerifyMode};
 use topickeeper_tests::{
     Api, Crds, Kube, Port, Process, Run, Value, cli, json, scratch_dir, self_signed, strimzi_crds,
-    wait_eq,
+    wait_eq, wait_for, wait_until,
 };
 
 use super::{BACKUPS, backup_crd, command, example_converter, object};
+use crate::https;
 
 struct Webhook {
     folder: PathBuf,
@@ -62,16 +63,7 @@ impl Webhook {
     }
 
     fn certificate_in_use(&self) -> Vec<u8> {
-        let mut connector = SslConnector::builder(SslMethod::tls_client()).unwrap();
-        connector.set_verify(SslVerifyMode::NONE);
-        let stream = connector
-            .build()
-            .connect(
-                "127.0.0.1",
-                TcpStream::connect(self.port.address()).unwrap(),
-            )
-            .unwrap();
-        stream.ssl().peer_certificate().unwrap().to_pem().unwrap()
+        https::certificate(&self.port.address()).into_bytes()
     }
 }
 
@@ -97,8 +89,82 @@ fn a_renewed_certificate_is_used_once_its_key_is_there_too() {
     .stderr_has("is not the key of");
     fs::write(webhook.folder.join("tls.key"), key).unwrap();
     assert_eq!(webhook.certificate_in_use(), certificate);
+}
+
+fn review() -> Value {
+    let backup = object(
+        "example.com/v1alpha1",
+        "Backup",
+        "b",
+        json!({"cron": "@daily"}),
+    );
+    json!({"request": {"uid": "u", "desiredAPIVersion": "example.com/v1", "objects": [backup]}})
+}
+
+#[test]
+fn callers_that_stall_block_neither_probes_nor_conversion() {
+    let webhook = Webhook::start();
+    let address = webhook.port.address();
+    // More than it has places for, and then more than it converts at once.
+    let _silent: Vec<_> = (0..520).map(|_| https::connect(&address)).collect();
+    let paths = ["POST /convert", "POST /validate"].repeat(10).into_iter();
+    let stalled: Vec<_> = paths
+        .map(|path| https::begin(&address, path, 100))
+        .collect();
+    let probe = https::finish(https::begin(&address, "GET /healthz", 0), "");
+    assert!(probe.starts_with("HTTP/1.1 200"), "{probe}");
+    assert!(https::post(&address, "/convert", &review()).contains("Success"));
+    for caller in stalled {
+        assert!(https::finish(caller, "").starts_with("HTTP/1.1 408"));
+    }
+}
+
+#[test]
+fn told_to_stop_it_takes_callers_for_a_while_and_finishes_what_has_begun() {
+    let webhook = Webhook::start();
+    let (address, body) = (webhook.port.address(), review().to_string());
+    https::connect(&address);
     webhook.process.signal(Signal::SIGTERM);
+    wait_until("the signal to arrive", || {
+        webhook.process.log().contains("stopping")
+    });
+    // JSON may start with any number of spaces, which keep the request from counting as stalled.
+    let mut spaces = 100_000;
+    let mut late = https::begin(&address, "POST /convert", spaces + body.len());
+    wait_until("the port to close", || {
+        spaces -= late.write(b" ").unwrap();
+        TcpStream::connect(&address).is_err()
+    });
+    assert!(https::finish(late, &(" ".repeat(spaces) + &body)).contains("Success"));
     assert!(webhook.process.wait_exit().success());
+}
+
+/// `large` was stored before the webhook was on.
+fn no_write_loses_what_is_too_large_to_keep(kube: &Api, large: &Value) {
+    let mut another = large.clone();
+    another["metadata"]["name"] = json!("another");
+    let path = kube.object_for(&another).path() + "?fieldManager=tests&dryRun=All";
+    wait_for("a refusal", || {
+        let answer = kube.request("PATCH", &path, Some(&another)).body["message"].to_string();
+        answer
+            .contains("conversion would lose them")
+            .then_some(())
+            .ok_or(answer)
+    });
+    let (old, new) = (
+        kube.object_for(large),
+        kube.object("example.com/v1", "Backup", "default", "large"),
+    );
+    let refusal = new
+        .try_patch(json!({"metadata": {"labels": {"a": "b"}}}))
+        .refusal();
+    assert!(
+        refusal.contains("Write it as example.com/v1alpha1"),
+        "{refusal}"
+    );
+    assert!(old.label("a", "b").get()["spec"] == large["spec"]);
+    new.annotate("kept.topickeeper/too-large", Value::Null);
+    assert!(old.get()["spec"]["tape"].is_null());
 }
 
 #[test]
@@ -113,6 +179,11 @@ fn both_versions_can_be_read_and_written_with_nothing_lost() {
         json!({"cron": "@daily", "keepDays": 2, "tape": true}),
     ));
     let new = kube.object("example.com/v1", "Backup", "default", "b");
+
+    let noise: String = (0..400_000).map(|_| fastrand::alphanumeric()).collect();
+    let large = json!({"cron": "@daily", "keepDays": 2, "tape": noise});
+    let large = object("example.com/v1alpha1", "Backup", "large", large);
+    kube.apply(&large);
 
     let nobody = Port::free();
     let dead = command(
@@ -141,6 +212,7 @@ fn both_versions_can_be_read_and_written_with_nothing_lost() {
     assert_eq!(new.get()["spec"]["retentionHours"], 25);
     old.patch_spec(json!({"keepDays": 5}));
     assert_eq!(new.get()["spec"]["retentionHours"], 120);
+    no_write_loses_what_is_too_large_to_keep(&kube, &large);
 
     if let Some(crds) = strimzi_crds("0.51.0") {
         for file in [
@@ -162,6 +234,14 @@ fn both_versions_can_be_read_and_written_with_nothing_lost() {
         .ok();
     assert_eq!(crd.get()["spec"]["conversion"], json!({"strategy": "None"}));
     assert_eq!(crd.get()["metadata"]["annotations"], Value::Null);
+    let guard = format!("topickeeper.convert.{BACKUPS}");
+    let guard = kube.object(
+        "admissionregistration.k8s.io/v1",
+        "ValidatingWebhookConfiguration",
+        "",
+        &guard,
+    );
+    assert!(!guard.exists());
     wait_eq("a read with no webhook", 200, || {
         kube.request("GET", &new.path(), None).code
     });

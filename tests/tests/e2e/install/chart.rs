@@ -10,7 +10,7 @@ fn helm_program() -> Cli {
 
 /// `args` start with the command and the release.
 pub fn helm(rig: &Rig, args: &[&str]) -> Run {
-    let chart = (args[0] != "uninstall").then_some(CHART);
+    let chart = (!["uninstall", "rollback"].contains(&args[0])).then_some(CHART);
     helm_program()
         .args(args)
         .args(chart)
@@ -214,7 +214,7 @@ fn its_pods_pass_restricted_pod_security() {
 fn with_cert_manager_the_webhook_uses_the_certificate_that_it_asks_for() {
     let objects = rendered(json!({"webhook": {"enabled": true, "certManager": {"enabled": true}}}));
     let certificate = of_kind(&objects, "Certificate");
-    assert!(objects.iter().all(|object| object["kind"] != "Secret"));
+    assert!(objects.iter().all(|object| object["data"].is_null()));
     assert_eq!(
         certificate["spec"]["issuerRef"]["name"],
         of_kind(&objects, "Issuer")["metadata"]["name"]
