@@ -1,6 +1,6 @@
 //! Loopback ports that stay ours while a server restarts.
 
-use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
 
 /// A free TCP port, reserved until this is dropped.
 ///
@@ -8,6 +8,7 @@ use std::net::{Ipv4Addr, TcpListener, UdpSocket};
 /// the same number keeps other runs of the harness away from it.
 #[derive(Debug)]
 pub struct Port {
+    pub host: IpAddr,
     pub number: u16,
     _reservation: UdpSocket,
 }
@@ -18,6 +19,7 @@ impl Port {
             let reservation = UdpSocket::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
             TcpListener::bind((Ipv4Addr::LOCALHOST, number)).ok()?;
             Some(Port {
+                host: Ipv4Addr::LOCALHOST.into(),
                 number,
                 _reservation: reservation,
             })
@@ -27,8 +29,15 @@ impl Port {
             .expect("a free port")
     }
 
-    /// `127.0.0.1:PORT`
+    pub fn on_ipv6(self) -> Port {
+        Port {
+            host: Ipv6Addr::LOCALHOST.into(),
+            ..self
+        }
+    }
+
+    /// `127.0.0.1:PORT`, or `[::1]:PORT`
     pub fn address(&self) -> String {
-        format!("127.0.0.1:{}", self.number)
+        SocketAddr::new(self.host, self.number).to_string()
     }
 }

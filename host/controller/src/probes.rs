@@ -22,12 +22,9 @@ const STUCK: Duration = Duration::from_secs(120);
 /// when the result is dropped, and the result is ready only if it has failed.
 pub(super) fn serve(
     operator: Arc<Operator>,
-    listener: TcpListener,
+    listener: std::net::TcpListener,
 ) -> std::io::Result<impl Future<Output = ()>> {
-    let (runtime, listener) = (
-        Builder::new_current_thread().enable_all().build()?,
-        listener.into_std()?,
-    );
+    let runtime = Builder::new_current_thread().enable_all().build()?;
     let (mut serving, ended) = oneshot::channel::<()>();
     let serve = async move {
         tokio::select! {

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use parking_lot::Mutex;
-use tokio::net::TcpListener;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
@@ -94,7 +93,7 @@ async fn start(settings: &RunSettings, tasks: &mut JoinSet<()>) -> anyhow::Resul
     let operator = Arc::new(assemble(settings).await?);
     let handle = || Arc::clone(&operator);
 
-    let listener = TcpListener::bind(settings.listen).await;
+    let listener = topickeeper_settings::listen(settings.listen);
     let listener =
         listener.with_context(|| format!("cannot listen on {} (--listen)", settings.listen))?;
     tracing::info!(address = %listener.local_addr()?, "serving /healthy, /ready and /metrics");

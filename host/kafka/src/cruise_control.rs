@@ -31,7 +31,11 @@ impl CruiseControl {
             "http"
         };
         let (host, port) = (&settings.cruise_control_host, settings.cruise_control_port);
-        let base = Url::parse(&format!("{scheme}://{host}:{port}/kafkacruisecontrol/")).ok();
+        let authority = match host.parse::<std::net::IpAddr>() {
+            Ok(address) => std::net::SocketAddr::new(address, port).to_string(),
+            Err(_) => format!("{host}:{port}"),
+        };
+        let base = Url::parse(&format!("{scheme}://{authority}/kafkacruisecontrol/")).ok();
         let base = base
             .filter(|url| url.path() == "/kafkacruisecontrol/")
             .ok_or_else(|| {

@@ -13,7 +13,7 @@ impl Client {
     /// Reads `KUBECONFIG`, else `~/.kube/config`, else the pod's service account. It sends no
     /// request. The client's default namespace is the context's, or the pod's.
     pub async fn connect(settings: &KubeSettings) -> anyhow::Result<Client> {
-        let config = match settings.context.as_deref().filter(|name| !name.is_empty()) {
+        let mut config = match settings.context.as_deref().filter(|name| !name.is_empty()) {
             Some(name) => {
                 let options = KubeConfigOptions {
                     context: Some(name.to_owned()),
@@ -30,6 +30,14 @@ impl Client {
                 anyhow::anyhow!("found no Kubernetes cluster; set KUBECONFIG ({cause})")
             })?,
         };
+        // kube would look for an IPv6 address in the certificate as a name, with its brackets.
+        let host = config.cluster_url.host().unwrap_or_default();
+        if let Some(address) = host
+            .strip_prefix('[')
+            .and_then(|host| host.strip_suffix(']'))
+        {
+            config.tls_server_name.get_or_insert(address.to_owned());
+        }
         kube::Client::try_from(config)
             .map(Self::from)
             .context("cannot set up the Kubernetes client")

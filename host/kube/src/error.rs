@@ -47,10 +47,23 @@ pub fn status_code(error: &kube::Error) -> Option<u16> {
 pub fn explain(error: &kube::Error) -> String {
     match error {
         kube::Error::Api(status) => format!("{} ({})", status.message.trim(), status.code),
-        // The outer errors say only which layer of the client gave up.
         kube::Error::Service(_) | kube::Error::HyperError(_) => {
             let chain = std::iter::successors(Some(error as &dyn Error), |error| (*error).source());
-            let cause = chain.last().unwrap_or(error);
+            let texts: Vec<_> = chain.skip(1).map(ToString::to_string).collect();
+            // Most outer errors say only which layer gave up. One that repeats the innermost adds
+            // to it, as with the reason for which a certificate is not trusted.
+            let innermost = texts.last().map_or("", String::as_str);
+            let cause = texts.iter().find(|text| text.contains(innermost));
+            let cause = cause.map_or(innermost, String::as_str);
+            let cause = match cause.contains("SSL") {
+                true => format!(
+                    "the TLS handshake failed{}",
+                    cause
+                        .strip_prefix("OpenSSL error")
+                        .map_or(format!(": {cause}"), String::from)
+                ),
+                false => cause.to_owned(),
+            };
             format!("the API server cannot be reached: {cause}; check KUBECONFIG and --context")
         }
         other => other.to_string(),

@@ -15,8 +15,8 @@ use crate::{
 
 group! {
     pub struct RunSettings {
-        /// Where to serve /healthy, /ready and /metrics
-        listen: SocketAddr { value: "ADDR", default: "0.0.0.0:8080" },
+        /// Where to serve /healthy, /ready and /metrics. `[::]` is every address, of IPv4 too
+        listen: SocketAddr { value: "ADDR", default: "[::]:8080" },
 
         /// Write nothing to Kafka or Kubernetes, and log what would be done
         dry_run: bool {},

@@ -1,7 +1,7 @@
 //! The types of settings, to and from text, under the parsing rules of Strimzi's operator.
 
 use std::fmt;
-use std::net::SocketAddr;
+use std::net::{Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -211,10 +211,10 @@ fn duration(text: &str) -> Result<Duration, String> {
     parsed.ok_or_else(|| "it takes milliseconds above zero, or a duration such as 30s or 2m".into())
 }
 
-/// `HOST:PORT`, or `:PORT` or `PORT` for every interface.
+/// `HOST:PORT`, or `:PORT` or `PORT` for every address.
 fn address(text: &str) -> Result<SocketAddr, String> {
     let port = text.strip_prefix(':').unwrap_or(text).parse::<u16>();
-    let everywhere = port.map(|port| SocketAddr::from(([0, 0, 0, 0], port)));
+    let everywhere = port.map(|port| SocketAddr::from((Ipv6Addr::UNSPECIFIED, port)));
     everywhere
         .or_else(|_| text.parse())
         .map_err(|_| "it takes an IP address and a port, such as 127.0.0.1:8080, or a port".into())

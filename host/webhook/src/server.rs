@@ -34,13 +34,13 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct ServerSettings {
-    /// The address to serve HTTPS on
+    /// The address to serve HTTPS on. `[::]` is every address, of IPv4 too
     #[arg(
         long = "listen",
         id = "webhook_listen",
         env = "TOPICKEEPER_WEBHOOK_LISTEN",
         value_name = "ADDR",
-        default_value = "0.0.0.0:9443"
+        default_value = "[::]:9443"
     )]
     pub address: SocketAddr,
 
@@ -128,8 +128,8 @@ impl Server {
         let certificate = Certificate::load(settings.certificate(audience))
             .await
             .map_err(|error| BadSetting(format!("{error:#}")))?;
-        let listener = TcpListener::bind(settings.address)
-            .await
+        let listener = topickeeper_settings::listen(settings.address)
+            .and_then(TcpListener::from_std)
             .with_context(|| format!("cannot listen on {}", settings.address))?;
         tracing::info!(address = %listener.local_addr()?, "serving webhooks");
         Ok(Self {

@@ -62,6 +62,7 @@ pub struct KafkaBuilder {
     brokers: usize,
     racks: Vec<&'static str>,
     protocols: BTreeMap<String, String>,
+    ipv6_listeners: Vec<String>,
     properties: BTreeMap<String, String>,
     format_args: Vec<String>,
     jvm_options: Vec<String>,
@@ -92,6 +93,7 @@ impl Kafka {
                 .iter()
                 .map(|&(key, value)| (key.to_owned(), value.to_owned()))
                 .collect(),
+            ipv6_listeners: Vec::new(),
             format_args: Vec::new(),
             jvm_options: jvm_options.map(str::to_owned).to_vec(),
         }
@@ -224,6 +226,12 @@ impl KafkaBuilder {
         self
     }
 
+    /// The same, on `::1`.
+    pub fn ipv6_listener(mut self, name: &str, protocol: &str) -> Self {
+        self.ipv6_listeners.push(name.to_owned());
+        self.listener(name, protocol)
+    }
+
     /// More arguments for formatting the storage, such as `--add-scram`.
     pub fn format_args(mut self, args: &[&str]) -> Self {
         self.format_args
@@ -282,7 +290,10 @@ impl KafkaBuilder {
         let ports: BTreeMap<String, Port> = self
             .protocols
             .keys()
-            .map(|name| (name.clone(), Port::free()))
+            .map(|name| match self.ipv6_listeners.contains(name) {
+                true => (name.clone(), Port::free().on_ipv6()),
+                false => (name.clone(), Port::free()),
+            })
             .collect();
         let listeners: Vec<String> = ports
             .iter()

@@ -304,7 +304,7 @@ impl Servers {
     }
 }
 
-/// A self-signed certificate for 127.0.0.1, and its key, as PEM.
+/// A self-signed certificate for 127.0.0.1 and ::1, and its key, as PEM.
 pub fn self_signed() -> Result<(Vec<u8>, Vec<u8>), ErrorStack> {
     let curve = EcGroup::from_curve_name(Nid::X9_62_PRIME256V1)?;
     let ec_key = EcKey::generate(&curve)?;
@@ -322,6 +322,7 @@ pub fn self_signed() -> Result<(Vec<u8>, Vec<u8>), ErrorStack> {
     builder.append_extension(BasicConstraints::new().critical().ca().build()?)?;
     let address = SubjectAlternativeName::new()
         .ip("127.0.0.1")
+        .ip("::1")
         .build(&builder.x509v3_context(None, None))?;
     builder.append_extension(address)?;
     builder.sign(&key, MessageDigest::sha256())?;

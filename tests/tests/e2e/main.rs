@@ -12,6 +12,7 @@ mod harness;
 mod https;
 mod inspect;
 mod install;
+mod ipv6;
 mod kafka_client;
 mod keeping;
 mod load;

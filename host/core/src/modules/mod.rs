@@ -14,4 +14,4 @@ pub use self::contract::{
 pub use self::fuel::Fuel;
 pub(crate) use self::registry::Registry;
 pub use self::registry::{LoadFailure, LoadedModule, ModuleSpec};
-pub use self::source::ModuleSource;
+pub use self::source::{ModuleSource, is_ipv6_registry};

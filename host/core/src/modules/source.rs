@@ -86,11 +86,16 @@ fn is_reference(reference: &str) -> bool {
     let allowed = |c: char| c.is_ascii_alphanumeric() || "._-/:@".contains(c);
     let is_host = |name: &str| name.contains(['.', ':']) || name == "localhost";
     let is_segment = |name: &str| name.starts_with(|c: char| c.is_ascii_alphanumeric());
-    reference
-        .split_once('/')
-        .is_some_and(|(registry, _)| is_host(registry))
-        && reference.split('/').all(is_segment)
-        && reference.chars().all(allowed)
+    let is_path = |path: &str| path.split('/').all(is_segment) && path.chars().all(allowed);
+    reference.split_once('/').is_some_and(|(registry, path)| {
+        is_path(path) && (is_ipv6_registry(registry) || (is_host(registry) && is_path(registry)))
+    })
+}
+
+/// An IPv6 address in brackets, with or without a port, and with no zone.
+pub fn is_ipv6_registry(registry: &str) -> bool {
+    let is_address = |text: &str| text.parse::<std::net::SocketAddrV6>().is_ok();
+    !registry.contains('%') && (is_address(registry) || is_address(&format!("{registry}:443")))
 }
 
 #[cfg(test)]
@@ -104,6 +109,8 @@ mod tests {
             "configmap:policies/naming.wasm",
             "file:naming.wasm",
             "oci://registry.example:5000/policies/naming:1.2",
+            "oci://[fd00::1]:5000/naming:1",
+            "oci://[::1]/naming:1",
         ] {
             assert_eq!(text.parse::<ModuleSource>().unwrap().to_string(), text);
         }
@@ -120,6 +127,8 @@ mod tests {
             ("file:..", "no path"),
             ("file:/naming.wasm", "no path"),
             ("oci:registry.example/naming", "oci://REGISTRY"),
+            ("oci://[::1%1]/naming", "oci://REGISTRY"),
+            ("oci://[::1]x/naming", "oci://REGISTRY"),
             ("oci://naming", "oci://REGISTRY"),
             ("oci://policies/naming:1", "a host name"),
             ("oci://registry.example/../naming", "oci://REGISTRY"),

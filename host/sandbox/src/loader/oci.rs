@@ -13,6 +13,7 @@ use oci_client::errors::OciDistributionError;
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciDescriptor, OciImageManifest};
 use oci_client::secrets::RegistryAuth;
 use serde_json::json;
+use topickeeper_core::modules::is_ipv6_registry;
 use topickeeper_settings::RegistrySettings;
 
 use super::{credentials, too_large};
@@ -33,9 +34,8 @@ pub struct Artifact {
 impl Artifact {
     /// `reference` is `REGISTRY/REPOSITORY:TAG`, without the `oci://`.
     pub fn new(reference: &str, settings: &RegistrySettings) -> Result<Self> {
-        let parsed: Reference = reference
-            .parse()
-            .with_context(|| format!("{reference} is not an image reference"))?;
+        let parsed: Reference =
+            parse(reference).with_context(|| format!("{reference} is not an image reference"))?;
         // Docker would take `policies/naming` to Docker Hub, which nobody asked for.
         let registry = reference.split('/').next().unwrap_or_default();
         ensure!(
@@ -136,6 +136,21 @@ impl Artifact {
             error => error.into(),
         }
     }
+}
+
+/// The client's parser takes no IPv6 address, so it is shown the rest under another host.
+fn parse(text: &str) -> Result<Reference> {
+    let split = text.split_once('/');
+    let Some((registry, rest)) = split.filter(|(registry, _)| is_ipv6_registry(registry)) else {
+        return Ok(text.parse()?);
+    };
+    let rest: Reference = format!("localhost/{rest}").parse()?;
+    let tag = rest.tag().unwrap_or_default();
+    let tagged = Reference::with_tag(registry.into(), rest.repository().into(), tag.into());
+    Ok(match rest.digest() {
+        Some(digest) => tagged.clone_with_digest(digest.into()),
+        None => tagged,
+    })
 }
 
 /// `oras push FILE` gives a layer no wasm type, so a lone layer is taken whatever it calls itself.

@@ -21,17 +21,21 @@ pub struct Registry {
 
 impl Registry {
     pub fn start() -> Registry {
-        Self::serve(true)
+        Self::serve(true, Port::free())
     }
 
     pub fn without_tls() -> Registry {
-        Self::serve(false)
+        Self::serve(false, Port::free())
     }
 
-    fn serve(tls: bool) -> Registry {
-        let (folder, port) = (scratch_dir("registry"), Port::free());
+    pub fn on_ipv6() -> Registry {
+        Self::serve(true, Port::free().on_ipv6())
+    }
+
+    fn serve(tls: bool, port: Port) -> Registry {
+        let folder = scratch_dir("registry");
         let authority = Identity::root("registry-ca");
-        let server = authority.issue("registry");
+        let server = authority.issue_for("registry", &port.host.to_string());
         let mut config = json!({
             "version": "0.1",
             "storage": {"filesystem": {"rootdirectory": folder.join("data")}},
