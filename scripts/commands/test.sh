@@ -2,7 +2,7 @@
 # test [FILTER...]       Run the linters and every test, or just the Rust tests that match
 
 # The tools that tests use. One that is missing here is fetched late, by the test that needs it.
-TEST_TOOLS="etcd kubernetes kafka helm kustomize promtool ca-certificates registry oras nodejs kubectl jq msk-signer"
+TEST_TOOLS="etcd kubernetes kafka helm helm3 lua kustomize promtool ca-certificates registry oras nodejs kubectl jq msk-signer"
 
 # shellcheck source=scripts/playground.sh
 source scripts/playground.sh

@@ -82,6 +82,9 @@ crds:
   # The CRDs that are missing, and the roles that let people use them. They outlive the release.
   # Set it to false where you have rights only in namespaces.
   install: true
+  # KafkaTopic's and KafkaUser's. Set it to false beside Strimzi for a bare `helm template`, which
+  # cannot see that they are there.
+  strimziKinds: true
 
 # Any other setting of `topickeeper run`, as a container's `env`.
 env: []

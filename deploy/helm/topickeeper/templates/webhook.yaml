@@ -141,6 +141,8 @@ webhooks:
       - apiGroups: [kafka.strimzi.io]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
+        # The default. Left out, it would make the whole list differ from what is stored.
+        scope: "*"
         resources: [kafkatopics, kafkatopicpolicies]
     # Even when the webhook is down and set to Fail, finalizers can be written.
     matchConditions:

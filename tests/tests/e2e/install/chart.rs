@@ -4,14 +4,19 @@ use super::*;
 
 const CHART: &str = "deploy/helm/topickeeper";
 
-fn helm_program() -> Cli {
-    cli::<&str>([]).program(tool("helm").join("bin/helm"))
+/// `version` is the tool `helm` or `helm3`.
+pub fn helm_program(version: &str) -> Cli {
+    cli::<&str>([]).program(tool(version).join("bin/helm"))
 }
 
 /// `args` start with the command and the release.
 pub fn helm(rig: &Rig, args: &[&str]) -> Run {
+    helm_of("helm", rig, args)
+}
+
+pub fn helm_of(version: &str, rig: &Rig, args: &[&str]) -> Run {
     let chart = (!["uninstall", "rollback"].contains(&args[0])).then_some(CHART);
-    helm_program()
+    helm_program(version)
         .args(args)
         .args(chart)
         .env("KUBECONFIG", rig.kube.kubeconfig(&rig.home.name))
@@ -19,7 +24,7 @@ pub fn helm(rig: &Rig, args: &[&str]) -> Run {
 }
 
 fn template(values: Value) -> Run {
-    helm_program()
+    helm_program("helm")
         .args(["template", "topickeeper", CHART, "-n", "ops", "-f", "-"])
         .stdin(values.to_string())
         .run()
@@ -142,7 +147,10 @@ fn values_that_cannot_be_meant_are_refused() {
     for (values, problem) in cases {
         template(values).exits(1).stderr_has(problem);
     }
-    helm_program().args(["lint", "--strict", CHART]).run().ok();
+    helm_program("helm")
+        .args(["lint", "--strict", CHART])
+        .run()
+        .ok();
 }
 
 #[test]

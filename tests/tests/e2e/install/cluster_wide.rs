@@ -1,7 +1,7 @@
 //! The CRDs and the roles for people. These tests change CRDs, and a private API server is costly,
 //! so they are the steps of one test.
 
-use super::chart::helm;
+use super::chart::{helm, helm_of, helm_program};
 use super::*;
 
 #[test]
@@ -128,11 +128,51 @@ fn the_chart_creates_missing_crds_and_never_deletes_them(rig: &Rig) {
             .object_for(&topic)
             .patch(json!({"metadata": {"finalizers": null}}));
     }
-    for crd in &crds {
-        crd.delete().wait_gone();
+    for version in ["helm", "helm3"] {
+        for crd in &crds {
+            crd.delete().wait_gone();
+        }
+        let helm = |args: &[&str]| helm_of(version, rig, args).ok();
+        let ids = || {
+            crds.each_ref()
+                .map(|crd| crd.get()["metadata"]["uid"].take())
+        };
+        helm(&["install", version]);
+        let first = ids();
+        for step in [
+            &["upgrade", version][..],
+            &["rollback", version, "1"],
+            &["uninstall", version],
+        ] {
+            helm(step);
+            assert_eq!(ids(), first, "after {step:?}");
+        }
     }
-    for step in ["install", "upgrade", "uninstall"] {
-        helm(rig, &[step, "first"]).ok();
-        assert!(crds.iter().all(Object::exists), "after helm {step}");
+    a_release_that_holds_the_topic_crd_rolls_back_too(rig);
+}
+
+/// Earlier charts made that CRD a part of the first revision.
+fn a_release_that_holds_the_topic_crd_rolls_back_too(rig: &Rig) {
+    let (crd, earlier) = (rig.kube.crd(TOPICS), scratch_dir("chart"));
+    let chart = json!({"apiVersion": "v2", "name": "topickeeper", "version": "0.0.1"});
+    std::fs::write(earlier.join("Chart.yaml"), chart.to_string()).unwrap();
+    std::fs::create_dir(earlier.join("templates")).unwrap();
+    let manifest = topickeeper_install::cluster_wide::topic_crd().to_string();
+    std::fs::write(earlier.join("templates/crd.yaml"), manifest).unwrap();
+    for version in ["helm", "helm3"] {
+        crd.delete().wait_gone();
+        let name = format!("earlier-{version}");
+        let install = helm_program(version)
+            .args(["install", &name])
+            .args([&earlier]);
+        install
+            .env("KUBECONFIG", rig.kube.kubeconfig(&rig.home.name))
+            .run()
+            .ok();
+        let spec = crd.get()["spec"].take();
+        for step in [&["upgrade", &name][..], &["rollback", &name, "1"]] {
+            helm_of(version, rig, step).ok();
+            assert_eq!(crd.get()["spec"], spec, "after {step:?}");
+        }
     }
 }

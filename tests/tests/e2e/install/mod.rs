@@ -3,6 +3,7 @@
 
 mod chart;
 mod cluster_wide;
+mod gitops;
 mod leaving;
 mod manifests;
 mod modes;

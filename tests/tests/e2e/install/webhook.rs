@@ -5,6 +5,7 @@ use std::net::TcpStream;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::chart::{helm, rendered};
+use super::gitops::assert_no_drift;
 use super::*;
 use crate::common::platform_policy;
 use crate::https;
@@ -147,6 +148,8 @@ fn it_gives_verdicts_to_the_api_server_and_tells_nobody_else_anything() {
         }
         assert!(!replica.log().contains(&secret));
     }
+
+    assert_no_drift(&release.rig, &release.helm("template", &[]).stdout);
 
     // Neither an upgrade nor a roll-back touches what the webhook wrote, or conflicts with it.
     let written = || release.registration().get()["webhooks"][0]["clientConfig"].take();
