@@ -63,7 +63,7 @@ fn the_operator_works_with_the_api_server_kafka_and_a_registry_on_ipv6() {
     assert!(!operator.log().contains("by name"), "{}", operator.log());
     let digest = openssl::sha::sha256(&std::fs::read(repository().join(module)).unwrap());
     let digest: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
-    let modules = json!({"modules": [{"name": "pulled", "source": source, "sha256": digest}]});
+    let modules = json!({"namespaces": [rig.home.name], "modules": [{"name": "pulled", "source": source, "sha256": digest}]});
     rig.home.policy("pulled", modules).wait_ready();
 }
 

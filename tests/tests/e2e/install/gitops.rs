@@ -172,7 +172,10 @@ fn a_render_has_the_topic_crd_unless_the_cluster_is_known_to_have_one() {
     );
     // Argo CD deletes a hook before it makes it again, and every topic would go with this one.
     assert!(notes["helm.sh/hook"].is_null());
-    assert_eq!(find(rendered(json!({"crds": {"strimziKinds": false}}))), None);
+    assert_eq!(
+        find(rendered(json!({"crds": {"strimziKinds": false}}))),
+        None
+    );
     for version in ["v1", "v1beta2"] {
         let served = format!("--api-versions=kafka.strimzi.io/{version}/KafkaTopic");
         let template = helm_program("helm").args(["template", "deploy/helm/topickeeper", &served]);
