@@ -80,7 +80,10 @@ impl Case<'_> {
     pub(super) fn is_free(&self, was_ours: bool) -> bool {
         let has = &self.known.maybe;
         let rights = Rule::behind(&has.acls);
-        if !was_ours && has.acls.iter().any(acls::is_mark) {
+        let scope = self.ground.context.tenancy.scope();
+        let ours = [acls::mark(scope), acls::external_mark(scope)];
+        let is_others_mark = |acl: &Acl| acls::is_mark(acl) && !ours.contains(acl);
+        if !was_ours && has.acls.iter().any(is_others_mark) {
             return false;
         }
         // A super user needs no ACL, so a password alone may be all that shows of one.
