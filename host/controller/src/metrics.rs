@@ -1,5 +1,8 @@
 //! The operator's metrics. No label holds a topic's name, so their number stays bounded.
 
+mod catalog;
+#[cfg(test)]
+mod page;
 mod strimzi;
 mod users;
 
@@ -40,8 +43,8 @@ pub(crate) struct Metrics {
     clients_ca_end: Family<Labels, Gauge>,
 }
 
-fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
-    registry.register(name, help, metric.clone());
+fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, metric: M) -> M {
+    registry.register(name, catalog::help(name), metric.clone());
     metric
 }
 
@@ -60,66 +63,16 @@ impl Metrics {
         let seconds = || Histogram::new(exponential_buckets(0.001, 4.0, 10));
         Self {
             strimzi: StrimziMetrics::new(scope, times_requests),
-            passes: add(
-                r,
-                "passes",
-                "Reconciles of one resource, by outcome",
-                Family::default(),
-            ),
-            pass_seconds: add(
-                r,
-                "pass_duration_seconds",
-                "How long a reconcile took",
-                seconds(),
-            ),
-            resyncs: add(
-                r,
-                "resyncs",
-                "Periodic reconciles of everything",
-                Counter::default(),
-            ),
-            queue_depth: add(
-                r,
-                "queue_depth",
-                "Resources waiting to be reconciled",
-                Gauge::default(),
-            ),
-            in_flight: add(
-                r,
-                "passes_in_flight",
-                "Reconciles that are running",
-                Gauge::default(),
-            ),
-            queue_wait: add(
-                r,
-                "queue_wait_seconds",
-                "How long a resource waited",
-                seconds(),
-            ),
-            policy_calls: add(
-                r,
-                "policy_calls",
-                "Calls into policy modules",
-                Family::default(),
-            ),
-            api_requests: add(
-                r,
-                "api_requests",
-                "Requests about one resource",
-                Family::default(),
-            ),
-            user_reconciles: add(
-                r,
-                "user_reconciles",
-                "Reconciles of one user, by outcome",
-                Family::default(),
-            ),
-            clients_ca_end: add(
-                r,
-                "clients_ca_expiry_timestamp_seconds",
-                "When the CA that signs users' certificates ends",
-                Family::default(),
-            ),
+            passes: add(r, "passes", Family::default()),
+            pass_seconds: add(r, "pass_duration_seconds", seconds()),
+            resyncs: add(r, "resyncs", Counter::default()),
+            queue_depth: add(r, "queue_depth", Gauge::default()),
+            in_flight: add(r, "passes_in_flight", Gauge::default()),
+            queue_wait: add(r, "queue_wait_seconds", seconds()),
+            policy_calls: add(r, "policy_calls", Family::default()),
+            api_requests: add(r, "api_requests", Family::default()),
+            user_reconciles: add(r, "user_reconciles", Family::default()),
+            clients_ca_end: add(r, "clients_ca_expiry_timestamp_seconds", Family::default()),
             registry,
         }
     }
@@ -243,65 +196,22 @@ fn from_open_metrics(text: &str) -> String {
 /// The gauges that are counted from the index at each scrape, so that none goes stale.
 fn standing(index: &Index) -> Registry {
     let mut registry = Registry::with_prefix("topickeeper");
-    let mut gauge = |name, help| {
-        add(
-            &mut registry,
-            name,
-            help,
-            Family::<Labels, Gauge>::default(),
-        )
-    };
-    let topics = gauge(
-        "topics",
-        "KafkaTopics by namespace and by the reason of their state",
-    );
-    let pending = gauge(
-        "deletions_pending",
-        "Topics whose deletion waits behind a finalizer, for want of a trash",
-    );
-    let trash = gauge(
-        "trash_topics",
-        "Topics in the trash, by the namespace that they came from",
-    );
-    let trash_new = gauge(
-        "trash_topics_new",
-        "Topics in the trash that came within the last hour",
-    );
-    let trash_in_use = gauge(
-        "trash_topics_in_use",
-        "Topics in the trash that clients read or write",
-    );
-    let trash_held = gauge(
-        "trash_topics_held",
-        "Topics in the trash that outlast their due time, by reason",
-    );
-    let has_trash = gauge(
-        "trash_available",
-        "0 where the trash lacks its CRD, or the operator the right to it",
-    );
-    let unlabelled = gauge(
-        "unlabelled_resources",
-        "Resources that lack strimzi.io/cluster-namespace",
-    );
-    let failing = gauge(
-        "watch_failing",
-        "1 for a watch that cannot list its resources",
-    );
-    let used = gauge("quota_used", "What a tenant has in Kafka");
-    let limit = gauge("quota_limit", "A tenant's lowest quota");
-    let tenant_topics = gauge(
-        "tenant_topics",
-        "A tenant's topics in Kafka, managed or not",
-    );
-    let tenant_partitions = gauge("tenant_partitions", "The partitions of a tenant's topics");
-    let tenant_size = gauge(
-        "tenant_size_bytes",
-        "What a tenant's topics take up on disk, with all replicas",
-    );
-    let audited = gauge(
-        "audit_findings",
-        "KafkaTopics that an audited rule would refuse",
-    );
+    let mut gauge = |name| add(&mut registry, name, Family::<Labels, Gauge>::default());
+    let topics = gauge("topics");
+    let pending = gauge("deletions_pending");
+    let trash = gauge("trash_topics");
+    let trash_new = gauge("trash_topics_new");
+    let trash_in_use = gauge("trash_topics_in_use");
+    let trash_held = gauge("trash_topics_held");
+    let has_trash = gauge("trash_available");
+    let unlabelled = gauge("unlabelled_resources");
+    let failing = gauge("watch_failing");
+    let used = gauge("quota_used");
+    let limit = gauge("quota_limit");
+    let tenant_topics = gauge("tenant_topics");
+    let tenant_partitions = gauge("tenant_partitions");
+    let tenant_size = gauge("tenant_size_bytes");
+    let audited = gauge("audit_findings");
 
     for topic in index.topics().iter() {
         let namespace = ("namespace", topic.metadata.namespace.clone());

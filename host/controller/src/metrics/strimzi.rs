@@ -13,7 +13,7 @@ use topickeeper_core::index::Index;
 use topickeeper_core::tenancy::scope::Scope;
 use topickeeper_core::topic::{Report, State};
 
-use super::{add, count};
+use super::count;
 
 const PASS_BUCKETS: [f64; 7] = [1.0, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0];
 const REQUEST_BUCKETS: [f64; 7] = [0.01, 0.02, 0.05, 0.1, 0.5, 1.0, 5.0];
@@ -148,7 +148,9 @@ impl StrimziMetrics {
                 paused.iter().filter(|&&is| is).count(),
             ),
         ] {
-            add(&mut registry, name, help, <Gauge>::default()).set(count(value));
+            let gauge = <Gauge>::default();
+            gauge.set(count(value));
+            registry.register(name, help, gauge);
         }
         for (name, timer) in &mut totals.timers {
             let name = format!("{name}_duration_seconds");

@@ -12,30 +12,11 @@ use super::{Labels, add};
 
 pub(super) fn registry(index: &Index) -> Registry {
     let (mut registry, users) = (Registry::with_prefix("topickeeper"), index.users());
-    let mut gauge = |name, help| {
-        add(
-            &mut registry,
-            name,
-            help,
-            Family::<Labels, Gauge>::default(),
-        )
-    };
-    let by_state = gauge(
-        "users",
-        "KafkaUsers by namespace and by the reason of their state",
-    );
-    let grants = gauge(
-        "grants",
-        "KafkaTopicGrants by namespace and by the reason of their state",
-    );
-    let orphans = gauge(
-        "orphaned_users",
-        "Users that the operator made in Kafka, and whose KafkaUser has gone",
-    );
-    let expiry = gauge(
-        "user_certificate_expiry_timestamp_seconds",
-        "When the first of a namespace's user certificates ends",
-    );
+    let mut gauge = |name| add(&mut registry, name, Family::<Labels, Gauge>::default());
+    let by_state = gauge("users");
+    let grants = gauge("grants");
+    let orphans = gauge("orphaned_users");
+    let expiry = gauge("user_certificate_expiry_timestamp_seconds");
 
     let mut first_ends = BTreeMap::new();
     for user in users.iter() {

@@ -6,6 +6,7 @@ mod existing;
 mod operating;
 pub mod pages;
 mod reader;
+mod recipes;
 mod reference;
 
 use self::pages::Page;
@@ -31,6 +32,7 @@ walks! {
         ["install.md", "plan.md", "inventory.md", "upgrading.md"],
     operating::strimzis_operator_is_shadowed_swapped_and_outgrown: ["migration.md"],
     existing::fifty_topics_go_to_three_teams_untouched_and_one_team_splits: ["existing-kafka.md"],
+    recipes::a_topic_is_pruned_renamed_moved_restored_and_failed_over: ["for-teams.md", "recipes.md"],
     operating::each_other_way_of_installing_makes_its_deployment:
         ["installers.md", "several-operators.md"],
     operating::the_examples_are_checked_with_no_cluster: ["check.md"],

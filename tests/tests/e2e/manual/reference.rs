@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use topickeeper_tests::*;
 
 use super::pages::{Block, Page};
+use crate::common::{in_force, platform_policy};
 
 fn blocks(language: &str) -> Vec<Block> {
     let all = Page::all().into_iter().flat_map(|page| page.blocks);
@@ -148,5 +149,35 @@ fn every_line_of_rust_is_from_the_example_converter() {
         for line in block.text.lines() {
             assert!(source.contains(line.trim()), "the example lacks {line:?}");
         }
+    }
+}
+
+#[test]
+fn each_metric_that_is_served_has_the_type_and_labels_of_the_manual() {
+    let rig = Rig::new();
+    let team = rig.tenant("team");
+    let operator = rig.operator().watch(&[&team]).start();
+    let rules = json!({"quota": {"topics": 5}, "maxPartitions": 1, "mode": "Audit"});
+    in_force(platform_policy(&rig, "rules", &[&team], rules));
+    for name in ["kept", "deleted"] {
+        team.topic(name, json!({"partitions": 2})).wait_ready();
+    }
+    rig.kafka.produce(&team.prefixed("deleted"), "a record");
+    team.topic("deleted", json!({"partitions": 2}))
+        .delete()
+        .wait_gone();
+
+    let page = std::fs::read_to_string(repository().join("docs/metrics.md")).unwrap();
+    let served = operator.metrics().text;
+    let family = regex::Regex::new(r"# TYPE (topickeeper_\w+) (\w+)\n(topickeeper.*)").unwrap();
+    let label = regex::Regex::new(r#"(\w+)=""#).unwrap();
+    assert!(family.find_iter(&served).count() > 15, "{served}");
+    for (_, [name, kind, sample]) in family.captures_iter(&served).map(|found| found.extract()) {
+        let labels: Vec<_> = label
+            .captures_iter(sample)
+            .map(|l| format!("`{}`", &l[1]))
+            .collect();
+        let row = format!("| `{name}` | {kind} | {} |", labels.join(", "));
+        assert!(page.contains(&row), "the manual lacks {row}");
     }
 }
