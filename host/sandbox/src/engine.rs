@@ -9,7 +9,7 @@ use wasmtime::component::{Component, Linker};
 use wasmtime::{Cache, CacheConfig, Engine, PoolingAllocationConfig};
 
 use crate::guest::State;
-use crate::limits::{MAX_MEMORY, MAX_STACK, MAX_TABLE_ELEMENTS};
+use crate::limits::{MAX_CACHE_BYTES, MAX_MEMORY, MAX_STACK, MAX_TABLE_ELEMENTS};
 use crate::{builtin, code_settings};
 
 /// How often the wall clock is looked at.
@@ -26,11 +26,17 @@ const INSTANCES_PER_CALL: u32 = 200;
 /// in again would be most of a small call. The built-ins are linked to fit.
 const WIPED_IN_PLACE: usize = 256 << 10;
 
+/// Each holds a function's worth of memory, and a pod has the same limit on a node of any size.
+const MOST_COMPILE_THREADS: usize = 4;
+/// Compiling takes many times a module's size in memory, so those over this size take turns.
+const LARGE_MODULE: usize = 4 << 20;
+
 pub(crate) struct Runtime {
     pub(crate) engine: Engine,
     pub(crate) linker: Linker<State>,
     running: Mutex<u32>,
     finished: Condvar,
+    compiling_large: Mutex<()>,
 }
 
 impl Runtime {
@@ -56,6 +62,7 @@ impl Runtime {
             engine,
             running: Mutex::new(0),
             finished: Condvar::new(),
+            compiling_large: Mutex::default(),
         })
     }
 
@@ -64,8 +71,11 @@ impl Runtime {
         if let Some(component) = builtin::precompiled(&self.engine, bytes) {
             return Ok(component);
         }
-        let threads = rayon::ThreadPoolBuilder::new().thread_name(|_| "wasm-compile".into());
-        threads
+        let _turn = (bytes.len() > LARGE_MODULE).then(|| self.compiling_large.lock());
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(cores.min(MOST_COMPILE_THREADS))
+            .thread_name(|_| "wasm-compile".into())
             .build()?
             .install(|| Component::from_binary(&self.engine, bytes))
     }
@@ -112,7 +122,11 @@ fn pool() -> PoolingAllocationConfig {
 fn open_cache(folder: &Path) -> Option<Cache> {
     let open = || {
         let mut config = CacheConfig::new();
-        config.with_directory(std::path::absolute(folder)?);
+        config
+            .with_directory(std::path::absolute(folder)?)
+            .with_files_total_size_soft_limit(MAX_CACHE_BYTES)
+            // It prunes only after a write, and by default at most once an hour.
+            .with_cleanup_interval(Duration::from_secs(1));
         Cache::new(config)
     };
     let warn = |error: &wasmtime::Error| {

@@ -1,4 +1,4 @@
-//! What one call may use.
+//! What one call may use, and the cache.
 
 use std::time::Duration;
 
@@ -13,6 +13,9 @@ pub(crate) const MAX_TABLE_ELEMENTS: usize = 100_000;
 pub(crate) const MAX_LOG: usize = 16 << 10;
 /// Streams, pollables and other WASI resources held at once.
 pub(crate) const MAX_HANDLES: usize = 1000;
+
+/// Of pulled modules on disk, and again of machine code. A pod that fills its 1 GiB of /tmp is evicted.
+pub(crate) const MAX_CACHE_BYTES: u64 = 256 << 20;
 
 /// The limits that differ between kinds of guest.
 #[derive(Debug, Clone, Copy)]

@@ -41,13 +41,21 @@ impl Compiled {
         };
         entry.outcome.get_or_init(compile).clone()
     }
+
+    /// True while a policy runs this module.
+    pub(super) fn is_held(&self, digest: &str) -> bool {
+        let entries = self.0.lock();
+        entries.get(digest).is_some_and(|entry| entry.is_held())
+    }
 }
 
 impl Entry {
+    fn is_held(&self) -> bool {
+        matches!(self.outcome.get(), Some(Ok(policy)) if Arc::strong_count(policy) > 1)
+    }
+
     fn is_wanted(&self) -> bool {
-        let is_held =
-            matches!(self.outcome.get(), Some(Ok(policy)) if Arc::strong_count(policy) > 1);
-        is_held || self.since.elapsed() < KEPT_FOR
+        self.is_held() || self.since.elapsed() < KEPT_FOR
     }
 }
 

@@ -3,7 +3,9 @@
 mod compiled;
 mod credentials;
 pub mod gzip;
+mod keyring;
 pub mod oci;
+mod pulled;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,6 +16,7 @@ use tokio::task::spawn_blocking;
 use topickeeper_core::modules::ModuleSource;
 use topickeeper_settings::{ModuleSettings, NamedObjects};
 
+use crate::limits::MAX_CACHE_BYTES;
 use crate::{CompiledPolicy, MAX_MODULE_BYTES, Sandbox, builtin_policy_bytes, clean, digest};
 
 /// A sandbox that keeps machine code in the cache, if there is one.
@@ -136,6 +139,7 @@ impl ModuleLoader {
             && let Ok(bytes) = read_file(file).await
             && let (bytes, Ok(())) = verified(bytes, sha256).await?
         {
+            pulled::mark_used(file);
             return Ok(bytes);
         }
         let pull = async {
@@ -145,16 +149,17 @@ impl ModuleLoader {
                 namespace: &self.namespace,
                 names: &self.settings.module_pull_secrets,
             });
-            artifact
-                .pull(&credentials::find(artifact.registry(), secrets).await?)
-                .await
+            let logins = credentials::find(artifact.reference(), secrets).await?;
+            artifact.pull(&logins).await
         };
-        let pulled = unpacked(pull.await.context("cannot be pulled")?).await?;
-        let (bytes, verdict) = verified(pulled, sha256).await?;
+        let bytes = unpacked(pull.await.context("cannot be pulled")?).await?;
+        let (bytes, verdict) = verified(bytes, sha256).await?;
         verdict?;
         let Some(file) = cached else { return Ok(bytes) };
+        let compiled = self.compiled.clone();
         let keep = move || {
-            if let Err(error) = write_whole(&file, &bytes) {
+            let is_held = |digest: &str| compiled.is_held(digest);
+            if let Err(error) = pulled::keep(&file, &bytes, MAX_CACHE_BYTES, is_held) {
                 tracing::warn!(
                     "a pulled module is not cached in {}: {error}",
                     file.display()
@@ -208,14 +213,6 @@ fn too_large() -> String {
         "it is larger than the limit of {} MiB",
         MAX_MODULE_BYTES >> 20
     )
-}
-
-fn write_whole(file: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    let folder = file.parent().unwrap_or(file);
-    std::fs::create_dir_all(folder)?;
-    let partial = tempfile::NamedTempFile::new_in(folder)?;
-    std::fs::write(&partial, bytes)?;
-    Ok(partial.persist(file).map(drop)?)
 }
 
 fn verify(actual: &str, pin: Option<&str>) -> Result<()> {

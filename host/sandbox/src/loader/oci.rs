@@ -8,9 +8,12 @@ use futures::TryStreamExt;
 use oci_client::Reference;
 use oci_client::client::{
     Certificate, CertificateEncoding, Client, ClientConfig, ClientProtocol, Config, ImageLayer,
+    current_platform_resolver,
 };
 use oci_client::errors::OciDistributionError;
-use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciDescriptor, OciImageManifest};
+use oci_client::manifest::{
+    ImageIndexEntry, OCI_IMAGE_MEDIA_TYPE, OciDescriptor, OciImageManifest,
+};
 use oci_client::secrets::RegistryAuth;
 use serde_json::json;
 use topickeeper_core::modules::is_ipv6_registry;
@@ -27,7 +30,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const PULL_TIMEOUT: Duration = Duration::from_secs(300);
 
 pub struct Artifact {
-    client: Client,
+    settings: RegistrySettings,
     reference: Reference,
 }
 
@@ -42,33 +45,64 @@ impl Artifact {
             reference.contains('/') && (registry.contains(['.', ':']) || registry == "localhost"),
             "{reference} does not start with a registry's host name"
         );
-        let client = Client::try_from(ClientConfig {
-            protocol: ClientProtocol::HttpsExcept(settings.plain_http_registries.clone()),
-            extra_root_certificates: certificates(settings)?,
-            connect_timeout: Some(CONNECT_TIMEOUT),
-            read_timeout: Some(PULL_TIMEOUT),
-            use_monolithic_push: true,
-            ..ClientConfig::default()
-        })?;
         Ok(Self {
-            client,
+            settings: settings.clone(),
             reference: parsed,
         })
     }
 
-    pub(super) fn registry(&self) -> &str {
+    /// A client keeps the first login that it is given, so each attempt needs its own.
+    fn client(&self) -> Result<Client> {
+        Ok(Client::try_from(ClientConfig {
+            protocol: ClientProtocol::HttpsExcept(self.settings.plain_http_registries.clone()),
+            extra_root_certificates: certificates(&self.settings)?,
+            connect_timeout: Some(CONNECT_TIMEOUT),
+            read_timeout: Some(PULL_TIMEOUT),
+            use_monolithic_push: true,
+            platform_resolver: Some(Box::new(wasm_entry)),
+            ..ClientConfig::default()
+        })?)
+    }
+
+    pub(super) fn reference(&self) -> &Reference {
+        &self.reference
+    }
+
+    fn registry(&self) -> &str {
         self.reference.registry()
     }
 
-    pub(super) async fn pull(&self, auth: &RegistryAuth) -> Result<Vec<u8>> {
+    /// Tries each login, as the kubelet does, so that a new one can be added before the old one ends.
+    async fn manifest(&self, logins: &[RegistryAuth]) -> Result<(Client, OciImageManifest)> {
+        use OciDistributionError::{RegistryError, ServerError};
+        let (mut answered, mut refused) = (None, None);
+        for auth in logins {
+            let client = self.client()?;
+            let error = match client.pull_image_manifest(&self.reference, auth).await {
+                Ok((manifest, _)) => return Ok((client, manifest)),
+                Err(error) => error,
+            };
+            let failure = match &error {
+                error if refuses_login(error) => &mut refused,
+                // A login that lacks the right gets 403 or 404, so the next may do better.
+                RegistryError { .. }
+                | ServerError {
+                    code: 403 | 404, ..
+                } => &mut answered,
+                _ => return Err(self.explain(error, auth)),
+            };
+            failure.get_or_insert(self.explain(error, auth));
+        }
+        Err(answered.or(refused).context("there is no login to try")?)
+    }
+
+    pub(super) async fn pull(&self, logins: &[RegistryAuth]) -> Result<Vec<u8>> {
         let pull = async {
-            let pulled = self.client.pull_image_manifest(&self.reference, auth).await;
-            let (manifest, _) = pulled.map_err(|error| self.explain(error, auth))?;
+            let (client, manifest) = self.manifest(logins).await?;
             let layer = wasm_layer(&manifest.layers)?;
             ensure!(layer.size <= MAX_MODULE_BYTES as i64, too_large());
             // By digest alone, because a descriptor's `urls` could send us anywhere.
-            let mut chunks = self
-                .client
+            let mut chunks = client
                 .pull_blob_stream(&self.reference, layer.digest.as_str())
                 .await?;
             let mut bytes = Vec::new();
@@ -97,28 +131,24 @@ impl Artifact {
         let config = Config::new(config.to_string(), CONFIG_TYPE.into(), None);
         let mut manifest = OciImageManifest::build(&layers, &config, None);
         manifest.media_type = Some(OCI_IMAGE_MEDIA_TYPE.into());
-        let auth = credentials::find(self.registry(), None).await?;
+        let auth = credentials::of_docker(self.registry()).await?;
         let pushed = self
-            .client
+            .client()?
             .push(&self.reference, &layers, config, &auth, Some(manifest))
             .await;
         pushed.map(drop).map_err(|error| self.explain(error, &auth))
     }
 
     fn explain(&self, error: OciDistributionError, auth: &RegistryAuth) -> anyhow::Error {
-        use OciDistributionError::{
-            AuthenticationFailure, RequestError, ServerError, UnauthorizedError,
-        };
+        use OciDistributionError::{ImageManifestNotFoundError, RequestError};
         let registry = self.registry();
         match error {
-            AuthenticationFailure(_) | UnauthorizedError { .. } | ServerError { code: 401, .. } => {
-                match auth {
-                    RegistryAuth::Anonymous => anyhow::anyhow!(
-                        "{registry} wants credentials; use `docker login`, or in a cluster --module-pull-secrets"
-                    ),
-                    _ => anyhow::anyhow!("{registry} refused the credentials"),
-                }
-            }
+            error if refuses_login(&error) => match auth {
+                RegistryAuth::Anonymous => anyhow::anyhow!(
+                    "{registry} wants credentials; use `docker login`, or in a cluster --module-pull-secrets"
+                ),
+                _ => anyhow::anyhow!("{registry} refused the credentials"),
+            },
             RequestError(error) => {
                 let error = anyhow::Error::new(error);
                 let cause = error.root_cause().to_string();
@@ -132,6 +162,9 @@ impl Artifact {
                     _ => "",
                 };
                 anyhow::anyhow!("no answer from {registry}: {cause}{hint}")
+            }
+            ImageManifestNotFoundError(_) => {
+                anyhow::anyhow!("it is an index with no manifest for the architecture wasm")
             }
             error => error.into(),
         }
@@ -151,6 +184,33 @@ fn parse(text: &str) -> Result<Reference> {
         Some(digest) => tagged.clone_with_digest(digest.into()),
         None => tagged,
     })
+}
+
+fn refuses_login(error: &OciDistributionError) -> bool {
+    use OciDistributionError::{AuthenticationFailure, ServerError, UnauthorizedError};
+    matches!(
+        error,
+        AuthenticationFailure(_) | UnauthorizedError { .. } | ServerError { code: 401, .. }
+    )
+}
+
+/// The digest of the module in an index: the entry for WebAssembly, the only entry, or this machine's.
+fn wasm_entry(entries: &[ImageIndexEntry]) -> Option<String> {
+    let platform = |entry: &ImageIndexEntry| match &entry.platform {
+        Some(platform) => format!("{}/{}", platform.os, platform.architecture),
+        None => String::new(),
+    };
+    let ending = |text| entries.iter().find(|entry| platform(entry).ends_with(text));
+    // Docker lists attestations under this platform.
+    let mut modules = entries
+        .iter()
+        .filter(|entry| platform(entry) != "unknown/unknown");
+    let only = modules.next().filter(|_| modules.next().is_none());
+    // A component is for wasip2, and a core module beside it for wasip1.
+    let found = ending("wasip2/wasm").or(ending("/wasm")).or(only);
+    found
+        .map(|entry| entry.digest.clone())
+        .or_else(|| current_platform_resolver(entries))
 }
 
 /// `oras push FILE` gives a layer no wasm type, so a lone layer is taken whatever it calls itself.

@@ -70,6 +70,40 @@ fn plain_http_is_used_only_where_it_is_asked_for() {
 }
 
 #[test]
+fn an_index_gives_its_component_on_any_machine() {
+    let (registry, folder) = (Registry::start(), scratch_dir("index"));
+    let entry = |guest: &str, os: &str, architecture: &str| {
+        let push = cli(["policy", "push", &registry.source(guest)]).args([built(guest)]);
+        registry.logged_in(push).run().ok();
+        let described = registry.oras(&["manifest", "fetch"], guest, &["--descriptor"], &folder);
+        let mut entry = described.json();
+        entry["platform"] = json!({"os": os, "architecture": architecture});
+        entry
+    };
+    let inspect = |entries: Value| {
+        let kind = "application/vnd.oci.image.index.v1+json";
+        let index = json!({"schemaVersion": 2, "mediaType": kind, "manifests": entries});
+        std::fs::write(folder.join("index.json"), index.to_string()).unwrap();
+        registry.oras(&["manifest", "push"], "index", &["index.json"], &folder);
+        let inspect = cli(["policy", "inspect", &registry.source("index"), "-o", "json"]);
+        registry.logged_in(inspect).run()
+    };
+    let other = |os, architecture| entry("name-template", os, architecture);
+    let wanted = |os, architecture| entry("durability", os, architecture);
+    for entries in [
+        json!([other("wasip1", "wasm"), wanted("wasip2", "wasm")]),
+        json!([other("linux", "amd64"), wanted("wasi", "wasm")]),
+        json!([other("unknown", "unknown"), wanted("linux", "s390x")]),
+    ] {
+        let found = inspect(entries).ok().json();
+        assert_eq!(found["sha256"], sha256(&bytes_of("durability")));
+    }
+    inspect(json!([other("linux", "s390x"), other("linux", "riscv64")]))
+        .exits(1)
+        .stderr_has("no manifest for the architecture wasm");
+}
+
+#[test]
 fn the_operator_pulls_verifies_and_outlives_the_registry() {
     let (rig, registry) = (Rig::new(), Registry::start());
     let bytes = bytes_of("name-template");
@@ -88,12 +122,18 @@ fn the_operator_pulls_verifies_and_outlives_the_registry() {
     ] {
         registry.oras(&["push"], tag, &[layer], &folder);
     }
+    // As the kubelet reads them: a login that has ended, and the good one under a glob and a path.
+    let (address, good) = (registry.address(), registry.login());
+    let auths = json!({
+        format!("{address}/policies/naming"): {"username": "author", "password": "ended"},
+        address.replace("127", "*") + "/policies": good,
+    });
     rig.home.apply(json!({
         "apiVersion": "v1",
         "kind": "Secret",
         "metadata": {"name": "pull"},
         "type": "kubernetes.io/dockerconfigjson",
-        "stringData": {".dockerconfigjson": registry.docker_config()},
+        "stringData": {".dockerconfigjson": json!({"auths": auths}).to_string()},
     }));
     let team = rig.tenant("team");
     let mut operator = rig

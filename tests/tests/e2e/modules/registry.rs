@@ -75,8 +75,11 @@ impl Registry {
 
     /// What `docker login` would write.
     pub fn docker_config(&self) -> String {
-        let auth = openssl::base64::encode_block(format!("{USER}:{PASSWORD}").as_bytes());
-        json!({"auths": {self.address(): {"auth": auth}}}).to_string()
+        json!({"auths": {self.address(): self.login()}}).to_string()
+    }
+
+    pub fn login(&self) -> Value {
+        json!({"auth": openssl::base64::encode_block(format!("{USER}:{PASSWORD}").as_bytes())})
     }
 
     /// Gives a command the CA and Docker's credentials.
