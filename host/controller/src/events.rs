@@ -17,6 +17,8 @@ const BACKLOG_OF_RECORDS: usize = 10_000;
 const SPACING: Duration = Duration::from_millis(50);
 /// While more come than are sent, most are dropped anyway.
 const SPACING_IN_A_FLOOD: Duration = Duration::from_millis(250);
+/// Events go one at a time, so one that is never answered would be the last.
+const TIMEOUT: Duration = Duration::from_secs(15);
 const MUTED_FOR: Duration = Duration::from_secs(600);
 /// The API server's limit on an Event's note, in bytes.
 const LONGEST_NOTE: usize = 1024;
@@ -48,11 +50,16 @@ impl Events {
                 }
                 // A recorder that is kept folds Events of one reason together, and loses new notes.
                 let recorder = Recorder::new(client.inner().clone(), "topickeeper".into());
-                if let Err(error) = leadership.fence(recorder.publish(&event, &object)).await {
-                    tracing::debug!(error = explain(&error), "cannot record an Event");
-                    if status_code(&error) == Some(403) {
-                        muted.insert(object.namespace, Instant::now());
+                let publish = leadership.fence(recorder.publish(&event, &object));
+                match tokio::time::timeout(TIMEOUT, publish).await {
+                    Ok(Ok(())) => {}
+                    Ok(Err(error)) => {
+                        tracing::debug!(error = explain(&error), "cannot record an Event");
+                        if status_code(&error) == Some(403) {
+                            muted.insert(object.namespace, Instant::now());
+                        }
                     }
+                    Err(_) => tracing::debug!("an Event was not recorded within {TIMEOUT:?}"),
                 }
                 let is_flood = first.is_empty() && backlog.len() > BACKLOG / 2;
                 tokio::time::sleep(if is_flood {

@@ -42,6 +42,8 @@ pub enum ApiTrouble {
     HoldWrites,
     /// The same, once [`ProxyCounts::writes`] has reached this number. Events pass.
     HoldWritesFrom(usize),
+    /// Requests with this text in their path are never answered, not even after the trouble.
+    Swallow(&'static str),
 }
 
 /// What a proxy has seen and done so far.
@@ -176,6 +178,10 @@ impl Shared {
             Some(ApiTrouble::Refuse(code)) if self.toss() => {
                 self.counts.lock().refused += 1;
                 return refusal(code);
+            }
+            Some(ApiTrouble::Swallow(part)) if head.uri.path().contains(part) => {
+                self.counts.lock().held += 1;
+                return std::future::pending().await;
             }
             Some(ApiTrouble::HoldWatches) if is_watch => self.hold(trouble).await?,
             Some(ApiTrouble::HoldWrites) if is_write => self.hold(trouble).await?,

@@ -1,6 +1,6 @@
 //! The operator as a process: load, logs, probes and signals.
 
-use topickeeper_tests::{Rig, Value, json, wait_eq, wait_until};
+use topickeeper_tests::{ApiTrouble, Rig, Value, json, wait_eq, wait_until};
 
 use crate::common::platform_policy;
 
@@ -22,6 +22,26 @@ fn a_topic_that_makes_kafka_reject_a_whole_request_fails_alone() {
         rig.kafka.names(&team.prefixed("")),
         ["a", "z"].map(|name| team.prefixed(name)).into()
     );
+}
+
+#[test]
+fn an_event_that_is_never_answered_is_not_the_last() {
+    let rig = Rig::new();
+    let (team, proxy) = (rig.tenant("team"), rig.kube.proxy(0));
+    let _operator = rig
+        .operator()
+        .watch(&[&team])
+        .api_proxy(&proxy.url())
+        .start();
+    let [first, second] = ["first", "second"].map(|name| team.topic(name, json!({})));
+    for topic in [&first, &second] {
+        topic.wait_ready();
+    }
+    proxy.make(ApiTrouble::Swallow("/events"));
+    first.delete();
+    wait_eq("the requests that hang", 1, || proxy.counts().held);
+    proxy.calm();
+    second.delete().wait_event("TopicDeleted");
 }
 
 #[test]
