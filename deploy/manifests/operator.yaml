@@ -159,6 +159,17 @@ rules:
     verbs:
       - create
       - patch
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    verbs:
+      - get
+    resourceNames:
+      - kafkatopicgrants.kafka.strimzi.io
+      - kafkatopicpolicies.kafka.strimzi.io
+      - kafkatopics.kafka.strimzi.io
+      - kafkausers.kafka.strimzi.io
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

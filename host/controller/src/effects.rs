@@ -218,14 +218,9 @@ impl ApiReader for Operator {
     }
 
     async fn definition(&self, kind: Kind) -> Result<Definition, ApiError> {
-        let served = Box::pin(self.discovery.ask(kind))
+        Box::pin(self.discovery.definition(kind))
             .await
-            .map_err(ApiError::Failed)?;
-        Ok(match served {
-            Some(served) if served.withdrawn => Definition::Withdrawn,
-            Some(_) => Definition::Served,
-            None => Definition::Absent,
-        })
+            .map_err(ApiError::Failed)
     }
 }
 

@@ -49,6 +49,8 @@ pub enum ApiError {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Definition {
     Served,
+    /// Served, by the word of an API server's cache, which may not have heard of its deletion yet.
+    Listed,
     /// It is being deleted, and takes every resource with it.
     Withdrawn,
     /// Discovery does not list it: it is gone, or the API server has only just started.

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use topickeeper_core::object::GROUP;
+use topickeeper_core::object::{GROUP, Kind};
 use topickeeper_core::tenancy::scope::Namespaces;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
@@ -39,7 +39,7 @@ impl Access {
             own_namespace_rules(self.lease.as_deref()),
         );
         match &self.watch {
-            Namespaces::All => grant("watch", None, watched_namespace_rules()),
+            Namespaces::All => grant("watch", None, all_namespaces_rules()),
             Namespaces::Only(namespaces) => {
                 for namespace in namespaces {
                     grant("watch", Some(namespace), watched_namespace_rules());
@@ -145,6 +145,21 @@ pub fn user_rules() -> Vec<Value> {
         rule(GROUP, "kafkausers/finalizers", &["update"]),
         rule("", "secrets", &on_secrets),
     ]);
+    rules
+}
+
+/// The watched namespaces' rules, and what only a ClusterRole can give: reading our CRDs, to be
+/// sure that the deletion of one is not what deletes a resource.
+pub fn all_namespaces_rules() -> Vec<Value> {
+    let kinds = [Kind::Topic, Kind::Policy, Kind::User, Kind::Grant];
+    let names = kinds.map(|kind| format!("{}.{GROUP}", kind.plural()));
+    let crds = rule(
+        "apiextensions.k8s.io",
+        "customresourcedefinitions",
+        &["get"],
+    );
+    let mut rules = watched_namespace_rules();
+    rules.push(named(crds, &names.into()));
     rules
 }
 

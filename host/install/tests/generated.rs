@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use topickeeper_install::permissions::{
-    grant_rules, own_namespace_rules, user_rules, watched_namespace_rules,
+    all_namespaces_rules, grant_rules, own_namespace_rules, user_rules, watched_namespace_rules,
 };
 use topickeeper_install::{IMAGE, Identity, Installation, NAME, cluster_wide, to_yaml};
 use topickeeper_settings::OperatorSettings;
@@ -82,6 +82,7 @@ fn generated_chart_files_are_current() {
         "watch": watched_namespace_rules(),
         "grants": grant_rules(),
         "users": user_rules(),
+        "watchAll": all_namespaces_rules(),
         "own": own_namespace_rules(None),
         "ownWithLease": own_namespace_rules(Some("LEASE")),
     });

@@ -69,6 +69,14 @@ impl Client {
         }
     }
 
+    /// A client whose reads of one object give only its metadata.
+    pub(crate) fn as_metadata(&self) -> Self {
+        Self {
+            accept: "application/json;as=PartialObjectMetadata;v=v1;g=meta.k8s.io",
+            ..self.clone()
+        }
+    }
+
     /// The context's, or the pod's.
     pub fn default_namespace(&self) -> &str {
         self.inner.default_namespace()

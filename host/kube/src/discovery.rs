@@ -5,15 +5,18 @@ use std::time::Duration;
 
 use tokio::sync::{Mutex, watch};
 use tokio::time::Instant;
+use topickeeper_core::effects::Definition;
 use topickeeper_core::object::{GROUP, Kind};
 
 use super::Collection;
 use crate::json::items;
-use crate::{Client, RequestError};
+use crate::{Client, RequestError, path};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const POLL: Duration = Duration::from_secs(10);
 const POLL_WHILE_MISSING: Duration = Duration::from_secs(1);
+/// How long a CRD that may not be read is not asked for again.
+const FORBIDDEN_FOR: Duration = Duration::from_secs(600);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Served {
@@ -59,6 +62,8 @@ struct Known {
     collection: watch::Sender<Option<Collection>>,
     /// With the time at which it was asked for.
     last: Mutex<Option<(Instant, Answer)>>,
+    /// The same, for the CRD itself.
+    last_read: Mutex<Option<(Instant, Result<Definition, String>)>>,
 }
 
 impl Discovery {
@@ -69,6 +74,7 @@ impl Discovery {
                 _ => None,
             }),
             last: Mutex::default(),
+            last_read: Mutex::default(),
         };
         let kinds = Kind::ALL.map(|kind| (kind, known(kind))).into();
         Self {
@@ -105,6 +111,34 @@ impl Discovery {
                 .collection
                 .send_if_modified(|old| std::mem::replace(old, now) != now);
         }
+        last.insert((asked, answer)).1.clone()
+    }
+
+    /// Discovery comes from the cache of whichever API server answers, and forgets a deletion that
+    /// another finalizer holds up. So the CRD itself is read too, where that is allowed.
+    pub async fn definition(&self, kind: Kind) -> Result<Definition, String> {
+        let called = Instant::now();
+        match self.ask(kind).await? {
+            None => return Ok(Definition::Absent),
+            Some(served) if served.withdrawn => return Ok(Definition::Withdrawn),
+            Some(_) => {}
+        }
+        let mut last = self.kinds[&kind].last_read.lock().await;
+        if let Some((asked, answer)) = &*last
+            && (*asked > called
+                || (*answer == Ok(Definition::Listed) && asked.elapsed() < FORBIDDEN_FOR))
+        {
+            return answer.clone();
+        }
+        let (asked, crd) = (Instant::now(), format!("{}.{GROUP}", kind.plural()));
+        let answer = match self.client.as_metadata().find(&path::crd(&crd)).await {
+            Ok(Some(crd)) if crd["metadata"]["deletionTimestamp"].is_null() => {
+                Ok(Definition::Served)
+            }
+            Ok(_) => Ok(Definition::Withdrawn),
+            Err(error) if error.code == Some(403) => Ok(Definition::Listed),
+            Err(error) => Err(error.message),
+        };
         last.insert((asked, answer)).1.clone()
     }
 

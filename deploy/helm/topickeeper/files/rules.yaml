@@ -135,6 +135,78 @@ users:
       - create
       - patch
       - delete
+watchAll:
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatopics
+    verbs:
+      - get
+      - list
+      - watch
+      - patch
+      - update
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatopics/status
+    verbs:
+      - get
+      - patch
+      - update
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatopics/finalizers
+    verbs:
+      - update
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatopicpolicies
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatopicpolicies/status
+    verbs:
+      - patch
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatenants
+    verbs:
+      - list
+      - watch
+      - create
+      - delete
+  - apiGroups:
+      - kafka.strimzi.io
+    resources:
+      - kafkatenants/status
+    verbs:
+      - patch
+  - apiGroups:
+      - events.k8s.io
+    resources:
+      - events
+    verbs:
+      - create
+      - patch
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    verbs:
+      - get
+    resourceNames:
+      - kafkatopicgrants.kafka.strimzi.io
+      - kafkatopicpolicies.kafka.strimzi.io
+      - kafkatopics.kafka.strimzi.io
+      - kafkausers.kafka.strimzi.io
 own:
   - apiGroups:
       - kafka.strimzi.io

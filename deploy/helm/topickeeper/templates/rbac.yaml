@@ -31,7 +31,7 @@ subjects:
 {{- include "topickeeper.grant" (list . "own" .Release.Namespace (include "topickeeper.leaderElect" . | empty | ternary $rules.own $rules.ownWithLease)) }}
 
 {{- range include "topickeeper.watched" . | splitList "," }}
-{{- include "topickeeper.grant" (list $ "watch" . $rules.watch) }}
+{{- include "topickeeper.grant" (list $ "watch" . (eq . "*" | ternary $rules.watchAll $rules.watch)) }}
 {{- end }}
 
 {{- $secrets := dict .Release.Namespace .Values.modulePullSecrets }}

@@ -35,7 +35,8 @@ fn check_mode(rig: &Rig, mode: &str, watched: &[&Namespace]) {
         operator
             .requests()
             .into_iter()
-            .filter(|request| request.code == 403)
+            // No Role can allow that read, and the operator does without it.
+            .filter(|request| request.code == 403 && request.resource != "customresourcedefinitions")
             .collect::<Vec<_>>(),
         []
     );

@@ -13,3 +13,4 @@ mod policies;
 mod protection;
 mod queued;
 mod replaced;
+mod stale_discovery;

@@ -1,5 +1,6 @@
 //! The reconcile of a resource that is being deleted.
 
+use jiff::SignedDuration;
 use serde_json::json;
 
 use super::{Kept, Reconciler, State, Stop, Wait, removal};
@@ -9,6 +10,10 @@ use crate::object::Kind;
 use crate::store::Health;
 use crate::topic::claims::Claim;
 use crate::topic::{NAME_ANNOTATION, naming};
+
+/// How old a deletion must be before discovery is believed that the CRD is not its cause. A cache
+/// is usually milliseconds behind, and a deletion's time is in whole seconds.
+const DISCOVERY_LAG: SignedDuration = SignedDuration::from_secs(2);
 
 impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
     pub(super) async fn delete(&mut self) -> Result<State, Stop> {
@@ -98,8 +103,13 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         if self.deletion_record().retain.is_some() {
             return kept(Kept::Retain);
         }
-        match self.reader.definition(Kind::Topic).await? {
-            Definition::Served => {}
+        let asked = self.reader.now();
+        let doubt = match self.reader.definition(Kind::Topic).await? {
+            Definition::Served => None,
+            Definition::Listed => {
+                let age = asked.duration_since(topic.metadata.deletion_timestamp.unwrap_or(asked));
+                (age < DISCOVERY_LAG).then(|| (DISCOVERY_LAG - age).unsigned_abs())
+            }
             Definition::Absent if !self.vanished => {
                 return Err(ApiError::Failed("discovery does not list kafkatopics".into()).into());
             }
@@ -109,7 +119,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
                 }
                 return kept(Kept::CrdDeleted);
             }
-        }
+        };
         let loaded = self.rules()?;
         let namespace = &topic.metadata.namespace;
         if naming::is_frozen(
@@ -147,12 +157,12 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         match heir {
             // The trash holds it until the policy is mended, and a real heir then takes it back.
             Some(Kept::PossibleHeir) if has_trash => {
-                self.dispose(pin, found.partitions, &loaded.rules, false)
+                self.dispose(pin, found.partitions, &loaded.rules, false, doubt)
                     .await
             }
             Some(why) => kept(why),
             None => {
-                self.dispose(pin, found.partitions, &loaded.rules, true)
+                self.dispose(pin, found.partitions, &loaded.rules, true, doubt)
                     .await
             }
         }

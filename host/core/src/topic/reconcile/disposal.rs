@@ -18,12 +18,14 @@ use crate::topic::{Change, Pin, Topics, Wait};
 const POLL_IN_USE: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(15)];
 
 impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
+    /// `doubt` is for how much longer the CRD's deletion could be the cause, unknown to discovery.
     pub(super) async fn dispose(
         &mut self,
         pin: Pin<'_>,
         partitions: u32,
         rules: &Rules,
         may_go_at_once: bool,
+        doubt: Option<Duration>,
     ) -> Result<State, Stop> {
         let topic = self.topic();
         let recorded = self.deletion_record().delay.map(|delay| delay.value);
@@ -48,6 +50,10 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         // In a mass deletion the API server can be slow, and a first record come meanwhile.
         if is_unused && read_at.duration_since(looked_at) > removal::FRESH / 4 {
             (is_unused, _) = look().await;
+        }
+        if let Some(left) = doubt.filter(|_| !is_unused) {
+            self.report.retry = Retry::After(left);
+            return Ok(State::Waiting(Wait::Discovery));
         }
         if may_go_at_once && (at_once || is_unused) {
             return self.delete_topic(pin, read_at).await;

@@ -84,6 +84,8 @@ pub enum Wait {
     NotShown,
     #[error("its topic seems to have no clients, and is looked at once more")]
     SecondLook,
+    #[error("the API server may not have heard yet that the CRD is being deleted")]
+    Discovery,
     #[error("it is being deleted, and holds no finalizer of ours")]
     OtherFinalizers,
 }

@@ -259,10 +259,11 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
     /// Comes before every write of ACLs, since the watch of policies may be behind. And a CRD that
     /// is being deleted takes its resources along, which nobody meant as a withdrawal.
     async fn confirm_view(&self, namespace: &str) -> Result<(), Stop> {
+        use Definition::{Listed, Served};
         self.reader.confirm_policies(namespace).await?;
         let [policies, grants] = [Kind::Policy, Kind::Grant].map(|k| self.reader.definition(k));
         match futures::future::try_join(policies, grants).await? {
-            (Definition::Served, Definition::Served) => Ok(()),
+            (Served | Listed, Served | Listed) => Ok(()),
             _ => Err(Stop::Wait("the CRDs of policies and grants")),
         }
     }

@@ -12,7 +12,7 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
             return Ok(UserState::Absent);
         }
         let is_kept = match self.reader.definition(Kind::User).await? {
-            Definition::Served => false,
+            Definition::Served | Definition::Listed => false,
             Definition::Withdrawn => true,
             Definition::Absent => return Err(Stop::Wait("the CRD of users")),
         };
