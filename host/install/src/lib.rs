@@ -18,7 +18,13 @@ pub use installation::{Installation, Mount, Record};
 pub const NAME: &str = "topickeeper";
 
 /// The image that `./dev dist` builds. With no registry in it, a node would ask Docker Hub.
-pub const IMAGE: &str = concat!("localhost/topickeeper:", env!("CARGO_PKG_VERSION"));
+const LOCAL_IMAGE: &str = concat!("localhost/topickeeper:", env!("CARGO_PKG_VERSION"));
+
+/// The default image. The release workflow names the one that it publishes.
+pub const IMAGE: &str = match option_env!("TOPICKEEPER_RELEASE_IMAGE") {
+    Some(published) => published,
+    None => LOCAL_IMAGE,
+};
 
 /// Objects as a stream of YAML documents.
 pub fn to_yaml(objects: &[serde_json::Value]) -> String {

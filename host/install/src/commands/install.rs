@@ -12,7 +12,7 @@ use super::cluster::{Cluster, Found, title};
 use super::cluster_wide;
 use super::forwarded::Forwarded;
 use super::leave::Leaving;
-use crate::{IMAGE, Identity, Installation, Mount, NAME};
+use crate::{Identity, Installation, LOCAL_IMAGE, Mount, NAME};
 
 #[derive(clap::Args)]
 pub struct Install {
@@ -162,9 +162,9 @@ impl Install {
         let wanted = self
             .plan(cluster.as_ref(), identity, earlier.as_ref())
             .await?;
-        if self.image.is_none() && wanted.image == IMAGE {
+        if self.image.is_none() && wanted.image == LOCAL_IMAGE {
             tell!(
-                "note: the image is {IMAGE}, which no registry has. Load what `./dev dist` builds \
+                "note: the image is {LOCAL_IMAGE}, which no registry has. Load what `./dev dist` builds \
                  into your nodes, or push it and give --image"
             );
         }

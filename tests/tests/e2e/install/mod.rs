@@ -10,6 +10,7 @@ mod modes;
 mod monitoring;
 #[cfg(target_os = "linux")]
 mod packages;
+mod publishing;
 mod settings;
 mod users;
 mod webhook;
