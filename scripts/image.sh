@@ -44,9 +44,9 @@ add_blob() {
   mv "$2" "$1/blobs/sha256/$digest"
 }
 
-# make_image ROOT LAYOUT REPOSITORY TAG GZIP_LEVEL: an OCI image layout that `docker load` reads too.
+# make_image ROOT LAYOUT REPOSITORY TAG GZIP_LEVEL [ENTRYPOINT_JSON]: an OCI image layout that `docker load` reads too.
 make_image() {
-  local root=$1 layout=$2 reference=$3:$4 architecture unpacked layer config manifest
+  local root=$1 layout=$2 reference=$3:$4 entrypoint=${6:-'["/usr/local/bin/topickeeper"]'} architecture unpacked layer config manifest
   case $(uname -m) in
     x86_64) architecture=amd64 ;;
     aarch64) architecture=arm64 ;;
@@ -64,7 +64,7 @@ make_image() {
   "os": "linux",
   "config": {
     "User": "1001",
-    "Entrypoint": ["/usr/local/bin/topickeeper"],
+    "Entrypoint": $entrypoint,
     "Env": ["PATH=/usr/local/bin", "HOME=/tmp", "SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt"],
     "ExposedPorts": {"8080/tcp": {}},
     "Labels": {"org.opencontainers.image.title": "topickeeper", "org.opencontainers.image.version": "$4"}

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# test [FILTER...]       Run the linters and every test, or just the Rust tests that match
+# test [FILTER...]       Run the linters and every test, or just the Rust tests that match. `test node` tests on an emulated node
 
 # The tools that tests use. One that is missing here is fetched late, by the test that needs it.
 TEST_TOOLS="etcd kubernetes kafka helm helm3 lua kustomize promtool ca-certificates registry oras nodejs kubectl jq msk-signer"
@@ -36,6 +36,12 @@ lint_shell() {
   find dev .ci scripts -type f \( -name '*.sh' -o -perm -u+x \) -exec shellcheck --external-sources {} +
 }
 
+# It hands each step's script to shellcheck.
+lint_workflows() {
+  use_tools actionlint shellcheck
+  actionlint .github/workflows/*.yaml
+}
+
 lint_python() {
   local rattler
   rattler=$(tool rattler)
@@ -53,6 +59,12 @@ check_guests() {
   cargo test --locked
 }
 
+if [[ ${1:-} == node ]]; then
+  # shellcheck source=scripts/node/run.sh
+  source scripts/node/run.sh
+  test_on_node "${@:2}"
+fi
+
 if [[ $# -gt 0 ]]; then
   build_with_tools "$TEST_TOOLS" --all-targets
   rust_tests "$@"
@@ -60,8 +72,9 @@ if [[ $# -gt 0 ]]; then
 fi
 
 step "rustfmt" run_cargo fmt --all --check
-build_with_tools "$TEST_TOOLS shellcheck python-lint cargo-deny" --all-targets
+build_with_tools "$TEST_TOOLS shellcheck actionlint python-lint cargo-deny" --all-targets
 step "shellcheck" lint_shell
+step "actionlint" lint_workflows
 step "ruff and mypy" lint_python
 step "licences" ./dev licences
 step "clippy" run_cargo clippy --locked --workspace --all-targets --all-features -- -D warnings

@@ -14,6 +14,7 @@ use super::topics::Clients;
 use crate::paths::{scratch_dir, tool};
 use crate::port::Port;
 use crate::process::Process;
+use crate::wait::{DEADLINE, wait_within};
 
 /// What every test broker gets: few threads, small files, and no waiting for peers.
 const SMALL_AND_QUICK: &[(&str, &str)] = &[
@@ -63,6 +64,8 @@ pub struct KafkaBuilder {
     racks: Vec<&'static str>,
     protocols: BTreeMap<String, String>,
     ipv6_listeners: Vec<String>,
+    /// The address to bind and the name to advertise, by listener.
+    hosts: BTreeMap<String, [String; 2]>,
     properties: BTreeMap<String, String>,
     format_args: Vec<String>,
     jvm_options: Vec<String>,
@@ -89,6 +92,7 @@ impl Kafka {
             brokers: 1,
             racks: Vec::new(),
             protocols: BTreeMap::from([("PLAINTEXT".to_owned(), "PLAINTEXT".to_owned())]),
+            hosts: BTreeMap::new(),
             properties: SMALL_AND_QUICK
                 .iter()
                 .map(|&(key, value)| (key.to_owned(), value.to_owned()))
@@ -232,6 +236,13 @@ impl KafkaBuilder {
         self.listener(name, protocol)
     }
 
+    /// Moves a listener off loopback, for a test in a network namespace of its own.
+    pub fn reached_at(mut self, listener: &str, address: &str, name: &str) -> Self {
+        let hosts = [address, name].map(str::to_owned);
+        self.hosts.insert(listener.to_owned(), hosts);
+        self
+    }
+
     /// More arguments for formatting the storage, such as `--add-scram`.
     pub fn format_args(mut self, args: &[&str]) -> Self {
         self.format_args
@@ -275,8 +286,12 @@ impl KafkaBuilder {
             )
         };
         for process in kafka.cluster.brokers.iter().map(format).collect::<Vec<_>>() {
+            // As for a server's start: other servers start beside it.
+            let ended = wait_within(3 * DEADLINE, "Kafka's storage to be formatted", || {
+                process.exit_status().ok_or_else(|| process.log_tail(20))
+            });
             assert!(
-                process.wait_exit().success(),
+                ended.success(),
                 "cannot format Kafka's storage:\n{}",
                 process.log()
             );
@@ -295,11 +310,13 @@ impl KafkaBuilder {
                 false => (name.clone(), Port::free()),
             })
             .collect();
-        let listeners: Vec<String> = ports
-            .iter()
-            .map(|(name, port)| format!("{name}://{}", port.address()))
-            .collect();
-        let advertised = listeners.join(",");
+        let [bound, advertised] = [0, 1].map(|side| {
+            let listener = |(name, port): (&String, &Port)| match self.hosts.get(name) {
+                Some(hosts) => format!("{name}://{}:{}", hosts[side], port.number),
+                None => format!("{name}://{}", port.address()),
+            };
+            ports.iter().map(listener).collect::<Vec<_>>().join(",")
+        });
         let protocols: String = self
             .protocols
             .iter()
@@ -308,9 +325,9 @@ impl KafkaBuilder {
         let (roles, listeners) = match id {
             0 => (
                 "broker,controller",
-                format!("{advertised},CONTROLLER://{}", controller.address()),
+                format!("{bound},CONTROLLER://{}", controller.address()),
             ),
-            _ => ("broker", advertised.clone()),
+            _ => ("broker", bound),
         };
         let relay = (id > 0).then(|| Gate::before(&[controller.number], None));
         let voter = relay.as_ref().map_or(controller.address(), Gate::bootstrap);
