@@ -18,7 +18,7 @@ export const CALL_SECONDS = 5;
 /** How often one result waits that long for a module: for the topics of one namespace, and in all. */
 export const MOST_OVERDUE = { inNamespace: 2, inAll: 6 };
 
-/** Of all the work for one result, or of transpiling one module. */
+/** Of work on one result that shows no progress, or of transpiling one module. */
 export const JOB_SECONDS = 60;
 
 // These are the sandbox's figures.

@@ -209,6 +209,8 @@ export interface Job {
 
 export type Progress =
   | { type: "loaded" }
+  /** About once a second, with the number of calls to modules so far. */
+  | { type: "working"; calls: number }
   | { type: "entered"; call: string }
   | { type: "left" }
   /** The job must be sent again with these components transpiled. */

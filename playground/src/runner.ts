@@ -5,6 +5,7 @@ import { CALL_SECONDS, JOB_SECONDS } from "./limits.ts";
 import type { Job, OwnModule, Progress, Tasks } from "./protocol.ts";
 import { spawn } from "./spawn.ts";
 import { transpileInWorker } from "./transpile/client.ts";
+import { hideProgress, showProgress } from "./ui/progress.ts";
 import script from "./worker/main.ts?worker&url";
 
 type Ending = Extract<Progress, { type: "wants" | "done" }> | { type: "overdue"; call: string };
@@ -56,6 +57,7 @@ export class Runner {
       let callTimer: number | undefined;
       const end = (ending: Ending) => {
         downloadIsOver();
+        hideProgress();
         clearTimeout(jobTimer);
         clearTimeout(callTimer);
         resolve(ending);
@@ -70,9 +72,11 @@ export class Runner {
 
       worker.onerror = () => fail(downloadFailure(ENGINE));
       worker.onmessage = ({ data }: MessageEvent<Progress>) => {
-        if (data.type === "loaded") {
+        if (data.type === "working") showProgress(data.calls, () => fail("It was stopped."));
+        if (data.type === "loaded" || data.type === "working") {
           downloadIsOver();
-          const late = `There was no result after ${JOB_SECONDS} s. Use less input, or the command line.`;
+          clearTimeout(jobTimer);
+          const late = `There was no progress for ${JOB_SECONDS} s. Use less input, or the command line.`;
           jobTimer = window.setTimeout(fail, JOB_SECONDS * 1000, late);
         } else if (data.type === "entered") {
           callTimer = window.setTimeout(abandon, CALL_SECONDS * 1000, { type: "overdue", call: data.call });

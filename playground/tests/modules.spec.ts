@@ -129,7 +129,7 @@ test("a module that loops for one tenant is blamed for that one alone", async ({
   await playground.drop([built("unruly")]);
   await expect(playground.verdicts.locator("tbody")).toHaveText([
     /^team-aorders.*refused.*endless loop/,
-    /^team-ap.*refused.*as for orders above/,
+    /^team-ap.*refused.*as for team-a\/orders above/,
     /^team-aq.*refused.*was not asked/,
     /^team-borders.*accepted–$/,
   ]);

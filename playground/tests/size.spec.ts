@@ -37,3 +37,14 @@ test("the diff of 4 MiB is right, also of texts that have nothing in common", ()
     if (count) expect(changes).toHaveLength(count);
   }
 });
+
+test("the page works while 4 MiB are converted, and that can be stopped", async ({ playground, page }) => {
+  await playground.choose("Open manifests", [textFile("topics.yaml", topics(32_000))]);
+  await expect(page.locator("#progress")).toContainText("Still working");
+  await playground.button("Modules").click();
+  await playground.button("Close").click();
+  await playground.button("Stop").click();
+  await expect(playground.report).toContainText("It was stopped");
+  await playground.example("A Helm template");
+  await expect(playground.status).toContainText("Converted");
+});

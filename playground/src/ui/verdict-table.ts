@@ -42,7 +42,7 @@ export function summary({ verdicts }: Checked): Child[] {
     h("h2", {}, `${having("accepted")} of ${count(topics.length, "topic")} accepted`),
     h("span", { class: "hint" }, `under ${count(policies, "policy", "policies")}`),
     ungoverned > 0 && badge("warning", `${ungoverned} that no policy covers`),
-    uncertain > 0 && badge("warning", `${uncertain} not certain while something cannot be read`),
+    uncertain > 0 && badge("warning", `${uncertain} not certain`),
     errors > 0 && badge("error", count(errors, "error")),
     warnings > 0 && badge("warning", count(warnings, "warning")),
   ];
@@ -87,6 +87,12 @@ export function table({ verdicts, links }: Checked, places: Places): Child[] {
     "Kafka was not asked, so its topics, defaults and limits are not known.",
   ];
   return [
+    verdicts.provisional &&
+      h(
+        "p",
+        { class: "footnote" },
+        "An error hides a policy or a whole document, so no topic is accepted for certain.",
+      ),
     ...inPages(h("ul", { class: "findings general" }), [...general.values()], draw),
     ...(rows.length > 0 ? inPages(h("table", { "aria-label": "Verdicts" }, head), rows, body) : []),
     h("p", { class: "footnote" }, ...prose(caveats.join(" "))),
@@ -121,7 +127,7 @@ function repeated(found: Linked, first: TopicVerdict | undefined, places: Places
       "p",
       { class: "origin" },
       h("code", {}, found.code),
-      `as for ${first?.name} above`,
+      `as for ${first?.namespace}/${first?.name} above`,
       found.file !== undefined && linkTo({ file: found.file, line: found.line ?? 1 }, places),
     ),
   );

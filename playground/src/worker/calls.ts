@@ -17,6 +17,8 @@ export class Calls {
   #answers = new Map<string, Ending>();
   /** The overdue calls that this attempt has come past. */
   #stopped: { digest: string; namespace: string | undefined }[] = [];
+  #made = 0;
+  #lastTold = performance.now();
 
   constructor(job: Job, guests: Map<string, Guest>, tell: (progress: Progress) => void) {
     this.#job = job;
@@ -28,6 +30,11 @@ export class Calls {
   }
 
   make(question: Call): Ending {
+    this.#made++;
+    if (performance.now() - this.#lastTold > 1000) {
+      this.#tell({ type: "working", calls: this.#made });
+      this.#lastTold = performance.now();
+    }
     const id = JSON.stringify(question);
     const ending = this.#answers.get(id) ?? this.#earlier?.get(id) ?? this.#timed(question, id);
     if (!("exhausted" in ending)) this.#answers.set(id, ending);
