@@ -31,5 +31,6 @@ export const EXAMPLES = new Map<string, Scene>([
   ["A tenant oversteps", policy("overstep")],
   ["Topics that exist already", policy("owned")],
   ["An exception to a rule", policy("exceptions")],
+  ["Users, and a topic that is shared", policy("users")],
   ["Your own module", policy("own-module")],
 ]);

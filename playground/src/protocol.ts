@@ -76,13 +76,23 @@ export interface QuotaUse {
   percent: number;
 }
 
-export interface TopicVerdict {
+export interface ResourceVerdict {
   namespace: string;
   name: string;
   cluster: string | null;
   file: string;
   line: number;
   verdict: "accepted" | "refused" | "invalid" | "ignored" | "paused" | "unmanaged";
+}
+
+export interface AccessVerdict extends ResourceVerdict {
+  kind: "KafkaUser" | "KafkaTopicGrant";
+  principal: string | null;
+  /** What a user would get in Kafka, even if some of its rules are refused. */
+  changes: string[];
+}
+
+export interface TopicVerdict extends ResourceVerdict {
   /** False when no policy applies to it. */
   governed: boolean;
   kafkaName: string | null;
@@ -96,6 +106,7 @@ export interface TopicVerdict {
 /** The output of `check -o json`. */
 export interface Verdicts {
   topics: TopicVerdict[];
+  access: AccessVerdict[];
   policies: number;
   /** An error hides a policy or a whole document. */
   provisional: boolean;
@@ -117,8 +128,8 @@ export interface Operator {
 
 export interface Checked {
   verdicts: Verdicts;
-  /** For each diagnostic: the number of the row that it is about, and the file and line of its rule. */
-  links: { row: number | null; origin: [string, number] | null }[];
+  /** For each diagnostic: the rows that it is about, with the topics counted first, and the place of its rule. */
+  links: { rows: number[]; origin: [string, number] | null }[];
   /** As given or assumed. */
   operators: Operator[];
   /** The `file:` modules that the policies ask for. */
@@ -149,6 +160,7 @@ export interface CheckInput {
   operatorNamespace: string | null;
   watch: string | null;
   allowEmpty: boolean;
+  users: boolean;
 }
 
 /** What the commands look for in a folder. */
@@ -208,6 +220,7 @@ export interface Job {
 }
 
 export type Progress =
+  | { type: "loading" }
   | { type: "loaded" }
   /** About once a second, with the number of calls to modules so far. */
   | { type: "working"; calls: number }

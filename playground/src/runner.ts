@@ -68,7 +68,7 @@ export class Runner {
         end(ending);
       };
       const fail = (cause: string) => abandon({ type: "done", result: { Err: cause } });
-      const downloadIsOver = watchDownload(ENGINE, fail);
+      let downloadIsOver = watchDownload(ENGINE, fail);
 
       worker.onerror = () => fail(downloadFailure(ENGINE));
       worker.onmessage = ({ data }: MessageEvent<Progress>) => {
@@ -78,6 +78,10 @@ export class Runner {
           clearTimeout(jobTimer);
           const late = `There was no progress for ${JOB_SECONDS} s. Use less input, or the command line.`;
           jobTimer = window.setTimeout(fail, JOB_SECONDS * 1000, late);
+        } else if (data.type === "loading") {
+          downloadIsOver();
+          clearTimeout(jobTimer);
+          downloadIsOver = watchDownload(ENGINE, fail);
         } else if (data.type === "entered") {
           callTimer = window.setTimeout(abandon, CALL_SECONDS * 1000, { type: "overdue", call: data.call });
         } else if (data.type === "left") {

@@ -28,6 +28,7 @@ export const EMPTY_POLICY = {
   operatorNamespace: "",
   watch: "",
   allowEmpty: false,
+  users: false,
 };
 
 export type ConvertScene = typeof EMPTY_CONVERT;

@@ -73,3 +73,16 @@ test("a folder of topics is checked with its kustomizations, as the command chec
   const printed = JSON.parse(await cli(["check", "-o", "json", "repo"], []));
   expect(JSON.parse((await playground.copied("copy-verdicts")) ?? "")).toEqual(printed);
 });
+
+test("a refusal that two environments share is shown for both", async ({ playground }) => {
+  const overlay = "resources: [../base]\n";
+  const folder = folderOf({
+    "base/kustomization.yaml": "resources: [orders.yaml]\n",
+    "base/orders.yaml": resource("KafkaTopic", "team-a", "orders", { partitions: 64 }),
+    "live/kustomization.yaml": overlay,
+    "staging/kustomization.yaml": overlay,
+  });
+  await playground.tab("Policy");
+  await playground.choose("Open a folder of topics", folder);
+  await expect(playground.verdicts.locator("tbody")).toHaveText([/refused.*over the limit/, /refused.*max-partitions/]);
+});

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { deflateSync, gzipSync } from "node:zlib";
 import { startHost } from "./host.ts";
-import { built, expect, oldResource, test } from "./playground.ts";
+import { built, type Dropped, expect, oldResource, test } from "./playground.ts";
 
 const fragmentOf = (json: string) => `#v1=${deflateSync(json).toString("base64url")}`;
 
@@ -13,6 +13,12 @@ test("the first result needs under 1.5 MB of compressed download", async ({ play
   console.log(`gzipped: ${first} bytes for the first result, ${downloaded()} with the Policy tab`);
   expect(first).toBeLessThan(1_500_000);
   expect(downloaded()).toBeLessThan(1_700_000);
+
+  const hasFetched = ({ bytes }: Dropped) =>
+    playground.served.some(({ body }) => body && body.length > 9999 && bytes.includes(body));
+  expect(hasFetched(built("durability"))).toBe(false);
+  await playground.example("Naming and durability rules");
+  expect(hasFetched(built("durability"))).toBe(true);
 });
 
 test("the digests are those of the committed components", async ({ playground, page }) => {
@@ -51,6 +57,7 @@ test("every example gives the result that its title promises", async ({ playgrou
     "A tenant oversteps": "1 of 4",
     "Topics that exist already": "3 of 4",
     "An exception to a rule": "1 of 2",
+    "Users, and a topic that is shared": "2 of 3 users and grants",
     "Your own module": "0 of 2",
   };
   await expect(page.locator("#examples optgroup option")).toHaveText(Object.keys(expected));

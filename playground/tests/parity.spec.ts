@@ -117,7 +117,7 @@ const example = (name: string) =>
 
 test("our policy fixtures", async ({ playground }) => {
   await playground.tab("Policy");
-  for (const name of ["teams", "conventions", "overstep", "owned", "exceptions"])
+  for (const name of ["teams", "conventions", "overstep", "owned", "exceptions", "users"])
     await sameVerdicts(playground, ...example(name));
   await sameVerdicts(playground, joined("examples/*policy.yaml"), joined("examples/*team*.yaml", "examples/try/*"));
   for (const { bytes } of fixtures(`${KEPT}/check/*`)) await sameVerdicts(playground, Buffer.alloc(0), bytes);

@@ -161,3 +161,20 @@ test("the editors complete fields, config keys and a built-in's settings", async
     );
   }
 });
+
+test("users and grants get verdicts, and a grant lets a rule in", async ({ playground, page }) => {
+  await playground.example("Users, and a topic that is shared");
+  await expect(playground.verdicts).not.toContainText("--users");
+  const indexer = playground.verdicts.locator("tbody").filter({ hasText: "indexer" });
+  const acls = indexer.locator('[data-column="Effective config"]');
+  await expect(playground.verdicts.locator("tbody").first()).toContainText("search.indexer");
+  await expect(indexer).toContainText(/refused.*payments.refunds/);
+  await expect(acls).toContainText("payments.orders");
+  await expect(acls).not.toContainText("payments.refunds");
+
+  await playground.editor("Topics").getByText("# add payments.refunds").click();
+  for (const key of ["End", "Shift+Home"]) await page.keyboard.press(key);
+  await page.keyboard.insertText("topics: [payments.orders, payments.refunds]");
+  await expect(playground.status).toContainText("1 of 1 topic and 3 of 3 users and grants accepted");
+  await expect(acls).toContainText("payments.refunds");
+});

@@ -1,6 +1,6 @@
 //! Makes the dry runs, and gathers their verdicts.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -32,6 +32,9 @@ pub struct Verdicts {
     pub diagnostics: Vec<Diagnostic>,
     /// What was taken for granted. Each completes the sentence "Assuming that ...".
     pub assumptions: Vec<String>,
+    /// The further subjects of a diagnostic that was found more than once, by its concise form.
+    #[serde(skip)]
+    shared: HashMap<String, Vec<Subject>>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -90,6 +93,12 @@ impl Verdict {
 }
 
 impl Verdicts {
+    /// The resources that a diagnostic is about. Several builds may share one, and one may come twice.
+    pub fn subjects(&self, found: &Diagnostic) -> impl Iterator<Item = Subject> {
+        let further = self.shared.get(&found.concise()).into_iter().flatten();
+        found.subject.into_iter().chain(further.copied())
+    }
+
     /// Adds what kept files from being read at all.
     pub fn add_unread(&mut self, problems: Vec<Diagnostic>) {
         self.provisional |= problems.iter().any(Diagnostic::is_error);
@@ -205,8 +214,17 @@ pub(crate) fn of(check: &Check) -> Verdicts {
         assumptions.push("no KafkaTopicPolicy applies, since the files hold none".into());
     }
     // What several builds or environments share is found in each.
-    let mut said = HashSet::new();
-    diagnostics.retain(|found| said.insert(found.concise()));
+    let (mut said, mut shared) = (HashSet::new(), HashMap::<_, Vec<_>>::new());
+    diagnostics.retain(|found| {
+        let is_new = said.insert(found.concise());
+        if !is_new {
+            shared
+                .entry(found.concise())
+                .or_default()
+                .extend(found.subject);
+        }
+        is_new
+    });
     diagnostics.sort_by_cached_key(|found| {
         (
             found.file.is_none(),
@@ -221,6 +239,7 @@ pub(crate) fn of(check: &Check) -> Verdicts {
         provisional,
         diagnostics,
         assumptions,
+        shared,
     }
 }
 

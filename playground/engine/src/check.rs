@@ -26,6 +26,7 @@ pub(crate) struct Task {
     operator_namespace: Option<String>,
     watch: Option<String>,
     allow_empty: bool,
+    users: bool,
 }
 
 #[derive(Serialize)]
@@ -41,8 +42,8 @@ pub(crate) struct Outcome {
 
 #[derive(Serialize)]
 struct Links {
-    /// The number of the row that it is about.
-    row: Option<usize>,
+    /// The rows that it is about. The topics are counted first, then the users and grants.
+    rows: BTreeSet<usize>,
     /// The file and line of its rule.
     origin: Option<Box<(String, usize)>>,
 }
@@ -70,6 +71,7 @@ impl Task {
         let settings = Settings {
             scope: ScopeSettings {
                 watch: self.watch,
+                users: self.users,
                 cluster_namespace: self.cluster_namespace,
                 operator_namespace: self.operator_namespace.unwrap_or_default(),
                 ..ScopeSettings::default()
@@ -99,12 +101,14 @@ impl Task {
 }
 
 fn links(verdicts: &Verdicts) -> Vec<Links> {
-    let subjects = verdicts.topics.iter().map(|topic| topic.subject);
+    let topics = verdicts.topics.iter().map(|topic| topic.subject);
+    let subjects = topics.chain(verdicts.access.iter().map(|one| one.subject));
     let rows: HashMap<_, _> = subjects.zip(0..).collect();
     let of = |found: &Diagnostic| Links {
-        row: found
-            .subject
-            .and_then(|subject| rows.get(&subject).copied()),
+        rows: verdicts
+            .subjects(found)
+            .filter_map(|subject| rows.get(&subject).copied())
+            .collect(),
         origin: found.origin.clone(),
     };
     verdicts.diagnostics.iter().map(of).collect()

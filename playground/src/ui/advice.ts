@@ -9,6 +9,7 @@ const CONTROLS: Record<string, [string, string]> = {
   "--operator-namespace": ["operator-namespace", "Operator namespace"],
   "--watch": ["watch", "Watched namespaces"],
   "--allow-empty": ["allow-empty", "Allow no topics"],
+  "--users": ["users", "Take users"],
   "--apply-suggestions": ["apply-suggestions", "Apply suggestions"],
   "--patch": ["patch", "Treat as a patch"],
   "--option node-pools=elsewhere": ["pools-elsewhere", "Node pools are elsewhere"],

@@ -45,7 +45,13 @@ export function live<Result>(panel: HTMLElement, calculation: Calculation<Result
     } while (isStale);
     isRunning = false;
     panel.ariaBusy = "false";
-    finish();
+    try {
+      finish();
+    } catch (error) {
+      // The old result must not stay, as if it were the new one.
+      calculation.fail(messageOf(error));
+      throw error;
+    }
   }
 
   return () => {

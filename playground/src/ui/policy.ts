@@ -46,7 +46,7 @@ export class PolicyPanel {
     };
     this.panes = {
       policies: pane("policies", "Policies", "KafkaTopicPolicy"),
-      topics: pane("topics", "Topics", "KafkaTopic"),
+      topics: pane("topics", "Topics", "KafkaTopic, KafkaUser and KafkaTopicGrant"),
     };
     this.#assumptions = new Settings<Assumptions>(
       {
@@ -55,6 +55,7 @@ export class PolicyPanel {
         operatorNamespace: "operator-namespace",
         watch: "watch",
         allowEmpty: "allow-empty",
+        users: "users",
       },
       edited,
     );
@@ -72,7 +73,7 @@ export class PolicyPanel {
   }
 
   check(): Promise<Checked> {
-    const { namespace, clusterNamespace, operatorNamespace, watch, allowEmpty } = this.#assumptions.values;
+    const { namespace, clusterNamespace, operatorNamespace, watch, allowEmpty, users } = this.#assumptions.values;
     const input: CheckInput = {
       files: this.#files().map(({ file, name }) => ({ ...file, name })),
       namespace: namespace || null,
@@ -80,6 +81,7 @@ export class PolicyPanel {
       operatorNamespace: operatorNamespace || null,
       watch: watch || null,
       allowEmpty,
+      users,
     };
     return this.#runner.run("check", input);
   }

@@ -35,16 +35,16 @@ export class Calls {
       this.#tell({ type: "working", calls: this.#made });
       this.#lastTold = performance.now();
     }
+    const guest = this.#guests.get(question.digest);
+    if (!guest) return { failed: "is not loaded" };
     const id = JSON.stringify(question);
-    const ending = this.#answers.get(id) ?? this.#earlier?.get(id) ?? this.#timed(question, id);
+    const ending = this.#answers.get(id) ?? this.#earlier?.get(id) ?? this.#timed(guest, question, id);
     if (!("exhausted" in ending)) this.#answers.set(id, ending);
     return ending;
   }
 
   /** A running guest cannot be interrupted from here, so the page keeps the time. */
-  #timed({ digest, name, values }: Call, id: string): Ending {
-    const guest = this.#guests.get(digest);
-    if (!guest) return { failed: "is not loaded" };
+  #timed(guest: Guest, { digest, name, values }: Call, id: string): Ending {
     if (BUILTINS.some((builtin) => builtin.digest === digest)) return call(guest, name, values);
 
     const namespace = (values[0] as { topic?: { namespace: string } } | undefined)?.topic?.namespace;

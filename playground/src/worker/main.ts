@@ -15,10 +15,14 @@ const guests = new Map<string, Guest>();
 
 const tell = (progress: Progress) => postMessage(progress);
 
+/** The built-in policies that some job has named. The others are not fetched. */
+const named = new Set(["standard"]);
+
 /** Loads the guests that a job may call. Gives their digests, with the built-ins last. */
 async function loadGuests(job: Job): Promise<string[]> {
   const embedded = [...job.embedded.values()].flatMap((result) => ("Ok" in result ? [result.Ok] : []));
-  const all = [...job.modules, ...embedded, ...BUILTINS];
+  const builtins = BUILTINS.filter(({ role, name }) => role === "converter" || named.has(name));
+  const all = [...job.modules, ...embedded, ...builtins];
   for (const digest of guests.keys()) {
     if (!all.some((module) => module.digest === digest)) guests.delete(digest);
   }
@@ -31,15 +35,19 @@ async function loadGuests(job: Job): Promise<string[]> {
 }
 
 async function run(job: Job): Promise<Progress> {
+  tell({ type: "loading" });
   const [engine, converters] = await Promise.all([loadEngine(), loadGuests(job)]);
   tell({ type: "loaded" });
   const calls = new Calls(job, guests, tell);
-  const wanted = new Set<string>();
+  const [wanted, loaded] = [new Set<string>(), named.size];
   const result = perform(engine, { ...job.input, task: job.task, converters }, (question) => {
     if (question.type === "call") return calls.make(question);
     if (question.embedded !== null && !job.embedded.has(question.embedded)) wanted.add(question.embedded);
+    const builtin = BUILTINS.find(({ name, role }) => role === "policy" && question.source === `builtin:${name}`);
+    if (builtin) named.add(builtin.name);
     return findPolicy(question, job);
   });
+  if (named.size > loaded) return run(job);
   return wanted.size > 0 ? { type: "wants", embedded: [...wanted] } : { type: "done", result };
 }
 
