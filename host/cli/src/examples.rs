@@ -39,6 +39,8 @@ const EXAMPLES: &[(&str, &[&str])] = &[
     ("topics", &[
         "topics  # every tenant",
         "topics -n team-a -o yaml",
+        "topics --unused 30d  # what nobody writes or reads",
+        "topics -o csv  # each tenant's sums",
         "topics team-a.orders  # its policies, and where each value came from",
     ]),
     ("import", &[

@@ -1,14 +1,15 @@
 //! Kafka as a dry run takes it: read from the brokers, or assumed from the resources.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, bail, ensure};
 use topickeeper_core::dry_run::Snapshot;
 use topickeeper_core::kafka::{
     BrokerDefaults, KafkaError, KafkaErrorKind, LiveConfig, LiveTopic, NamePrefixes, Partition,
-    config_value,
+    Sizes, config_value,
 };
 use topickeeper_core::modules::Origin;
+use topickeeper_core::tenant::TenantStatus;
 use topickeeper_core::topic::{DeletedTopic, NAME_ANNOTATION, Report, Topic};
 use topickeeper_kafka::{Admin, KafkaAccess};
 
@@ -196,6 +197,59 @@ impl KafkaView {
                 topics.insert(pin.name.to_owned(), as_described(&topic, pin.id));
             }
         }
+    }
+
+    /// Corrects and completes assumed topics by what the operator has reported of them.
+    pub(crate) fn assume_reported<'a>(
+        &mut self,
+        status: &TenantStatus,
+        resources: impl Iterator<Item = &'a Topic>,
+    ) {
+        // No review gives a topic in the trash the defaults that it was made with.
+        for trashed in &status.trash {
+            if let Some(live) = self.snapshot.topics.get_mut(&trashed.topic_name) {
+                for (key, value) in &status.defaults.config {
+                    live.config.entry(key.clone()).or_insert(set(value.clone()));
+                }
+            }
+        }
+        let ready = resources.filter(|topic| topic.status.is_ready());
+        let ready: HashSet<_> = ready.filter_map(|topic| Some(topic.pin()?.name)).collect();
+        let mut sizes = Sizes::default();
+        for topic in status.usage.iter().flat_map(|usage| &usage.by_topic) {
+            let assumed = self.snapshot.topics.remove(&topic.name);
+            let assumed = assumed.unwrap_or_else(|| bare("", 0, 0));
+            // A status may be newer than the report.
+            let partitions = match ready.contains(topic.name.as_str()) {
+                true => topic.partitions.max(assumed.partition_count()),
+                false => topic.partitions,
+            };
+            let mut live = bare(&assumed.id, partitions, topic.replicas);
+            live.config = assumed.config;
+            for (key, value) in [
+                (
+                    "retention.bytes",
+                    topic.retention_bytes.map(|n| n.to_string()),
+                ),
+                ("cleanup.policy", topic.compacted.then(|| "compact".into())),
+            ] {
+                if let Some(value) = value {
+                    let overridden = false;
+                    let entry = live.config.entry(key.into());
+                    entry.or_insert(LiveConfig { value, overridden });
+                }
+            }
+            // Only the sum is known, and only sums are asked for.
+            if let Some(size) = topic
+                .size_bytes
+                .and_then(|n| n.checked_div(topic.replicas.into()))
+            {
+                (0..live.partition_count())
+                    .for_each(|p| sizes.add(&topic.name, p, if p == 0 { size } else { 0 }));
+            }
+            self.snapshot.topics.insert(topic.name.clone(), live);
+        }
+        self.snapshot.sizes = Some(sizes.into());
     }
 
     /// Adds the defaults of their policies to assumed topics.

@@ -6,6 +6,7 @@
 #![warn(unreachable_pub)]
 
 mod access;
+mod as_tenant;
 pub mod confirm;
 pub mod doctor;
 pub mod evaluator;

@@ -8,6 +8,7 @@ use serde_json::Value;
 use topickeeper_core::object::{Key, Kind, LAST_APPLIED_ANNOTATION};
 use topickeeper_core::tenancy::Policy;
 use topickeeper_core::tenancy::scope::{Namespaces, Scope};
+use topickeeper_core::tenant::Tenant;
 use topickeeper_core::topic::Topic;
 use topickeeper_kube::json::text;
 use topickeeper_kube::{Collection, RequestError, discover, read_topic};
@@ -71,10 +72,14 @@ impl Resources {
             collection: served.collection,
             topics: BTreeMap::new(),
             policies: BTreeMap::new(),
-            trash: Sight::take(operator).await,
+            trash: Sight::default(),
             last_applied: BTreeMap::new(),
             gaps: Vec::new(),
         };
+        if let Some(tenant) = &operator.tenant {
+            return resources.of_tenant(operator, tenant).await;
+        }
+        resources.trash = Sight::take(operator).await;
         let own = &scope.operator_namespace;
         let platform = list_policies(operator, Some(own)).await;
         resources.add(
@@ -115,6 +120,21 @@ impl Resources {
             }
         }
         Ok(resources)
+    }
+
+    async fn of_tenant(mut self, operator: &Operator, tenant: &Tenant) -> anyhow::Result<Self> {
+        let namespace = Some(tenant.metadata.namespace.as_str());
+        let topics = self.collection.list(&operator.client, namespace);
+        let (topics, policies) = tokio::try_join!(topics, list_policies(operator, namespace))
+            .context("cannot list the resources; this needs the right to list KafkaTopics and their policies")?;
+        self.add(Written::Topic, topics);
+        self.add(Written::Policy, policies);
+        let unreadable = "the KafkaTenant cannot be read";
+        for policy in tenant.platform_policies().context(unreadable)? {
+            self.policies.entry(policy.key()).or_insert(policy);
+        }
+        self.trash.entries = tenant.trash().context(unreadable)?;
+        Ok(self)
     }
 
     pub(crate) fn inputs(&self) -> Inputs {

@@ -1,9 +1,13 @@
 //! Everything that an operator would see, read once, and its verdict on that.
 
-use topickeeper_core::kafka::NamePrefixes;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use topickeeper_core::kafka::{LiveTopic, NamePrefixes};
+use topickeeper_core::object::Key;
 use topickeeper_core::tenancy::scope::Selection;
-use topickeeper_core::topic::Topic;
-use topickeeper_kafka::KafkaAccess;
+use topickeeper_core::topic::{Report, Topic};
+use topickeeper_kafka::{Admin, KafkaAccess};
 use topickeeper_settings::BadSetting;
 use topickeeper_terminal::count;
 
@@ -22,7 +26,11 @@ pub struct View<'a> {
     pub(crate) kafka: KafkaView,
     /// Why `kafka` is assumed.
     pub(crate) outage: Option<String>,
+    /// The way to Kafka, unless it is assumed.
+    pub(crate) admin: Option<Arc<Admin>>,
     pub(crate) now: Verdicts,
+    /// In a tenant's view, the dry run's own verdicts, which those in the statuses have replaced.
+    pub(crate) guessed: BTreeMap<Key, Report>,
 }
 
 impl<'a> View<'a> {
@@ -52,6 +60,7 @@ impl<'a> View<'a> {
         access: Result<&KafkaAccess, String>,
     ) -> anyhow::Result<Self> {
         let evaluator = Evaluator::new(operator)?;
+        let admin = access.as_ref().ok().map(|access| access.admin());
         let read = async {
             let (admin, everything) = (access?.admin(), NamePrefixes::all());
             let read = tokio::try_join!(
@@ -74,13 +83,18 @@ impl<'a> View<'a> {
                 };
                 let mut view = KafkaView::assume(resources.topics.values().filter(ours));
                 view.assume_trash(&resources.trash.entries);
+                if let Some(tenant) = &operator.tenant {
+                    view.assume_reported(&tenant.status, resources.topics.values());
+                }
                 let first = evaluator.evaluate(resources.inputs(), &view).await;
                 view.assume_defaults(first.reports.values());
                 (view, Some(outage))
             }
         };
         let now = evaluator.evaluate(resources.inputs(), &kafka).await;
-        Ok(Self {
+        let mut view = Self {
+            admin: admin.filter(|_| outage.is_none()),
+            guessed: BTreeMap::new(),
             operator,
             focus,
             evaluator,
@@ -88,7 +102,9 @@ impl<'a> View<'a> {
             kafka,
             outage,
             now,
-        })
+        };
+        view.believe_statuses();
+        Ok(view)
     }
 
     /// For a command that has nothing to say of assumed topics.
@@ -101,6 +117,12 @@ impl<'a> View<'a> {
         }
     }
 
+    /// A topic whose counts are Kafka's own word or the operator's, and not assumed.
+    pub(crate) fn known(&self, name: &str) -> Option<&LiveTopic> {
+        let live = self.kafka.snapshot.topics.get(name);
+        live.filter(|_| !self.kafka.assumed || self.reported(name).is_some())
+    }
+
     pub(crate) fn shows(&self, namespace: &str) -> bool {
         self.focus.is_none_or(|focus| focus == namespace)
     }
@@ -110,8 +132,11 @@ impl<'a> View<'a> {
         self.resources.trash.unseen.clone().filter(|_| could_change)
     }
 
-    /// True when a quota on bytes has a compacted topic to count.
-    fn counts_by_size(&self, verdicts: &Verdicts) -> bool {
+    /// True when sizes are hidden, and a quota on bytes has a compacted topic to count.
+    pub(crate) fn says_sizes_are_hidden(&self, verdicts: &Verdicts) -> bool {
+        if self.kafka.sizes_hidden.is_none() {
+            return false;
+        }
         let tenants = verdicts.dry_run.index().tenant_quotas().into_values();
         tenants.filter(|tenant| tenant.with_bytes).any(|tenant| {
             let mut topics = tenant.listed.select(&self.kafka.snapshot.topics);
@@ -122,7 +147,8 @@ impl<'a> View<'a> {
     /// What could not be seen from here, so that these verdicts may not be the operator's.
     pub(crate) fn gaps(&self, verdicts: &Verdicts) -> Vec<String> {
         let mut gaps = self.resources.gaps.clone();
-        gaps.extend(self.outage.iter().map(|outage| {
+        gaps.extend(self.tenant().into_iter().flat_map(|t| self.tenants_gaps(t)));
+        gaps.extend(self.outage.iter().filter(|_| self.tenant().is_none()).map(|outage| {
             format!("{outage}. Running topics are taken to be as their resources say, so drift, unowned topics and the broker's defaults are unknown")
         }));
         if let Some(refusal) = self.kafka.unreadable.values().next() {
@@ -134,7 +160,7 @@ impl<'a> View<'a> {
             ));
         }
         if let Some(cause) = &self.kafka.sizes_hidden
-            && self.counts_by_size(verdicts)
+            && self.says_sizes_are_hidden(verdicts)
         {
             gaps.push(format!("sizes on disk cannot be seen, because {cause}. So a quota counts a compacted topic by its retention.bytes here"));
         }

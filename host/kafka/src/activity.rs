@@ -83,7 +83,7 @@ fn end_offset(ends: Vec<Result<Option<u64>, Failure>>) -> Result<u64, Failure> {
 }
 
 /// Where Kafka's ACLs hide the groups there are none to see, and records alone decide.
-fn assignments(client: &Client) -> Result<BTreeSet<(String, String)>, Failure> {
+pub(crate) fn assignments(client: &Client) -> Result<BTreeSet<(String, String)>, Failure> {
     let groups = match ffi::list_groups(client) {
         Err(failure) if failure.code == code::CLUSTER_AUTHORIZATION => Vec::new(),
         listed => listed?,

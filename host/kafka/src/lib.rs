@@ -17,8 +17,10 @@ mod each_broker;
 mod errors;
 #[allow(unsafe_code)]
 mod ffi;
+mod last_writes;
 mod limits;
 mod mutations;
+mod readers;
 mod reassignments;
 mod rights;
 mod routing;

@@ -4,8 +4,9 @@ use std::sync::mpsc::{Sender, TryRecvError, channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::producer::{FutureProducer, FutureRecord};
+use rdkafka::{Offset, TopicPartitionList};
 
 use super::server::Kafka;
 use crate::paths::unique;
@@ -41,6 +42,21 @@ impl Kafka {
             group,
             polling: Some((stop, thread)),
         }
+    }
+
+    /// Leaves a new group with an offset in partition 0 and no member, as a batch job does.
+    #[track_caller]
+    pub fn commit(&self, topic: &str) -> String {
+        let (group, mut config) = (unique("job"), self.client_config());
+        let consumer: BaseConsumer = config.set("group.id", &group).create().expect("a consumer");
+        let mut offsets = TopicPartitionList::new();
+        offsets
+            .add_partition_offset(topic, 0, Offset::Offset(0))
+            .expect("a valid offset");
+        wait_until("a commit", || {
+            consumer.commit(&offsets, CommitMode::Sync).is_ok()
+        });
+        group
     }
 
     /// Writes one record to partition 0, with a timestamp that is `age` old.

@@ -9,11 +9,13 @@ pub mod reassignment;
 mod sizes;
 pub mod throttle;
 pub mod topic_config;
+mod traffic;
 
 use std::collections::BTreeMap;
 
 pub use self::name_prefixes::NamePrefixes;
 pub use self::sizes::Sizes;
+pub use self::traffic::{Doubt, Idleness, LastWrite, Readers};
 
 /// Keys with their values, in key order.
 pub type Pairs = BTreeMap<String, String>;

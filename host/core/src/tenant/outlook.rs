@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Tenant, TenantModule, TrashedTopic};
 use crate::modules::ModuleSource;
-use crate::object::{Problem, Resource};
+use crate::object::{GROUP, Kind, Problem, Resource};
 use crate::tenancy::Policy;
 use crate::tenancy::scope::ScopeSettings;
 use crate::topic::DeletedTopic;
@@ -95,7 +95,10 @@ impl Tenant {
                     "clusterId": "", "resourceUid": "gone",
                     "deletedAt": topic.deleted_at, "due": topic.due,
                     "delay": self.status.deletion_delay,
-                    "manifest": {"metadata": origin, "spec": topic.spec},
+                    "manifest": {
+                        "apiVersion": format!("{GROUP}/v1"), "kind": Kind::Topic.name(),
+                        "metadata": origin, "spec": topic.spec,
+                    },
                 },
                 "status": {"conditions": held.chain(in_use).collect::<Value>()},
             }))

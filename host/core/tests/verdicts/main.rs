@@ -8,5 +8,6 @@ mod scene;
 #[path = "../support/mod.rs"]
 mod support;
 mod tenancy;
+mod tenants;
 mod trash;
 mod users;

@@ -8,6 +8,7 @@ mod overlap;
 mod policies;
 mod rbac;
 mod resources;
+mod tenant;
 mod trash;
 mod trust;
 
@@ -52,6 +53,10 @@ impl Diagnosis {
             account,
             findings: Vec::new(),
         };
+        if let Some(tenant) = &operator.tenant {
+            tenant::examine(&mut exam, tenant).await?;
+            return Ok(Self::of(exam.findings));
+        }
         installation::examine(&mut exam);
         crds::examine(&mut exam).await?;
         let locked_out = rbac::examine(&mut exam).await;

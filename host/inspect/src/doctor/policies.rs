@@ -20,10 +20,13 @@ pub(super) fn examine(exam: &mut Examination<'_>, view: &View<'_>) {
         {
             continue;
         }
-        let edit = exam.command(
+        let mut edit = exam.command(
             "kubectl edit kafkatopicpolicy",
             &[&key.name, "-n", &key.namespace],
         );
+        if view.is_excerpt(&key) {
+            edit += "  # for the platform team";
+        }
         let faults = faults.remove(&key).unwrap_or_default();
         let problems = join(
             &faults
@@ -57,6 +60,9 @@ pub(super) fn examine(exam: &mut Examination<'_>, view: &View<'_>) {
                 edit.clone(),
             ),
             _ => {}
+        }
+        if view.is_excerpt(&key) {
+            continue;
         }
         for warning in index.tenancy().policy_warnings(policy) {
             exam.found(

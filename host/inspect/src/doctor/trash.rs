@@ -3,6 +3,7 @@
 use topickeeper_core::topic::DeletedTopic;
 
 use super::{Check, Examination, Level};
+use crate::text::shell_word;
 use crate::view::View;
 
 pub(super) fn examine(exam: &mut Examination<'_>, view: &View<'_>) {
@@ -32,10 +33,17 @@ pub(super) fn examine(exam: &mut Examination<'_>, view: &View<'_>) {
             Some(deployment) => format!("--operator={}", deployment.key),
             None => format!("--operator-namespace={}", entry.metadata.namespace),
         };
-        let fix = exam.command(
-            "topickeeper trash restore",
-            &[&entry.metadata.name, &operator],
-        );
+        let fix = match view.tenant() {
+            None => exam.command(
+                "topickeeper trash restore",
+                &[&entry.metadata.name, &operator],
+            ),
+            Some(_) => format!(
+                "echo {} | {}",
+                shell_word(&entry.spec.manifest.to_string()),
+                exam.command("kubectl apply", &["-f", "-"])
+            ),
+        };
         exam.found(Check::Trash, Level::Warning, message, fix);
     }
 }

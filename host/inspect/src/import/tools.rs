@@ -32,7 +32,7 @@ impl Included {
 }
 
 impl Tool {
-    fn of(name: &str, exists: impl Fn(&str) -> bool) -> Option<Self> {
+    pub(crate) fn of(name: &str, exists: impl Fn(&str) -> bool) -> Option<Self> {
         // Where the user names a tool's topic, the separator and the case are the user's too.
         let words = name.to_ascii_lowercase().replace(['.', '_'], "-");
         let is_other = name.starts_with('_')

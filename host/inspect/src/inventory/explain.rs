@@ -12,6 +12,7 @@ use topickeeper_core::object::{Finding, Key, Reason};
 use topickeeper_core::tenancy::Mode;
 use topickeeper_core::topic::Report;
 
+use super::traffic::{RealUse, Traffic};
 use super::{Holdings, InTrash, cell, refusal_by_kafka, state};
 use crate::plan::{Step, steps};
 use crate::text::{one_line, some, table};
@@ -31,6 +32,8 @@ pub struct Explanation {
     prefix: Option<String>,
     partitions: Option<u32>,
     replicas: Option<u32>,
+    #[serde(flatten)]
+    real: RealUse,
     /// The recorded `Retain` or `deletionDelay`.
     deletion_policy: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -130,6 +133,7 @@ impl Explanation {
         let could_be_in_trash = explanation.state != "Ready";
         explanation.gaps.extend(view.trash_gap(could_be_in_trash));
         explanation.add_policies(view);
+        explanation.add_use(view, &holdings).await;
         Ok(explanation)
     }
 
@@ -195,6 +199,26 @@ impl Explanation {
         }
     }
 
+    async fn add_use(&mut self, view: &View<'_>, holdings: &Holdings) {
+        let is_its_own = |name: &&String| {
+            let owner = self
+                .owner
+                .as_ref()
+                .filter(|key| view.now.reports.contains_key(key));
+            holdings.owner(name) == owner
+        };
+        let name = self.kafka_name.as_ref().filter(is_its_own);
+        let Some((name, live)) = name.and_then(|name| Some((name, view.known(name)?))) else {
+            return;
+        };
+        let traffic = Traffic::of(view, [name].into_iter()).await;
+        self.real = traffic.real_use(view, name, live);
+        self.topic_id = Some(live.id.clone()).filter(|id| !id.is_empty());
+        self.partitions = Some(live.partition_count());
+        self.replicas = Some(live.replica_count());
+        self.gaps.extend(traffic.gaps(view));
+    }
+
     fn add_policies(&mut self, view: &View<'_>) {
         let Some(namespace) = &self.namespace else {
             return;
@@ -223,6 +247,14 @@ impl Explanation {
                         mode: step.mode,
                     })
                 });
+            let unseen = view.tenant().into_iter().flat_map(|t| t.unseen_modules());
+            let unseen = unseen.filter(|module| module.policy == key.to_string());
+            let modules = modules.chain(unseen.map(|module| Module {
+                name: module.name.clone(),
+                source: module.source.clone(),
+                sha256: None,
+                mode: module.mode,
+            }));
             let mode = view
                 .resources
                 .policies
@@ -253,6 +285,10 @@ impl Setting {
 
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [size, last_write, groups] = match self.partitions {
+            Some(_) => self.real.cells(Timestamp::now()),
+            None => ["-", "-", "-"].map(String::from),
+        };
         for (label, value) in [
             ("Kafka name", cell(self.kafka_name.as_ref())),
             ("Topic id", cell(self.topic_id.as_ref())),
@@ -265,6 +301,9 @@ impl fmt::Display for Explanation {
             ),
             ("Partitions", cell(self.partitions)),
             ("Replicas", cell(self.replicas)),
+            ("Size", size),
+            ("Last write", last_write),
+            ("Groups", groups),
             ("Deletion", cell(self.deletion_policy.as_ref())),
         ] {
             writeln!(f, "{:12}{}", format!("{label}:"), one_line(&value))?;
@@ -315,6 +354,8 @@ impl fmt::Display for Explanation {
             [
                 if finding.refuses() {
                     "refused"
+                } else if finding.audited {
+                    "audited"
                 } else {
                     "warning"
                 }

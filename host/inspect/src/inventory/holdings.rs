@@ -1,6 +1,6 @@
 //! Whose each Kafka topic is: which resource has it, or in which namespace's territory it lies.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use topickeeper_core::kafka::LiveTopic;
 use topickeeper_core::object::{Key, Reason};
@@ -29,6 +29,8 @@ pub(crate) struct Unowned<'a> {
     pub held_elsewhere: Option<&'a Key>,
     /// Its entry, if it is in the trash.
     pub entry: Option<&'a DeletedTopic>,
+    /// All that a tenant is told of a resource in another namespace that has it.
+    is_a_neighbours: bool,
 }
 
 impl Unowned<'_> {
@@ -36,6 +38,7 @@ impl Unowned<'_> {
         match (self.entry, self.held_elsewhere) {
             (Some(_), _) => "InTrash",
             (None, Some(_)) => "NotOurs",
+            (None, None) if self.is_a_neighbours => "HeldElsewhere",
             (None, None) => "Unowned",
         }
     }
@@ -101,6 +104,19 @@ impl Holdings {
         self.lands.get(namespace).map(Territory::prefix)
     }
 
+    pub(super) fn territories(&self) -> &Territories {
+        &self.territories
+    }
+
+    /// Of those with one prefix, a void one comes last.
+    pub(super) fn shown_territories(&self, view: &View<'_>) -> BTreeSet<&Territory> {
+        let shown = self
+            .lands
+            .iter()
+            .filter(|(namespace, _)| view.shows(namespace));
+        shown.map(|(_, land)| land).collect()
+    }
+
     pub(crate) fn namespaces_of(&self, prefix: &str) -> Vec<String> {
         let sharing = self
             .lands
@@ -135,12 +151,13 @@ impl Holdings {
                 live,
                 entry,
                 namespace: origin.or(best.map(|(namespace, _)| namespace.as_str())),
+                is_a_neighbours: view.reported(name).is_some_and(|t| t.held_elsewhere),
                 held_elsewhere: self.strangers.get(&live.id),
             }
         };
         topics
             .map(place)
-            .filter(|unowned| !view.kafka.assumed || unowned.entry.is_some())
+            .filter(|unowned| view.known(unowned.name).is_some() || unowned.entry.is_some())
             .filter(|unowned| view.focus.is_none() || unowned.namespace == view.focus)
     }
 }

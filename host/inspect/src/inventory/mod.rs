@@ -2,21 +2,27 @@
 
 mod explain;
 mod holdings;
+mod render;
+mod sums;
+mod traffic;
+mod unused;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 
 use jiff::Timestamp;
 use serde::Serialize;
 use topickeeper_core::kafka::LiveTopic;
 use topickeeper_core::object::{Condition, Key, Reason};
-use topickeeper_core::tenancy::{Bytes, Dimension, Limit, Mode};
-use topickeeper_core::topic::{Binding, DeletedTopic, Report, State, Usage};
-use topickeeper_terminal::count;
+use topickeeper_core::tenancy::Delay;
+use topickeeper_core::tenant::Sums;
+use topickeeper_core::topic::{Binding, DeletedTopic, Report, State, Usage, Wait};
 
 pub use self::explain::Explanation;
 pub(crate) use self::holdings::Holdings;
-use crate::text::{one_line, some, table};
+use self::sums::QuotaUse;
+use self::traffic::{RealUse, Traffic};
+use self::unused::Unused;
 use crate::trash::due_text;
 use crate::view::View;
 
@@ -25,6 +31,11 @@ pub struct Inventory {
     /// What could not be seen.
     pub gaps: Vec<String>,
     tenants: Vec<Tenant>,
+    /// With this, the rows and sums are those of unused topics alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unused: Option<Unused>,
+    #[serde(skip)]
+    asked_kafka: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -32,18 +43,10 @@ struct Tenant {
     /// Absent for the topics that lie in no watched namespace's territory.
     prefix: Option<String>,
     namespaces: Vec<String>,
+    /// Of the topics in its territory, whoever's resource has them. Absent without Kafka.
+    sums: Option<Sums>,
     quota: Vec<QuotaUse>,
     topics: Vec<Row>,
-}
-
-#[derive(Serialize)]
-struct QuotaUse {
-    of: String,
-    /// Absent without Kafka.
-    used: Option<String>,
-    limit: String,
-    policy: Key,
-    mode: Mode,
 }
 
 #[derive(Serialize)]
@@ -55,8 +58,14 @@ struct Row {
     state: String,
     partitions: Option<u32>,
     replicas: Option<u32>,
-    /// `retention.bytes` x partitions x replicas.
+    /// The most that it may take up: `retention.bytes` x partitions x replicas.
     bytes: Option<String>,
+    compacted: bool,
+    #[serde(flatten)]
+    real: RealUse,
+    /// The audited rules that would refuse it.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    audit: BTreeSet<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     trash: Option<InTrash>,
 }
@@ -84,7 +93,6 @@ impl fmt::Display for InTrash {
     }
 }
 
-/// One word for where a resource stands: a refusal's reason, or `Pending` while Kafka differs.
 /// The operator's word that Kafka has refused the resource as it is now, which no dry run foresees.
 fn refusal_by_kafka(report: &Report) -> Option<&Condition> {
     let (status, reason) = (&report.topic.status, Reason::KafkaError.as_str());
@@ -95,6 +103,7 @@ fn refusal_by_kafka(report: &Report) -> Option<&Condition> {
         .filter(|_| is_current && is_pending && status.failure() == Some(reason))
 }
 
+/// One word for where a resource stands: a refusal's reason, or `Pending` while Kafka differs.
 fn state(report: &Report) -> &'static str {
     let refusal = report.findings.iter().find(|finding| finding.refuses());
     match &report.state {
@@ -104,6 +113,7 @@ fn state(report: &Report) -> &'static str {
         State::Ready if !report.changes.is_empty() || report.topic.pin().is_none() => "Pending",
         State::Ready if report.binding == Some(Binding::Restored) => "Pending",
         State::Ready => "Ready",
+        State::Waiting(Wait::Changed) => "Pending",
         State::Paused => "Paused",
         State::Unmanaged => "Unmanaged",
         State::NoSpec => "NoSpec",
@@ -118,211 +128,135 @@ impl Row {
         state: &str,
         live: Option<&LiveTopic>,
     ) -> Self {
+        let compacted = live.is_some_and(LiveTopic::is_compacted);
+        let limited = live.filter(|live| live.value("retention.bytes").is_some());
         Self {
             kafka_name: kafka_name.cloned(),
             owner: owner.cloned(),
             state: state.to_owned(),
             partitions: live.map(LiveTopic::partition_count),
             replicas: live.map(LiveTopic::replica_count),
-            bytes: live
-                .filter(|live| !live.config.is_empty())
-                .map(|live| Usage::of_live(live).bytes_text()),
+            bytes: match compacted {
+                true => Some("unlimited".into()),
+                false => limited.map(|live| Usage::of_live(live).bytes_text()),
+            },
+            compacted,
+            real: RealUse::default(),
+            audit: BTreeSet::new(),
             trash: None,
         }
     }
-}
 
-impl QuotaUse {
-    fn new(limit: &Limit, usage: Option<Usage>) -> Self {
-        let in_bytes = limit.dimension == Dimension::Bytes;
-        Self {
-            of: limit.dimension.to_string(),
-            used: usage.map(|usage| {
-                if in_bytes {
-                    usage.bytes_text()
-                } else {
-                    usage.amount(limit.dimension).to_string()
-                }
-            }),
-            limit: if in_bytes {
-                Bytes(limit.most).to_string()
-            } else {
-                limit.most.to_string()
-            },
-            policy: limit.policy.clone(),
-            mode: limit.mode,
-        }
+    /// Its Kafka name, if it stands for a topic that is known to exist.
+    fn topic(&self) -> Option<&String> {
+        self.kafka_name
+            .as_ref()
+            .filter(|_| self.partitions.is_some())
     }
 }
 
 impl Inventory {
-    pub async fn take(view: &View<'_>) -> Self {
-        let holdings = Holdings::of(view).await;
-        let known = |name: &String| {
-            view.kafka
-                .snapshot
-                .topics
-                .get(name)
-                .filter(|_| !view.kafka.assumed)
-        };
-        let mut tenants = BTreeMap::<Option<String>, Tenant>::new();
-        for (key, report) in view
-            .now
-            .reports
-            .iter()
-            .filter(|(key, _)| view.shows(&key.namespace))
-        {
-            let name = report
-                .kafka_name
-                .as_ref()
-                .or(report.topic.status.topic_name.as_ref());
-            let live = name
-                .filter(|name| holdings.owner(name) == Some(key))
-                .and_then(known);
-            let tenant = tenants
-                .entry(holdings.prefix_of(&key.namespace).map(String::from))
-                .or_default();
-            tenant
-                .topics
-                .push(Row::new(name, Some(key), state(report), live));
+    /// With `unused`, only the topics that nobody has used for that long.
+    pub async fn take(view: &View<'_>, unused: Option<Delay>) -> anyhow::Result<Self> {
+        if unused.is_some() {
+            view.needs_kafka("--unused")?;
         }
-        for unowned in holdings.unowned(view) {
-            let prefix = unowned
-                .namespace
-                .and_then(|namespace| holdings.prefix_of(namespace));
-            let tenant = tenants.entry(prefix.map(String::from)).or_default();
-            let (name, owner) = (unowned.name, unowned.held_elsewhere);
-            tenant.topics.push(Row {
-                trash: unowned.entry.map(InTrash::of),
-                ..Row::new(Some(name), owner, unowned.state(), known(name))
-            });
+        let holdings = Holdings::of(view).await;
+        let mut rows = rows(view, &holdings);
+        let traffic = Traffic::of(view, rows.iter().filter_map(|(_, row)| row.topic())).await;
+        for (_, row) in &mut rows {
+            if let Some((name, live)) = row.topic().and_then(|n| Some((n, view.known(n)?))) {
+                row.real = traffic.real_use(view, name, live);
+            }
+        }
+        let mut unused = unused.map(|window| Unused {
+            window,
+            undecided: Vec::new(),
+        });
+        if let Some(unused) = &mut unused {
+            rows.retain(|(_, row)| unused.takes(view, row));
         }
 
-        let index = view.now.dry_run.index();
-        let metered = index.tenant_quotas();
+        let mut tenants = BTreeMap::<Option<String>, Tenant>::new();
+        let listed: HashSet<_> = rows.iter().filter_map(|(_, row)| row.topic()).collect();
+        let is_wanted = |name: &String| unused.is_none() || listed.contains(name);
+        let mut all_sums = sums::by_tenant(view, &holdings, is_wanted);
+        for (prefix, sums) in &all_sums {
+            if view.focus.is_some() || (sums.topics > 0 && !view.kafka.assumed) {
+                tenants.entry(prefix.clone()).or_default();
+            }
+        }
+        for (prefix, row) in rows {
+            let tenant = tenants.entry(prefix.map(String::from)).or_default();
+            tenant.topics.push(row);
+        }
+        let metered = view.now.dry_run.index().tenant_quotas();
         for (prefix, tenant) in &mut tenants {
             tenant.prefix.clone_from(prefix);
-            tenant
-                .topics
-                .sort_by(|a, b| a.kafka_name.cmp(&b.kafka_name));
+            tenant.sums = match view.tenant() {
+                Some(_) if unused.is_none() => sums::reported(view),
+                _ => all_sums.remove(prefix).filter(|_| !view.kafka.assumed),
+            };
             let Some(prefix) = prefix else { continue };
             tenant.namespaces = holdings.namespaces_of(prefix);
-            let Some(metered) = metered.get(prefix) else {
-                continue;
-            };
-            // The dry run's own count includes the topics that it would create.
-            let under = metered
-                .listed
-                .select(&view.kafka.snapshot.topics)
-                .filter(|(name, _)| {
-                    index
-                        .tenancy()
-                        .territories()
-                        .counts(&metered.territory, name)
-                });
-            let sizes = view.kafka.snapshot.sizes.as_deref();
-            let usage: Usage = under
-                .map(|(name, live)| Usage::counted(name, live, sizes))
-                .sum();
-            for dimension in Dimension::ALL {
-                let tightest = metered
-                    .limits
-                    .iter()
-                    .filter(|limit| limit.dimension == dimension)
-                    .min_by_key(|limit| (limit.mode, limit.most));
-                tenant.quota.extend(
-                    tightest
-                        .map(|limit| QuotaUse::new(limit, (!view.kafka.assumed).then_some(usage))),
-                );
+            if let Some(metered) = metered.get(prefix) {
+                tenant.quota = sums::quota_use(view, &holdings, metered);
             }
         }
         // Without Kafka, no row stands for a topic in the trash.
         let could_be_in_trash = view.kafka.assumed || holdings.unowned(view).next().is_some();
         let mut gaps = view.gaps(&view.now);
         gaps.extend(view.trash_gap(could_be_in_trash));
-        Self {
+        gaps.extend(traffic.gaps(view));
+        Ok(Self {
             gaps,
             tenants: tenants.into_values().collect(),
-        }
+            unused,
+            asked_kafka: !view.kafka.assumed,
+        })
     }
+
+    /// Fails where there are no sums to give, since an empty sheet would read as no use.
+    pub async fn with_sums(view: &View<'_>, unused: Option<Delay>) -> anyhow::Result<Self> {
+        if sums::reported(view).is_none() {
+            view.needs_kafka("-o csv")?;
+        }
+        Self::take(view, unused).await
+    }
+}
+
+/// By Kafka name, each with its tenant's prefix.
+fn rows<'a>(view: &'a View<'_>, holdings: &'a Holdings) -> Vec<(Option<&'a str>, Row)> {
+    let mut rows = Vec::new();
+    let reports = view.now.reports.iter();
+    for (key, report) in reports.filter(|(key, _)| view.shows(&key.namespace)) {
+        let name = report.kafka_name.as_ref();
+        let name = name.or(report.topic.status.topic_name.as_ref());
+        let own = name.filter(|name| holdings.owner(name) == Some(key));
+        let audited = report.findings.iter().filter(|finding| finding.audited);
+        let row = Row {
+            audit: audited.map(|finding| finding.rule.clone()).collect(),
+            ..Row::new(
+                name,
+                Some(key),
+                state(report),
+                own.and_then(|n| view.known(n)),
+            )
+        };
+        rows.push((holdings.prefix_of(&key.namespace), row));
+    }
+    for unowned in holdings.unowned(view) {
+        let (name, owner) = (unowned.name, unowned.held_elsewhere);
+        let row = Row {
+            trash: unowned.entry.map(InTrash::of),
+            ..Row::new(Some(name), owner, unowned.state(), view.known(name))
+        };
+        rows.push((unowned.namespace.and_then(|n| holdings.prefix_of(n)), row));
+    }
+    rows.sort_by(|(_, a), (_, b)| a.kafka_name.cmp(&b.kafka_name));
+    rows
 }
 
 fn cell(value: Option<impl ToString>) -> String {
     value.map_or("-".into(), |value| value.to_string())
-}
-
-impl fmt::Display for Inventory {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for tenant in &self.tenants {
-            let title = match tenant.prefix.as_deref() {
-                None => "In no tenant's territory".to_owned(),
-                Some("") => format!("{} (no prefix)", some(&tenant.namespaces)),
-                Some(prefix) => format!("{} (prefix {prefix:?})", some(&tenant.namespaces)),
-            };
-            writeln!(f, "{}", one_line(&title))?;
-            let used = |quota: &QuotaUse| {
-                let audited = if quota.mode == Mode::Audit {
-                    " (audited)"
-                } else {
-                    ""
-                };
-                format!(
-                    "{} of {} {}{audited}",
-                    quota.used.as_deref().unwrap_or("?"),
-                    quota.limit,
-                    quota.of
-                )
-            };
-            if !tenant.quota.is_empty() {
-                writeln!(
-                    f,
-                    "Quota: {}",
-                    tenant.quota.iter().map(used).collect::<Vec<_>>().join(", ")
-                )?;
-            }
-            let cells = |row: &Row| {
-                [
-                    cell(row.kafka_name.as_ref()),
-                    cell(row.owner.as_ref()),
-                    row.state.clone(),
-                    cell(row.partitions),
-                    cell(row.replicas),
-                    cell(row.bytes.as_ref()),
-                    row.trash
-                        .as_ref()
-                        .map(InTrash::to_string)
-                        .unwrap_or_default(),
-                ]
-            };
-            let header = [
-                "KAFKA NAME",
-                "OWNER",
-                "STATE",
-                "PARTITIONS",
-                "REPLICAS",
-                "BYTES",
-                "TRASH",
-            ];
-            writeln!(
-                f,
-                "{}",
-                table(header, &tenant.topics.iter().map(cells).collect::<Vec<_>>())
-            )?;
-        }
-        let rows = || self.tenants.iter().flat_map(|tenant| &tenant.topics);
-        let trashed = rows().filter(|row| row.trash.is_some()).count();
-        let unowned = rows()
-            .filter(|row| row.owner.is_none() && row.trash.is_none())
-            .count();
-        write!(
-            f,
-            "{}, {}",
-            count(rows().count() - unowned - trashed, "KafkaTopic"),
-            count(unowned, "unowned topic")
-        )?;
-        match trashed {
-            0 => writeln!(f, "."),
-            _ => writeln!(f, ", {trashed} in the trash."),
-        }
-    }
 }

@@ -1,11 +1,13 @@
 //! The operator that a command stands in for: its installed settings, under the flags given here.
 
 pub(crate) mod deployments;
+mod tenant;
 mod trust;
 
 use anyhow::Context;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use topickeeper_core::tenancy::scope::Scope;
+use topickeeper_core::tenant::Tenant;
 use topickeeper_kube::{Client, RequestError};
 use topickeeper_settings::{
     BadSetting, Group, InstalledSettings, KubeSettings, ModuleSettings, OperatorSettings,
@@ -85,6 +87,8 @@ pub struct Operator {
     pub(crate) others: Vec<Deployed>,
     /// Why there may be more.
     pub(crate) unseen: Option<RequestError>,
+    /// What it tells a tenant, where that is all that the user can see of it.
+    pub(crate) tenant: Option<Tenant>,
 }
 
 impl OperatorArgs {
@@ -174,6 +178,7 @@ Some(deployed) => {
             deployment,
             others,
             unseen,
+            tenant: None,
         })
     }
 

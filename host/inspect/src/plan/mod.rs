@@ -80,7 +80,7 @@ impl Plan {
     /// With files, findings and names are listed where the files are the cause or hold the resource.
     pub async fn make(view: &View<'_>, overlay: Option<&Overlay>) -> Self {
         let overlaid = match overlay {
-            Some(overlay) => Some(view.evaluator.evaluate(overlay.inputs(), &view.kafka).await),
+            Some(overlay) => Some(view.evaluate(overlay.inputs()).await),
             None => None,
         };
         let verdicts = overlaid.as_ref().unwrap_or(&view.now);
@@ -151,6 +151,7 @@ impl Plan {
             });
         }
         plan.gaps.extend(view.trash_gap(any_is_new));
+        plan.gaps.extend(view.tenants_plan_gaps(verdicts));
         plan
     }
 
@@ -239,6 +240,9 @@ impl Plan {
             if !in_files && view.focus.is_some() && !governing.contains(&key) {
                 continue;
             }
+            if view.is_excerpt(&key) {
+                warnings.clear();
+            }
             if !in_files && overlay.is_some() {
                 let all = faults.len() + warnings.len();
                 faults.retain(|fault| {
@@ -264,6 +268,12 @@ impl Plan {
 
 /// The names that running topics would get with no pin and no annotation, as in a restore from Git.
 async fn names_if_made_anew(view: &View<'_>, mut inputs: Inputs) -> BTreeMap<Key, String> {
+    if view
+        .tenant()
+        .is_some_and(|t| t.unseen_modules().next().is_some())
+    {
+        return BTreeMap::new();
+    }
     let territories = view.now.dry_run.index().tenancy().territories().clone();
     inputs
         .namespaces

@@ -124,6 +124,16 @@ impl Overlay {
             Some("KafkaTopic") => Written::Topic,
             Some(_) => Written::Policy,
         };
+        if let Some(own) = view
+            .operator
+            .tenants_namespace()
+            .filter(|own| *own != namespace)
+        {
+            let message = format!(
+                "a KafkaTenant has the rules of {own} alone, so {key} cannot be planned from here"
+            );
+            return Err(Problem::new("metadata.namespace", message));
+        }
         let stored = as_stored(&object.value, &key)?;
         let applied = self.resources.last_applied.get(&(kind, key.clone()));
         let applied = applied

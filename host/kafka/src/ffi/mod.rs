@@ -33,7 +33,7 @@ pub use self::mutate::{
     validate_topics,
 };
 pub use self::notices::{Notice, next_notice};
-pub use self::offsets::{LATEST, Question, list_offsets};
+pub use self::offsets::{LATEST, NEWEST, Question, list_offsets, list_timestamps};
 pub use self::token::set_token;
 use crate::errors::Failure;
 

@@ -13,15 +13,29 @@ use crate::errors::Failure;
 
 /// In place of a time: the end of the log.
 pub const LATEST: i64 = -1;
+/// In place of a time: the record with the latest one.
+pub const NEWEST: i64 = -3;
 
 /// A topic, its partition count, and a time in milliseconds.
 pub type Question = (String, u32, i64);
 
+type ByPartition = Vec<Result<Option<u64>, Failure>>;
+
 /// For each partition, the offset of its first record from that time on, if there is one.
-pub fn list_offsets(
+pub fn list_offsets(client: &Client, topics: &[Question]) -> Answers<ByPartition> {
+    list(client, topics, |offset, _| Some(offset))
+}
+
+/// The same, with each record's time in milliseconds.
+pub fn list_timestamps(client: &Client, topics: &[Question]) -> Answers<ByPartition> {
+    list(client, topics, |_, time| time.try_into().ok())
+}
+
+fn list(
     client: &Client,
     topics: &[Question],
-) -> Answers<Vec<Result<Option<u64>, Failure>>> {
+    pick: fn(u64, i64) -> Option<u64>,
+) -> Answers<ByPartition> {
     // SAFETY: see the comment on `ffi`. The list owns the elements that it hands out, and each is
     // set before the next is added, which may move them.
     unsafe {
@@ -46,7 +60,7 @@ pub fn list_offsets(
                 -1 => Ok(None),
                 // librdkafka leaves a partition that no broker spoke of at another negative number.
                 offset => u64::try_from(offset)
-                    .map(Some)
+                    .map(|offset| pick(offset, sys::rd_kafka_ListOffsetsResultInfo_timestamp(info)))
                     .map_err(|_| Failure::no_answer()),
             });
             answers

@@ -1,12 +1,14 @@
 //! The commands that stand in for the operator: admission, `plan`, `topics`, `import` and `doctor`.
 
 pub mod admission;
+mod as_tenant;
 mod doctor;
 mod existing;
 mod inventory;
 mod moving;
 mod neighbours;
 mod plan;
+mod real_use;
 mod rolling_out;
 mod settings;
 mod strangers;

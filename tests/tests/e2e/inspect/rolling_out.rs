@@ -22,6 +22,21 @@ fn a_plan_from_audit_to_enforce_lists_what_would_then_be_refused() {
     wide.wait_warning("PolicyViolation");
     assert!(rig.kafka.topic(&team.prefixed("wide")).config.is_empty());
 
+    let topics = command(&rig, &[&team], &["topics", "-n", &team.name])
+        .run()
+        .ok();
+    let shown = topics
+        .stdout_has("Audited rules would refuse 1 KafkaTopic.")
+        .stdout;
+    let audited: Vec<_> = shown
+        .lines()
+        .filter(|l| l.ends_with("max-partitions"))
+        .collect();
+    assert!(
+        matches!(audited[..], [row] if row.contains("/wide ")),
+        "{shown}"
+    );
+
     let plan = |mode| {
         let args = ["plan", "-f", "-", "--exit-code", "-o", "json"];
         command(&rig, &[&team], &args)

@@ -29,7 +29,7 @@ macro_rules! walks {
 
 walks! {
     operating::three_teams_get_topics_and_keep_them_when_the_operator_goes:
-        ["install.md", "plan.md", "inventory.md", "upgrading.md"],
+        ["install.md", "plan.md", "inventory.md", "tenants-view.md", "upgrading.md"],
     operating::strimzis_operator_is_shadowed_swapped_and_outgrown: ["migration.md"],
     existing::fifty_topics_go_to_three_teams_untouched_and_one_team_splits: ["existing-kafka.md"],
     recipes::a_topic_is_pruned_renamed_moved_restored_and_failed_over: ["for-teams.md", "recipes.md"],

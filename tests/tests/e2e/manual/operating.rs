@@ -6,6 +6,7 @@ use super::reader::Reader;
 use crate::common::{FINALIZER, kafka_name};
 use crate::install::as_deployed;
 use crate::strimzi::support::hosted::{Hosted, OPEN, USER};
+use crate::tenancy::reported::wait_reported;
 
 /// What the manual starts from: the Strimzi cluster `my-cluster`, in the namespace `kafka`.
 pub fn strimzi_cluster(reader: &mut Reader, kafka: impl FnOnce() -> Kafka + Send) -> Rig {
@@ -63,6 +64,12 @@ pub fn three_teams_get_topics_and_keep_them_when_the_operator_goes(reader: &mut 
             .object("kafka.strimzi.io/v1", "KafkaTopic", team, name)
     };
     assert_eq!(kafka_name(&topic("team-a", "stray")), "team-a.stray");
+
+    let reported = rig
+        .kube
+        .object("kafka.strimzi.io/v1", "KafkaTenant", "team-a", "my-cluster");
+    wait_reported(&reported, "/topicNamePrefix", "team-a.");
+    reader.follow("tenants-view.md");
 
     reader.step("upgrading.md");
     let installed = deployment(&rig, "topickeeper", "topickeeper");

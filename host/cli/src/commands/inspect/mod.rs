@@ -37,10 +37,11 @@ impl Target {
         let spinner = ProgressBar::new_spinner().with_message("looking for the operator");
         spinner.enable_steady_tick(Duration::from_millis(100));
         let done = block_on_threads(async {
-            let operator = self.operator.resolve().await?;
+            let asked = self.namespace.as_deref();
+            let operator = self.operator.resolve_for_anybody(asked).await?;
             spinner.suspend(|| say("note", &operator.notes));
             spinner.set_message("reading Kubernetes and Kafka");
-            work(&operator, self.namespace.as_deref()).await
+            work(&operator, operator.tenants_namespace().or(asked)).await
         });
         spinner.finish_and_clear();
         done
