@@ -28,6 +28,8 @@ pub(crate) struct Subject<'a> {
     pub offline: bool,
     /// `ownedTopics` gives the name to its tenant.
     pub is_owned: bool,
+    /// The name is not its tenant's, so an exception for it is none of its business.
+    pub is_foreign: bool,
 }
 
 impl Review {
@@ -80,7 +82,10 @@ impl Review {
         review.findings = std::mem::take(&mut review.findings)
             .into_iter()
             .filter(|finding| !is_moot(finding))
-            .map(|finding| rules.exceptions.excuse(subject.name, finding))
+            .map(|finding| match subject.is_foreign {
+                true => finding,
+                false => rules.exceptions.excuse(subject.name, finding),
+            })
             .collect();
         // Last, as Kafka would be asked only after the policies.
         review.findings.extend(refusals::counts(subject, &review));

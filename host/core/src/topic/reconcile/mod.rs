@@ -28,7 +28,7 @@ use crate::effects::{ApiError, Modules, Reader, Retry, Writer};
 use crate::index::{Context, SharedIndex};
 use crate::kafka::{BrokerDefaults, KafkaError, KafkaErrorKind, LiveTopic};
 use crate::object::{Finding, Key, Reason};
-use crate::tenancy::{Gift, LoadedRules};
+use crate::tenancy::{Gift, LoadedRules, Territory};
 
 pub(crate) async fn reconcile<R: Reader, W: Writer>(
     index: &SharedIndex,
@@ -276,12 +276,12 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
         let (topic, loaded, live) = (self.topic(), Arc::clone(loaded), live.cloned());
         let (name, offline) = (name.to_owned(), self.options.offline);
         let alterable = self.options.alterable.clone();
-        let gift = self
-            .index
-            .lock()
-            .tenancy()
-            .territories()
-            .gift(&loaded.rules.territory, &name);
+        let (gift, is_foreign) = self.topics(|_, context| {
+            let (territories, own) = (context.tenancy.territories(), &loaded.rules.territory);
+            let is_bound = topic.pin().is_some() || *own == Territory::Open;
+            let is_foreign = !is_bound && !territories.counts(own, &name);
+            (territories.gift(own, &name), is_foreign)
+        });
         let calls_modules = !loaded.modules.is_empty();
         let work = move || {
             let Some(spec) = topic.given_spec() else {
@@ -296,6 +296,7 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
                 alterable: &alterable,
                 offline,
                 is_owned: matches!(gift, Some(Gift::Own { .. })),
+                is_foreign,
             };
             Review::of(&subject, &loaded)
         };
