@@ -18,7 +18,7 @@ use crate::kafka::{
     Activity, BrokerDefaults, Identity, KafkaError, LiveTopic, NamePrefixes, Sizes,
 };
 use crate::modules::{LoadFailure, LoadedModule, ModuleSpec, PolicyModule};
-use crate::object::{Key, Kind, Resource};
+use crate::object::{Finding, Key, Kind, ObjectKey, Resource};
 use crate::store::Watch;
 use crate::tenancy::scope::Scope;
 use crate::topic::{
@@ -45,6 +45,16 @@ pub struct Snapshot {
 pub struct AccessReports {
     pub users: BTreeMap<Key, UserReport>,
     pub grants: BTreeMap<Key, GrantReport>,
+}
+
+impl AccessReports {
+    pub fn findings(&self, ObjectKey { kind, key }: &ObjectKey) -> &[Finding] {
+        let found = match kind {
+            Kind::Grant => self.grants.get(key).map(|report| &report.findings),
+            _ => self.users.get(key).map(|report| &report.findings),
+        };
+        found.map_or(&[], Vec::as_slice)
+    }
 }
 
 const AT_ONCE: &str = "a snapshot answers at once";
@@ -163,9 +173,19 @@ impl DryRun {
 
     /// The verdict on every KafkaUser and KafkaTopicGrant that is ours. Call it once.
     pub fn run_access(&self, kafka: &Snapshot, now: Timestamp) -> AccessReports {
-        let (reader, mut reports) = (self.reader(kafka, now), AccessReports::default());
         self.index().principals_listed(&kafka.principals);
         let keys = self.index().take_enqueued_access();
+        self.run_access_on(keys, kafka, now)
+    }
+
+    /// The verdict on just these users and grants.
+    pub fn run_access_on(
+        &self,
+        keys: Vec<ObjectKey>,
+        kafka: &Snapshot,
+        now: Timestamp,
+    ) -> AccessReports {
+        let (reader, mut reports) = (self.reader(kafka, now), AccessReports::default());
         for key in keys {
             let outcome = reconcile_access(&self.index, &reader, None::<&NoWriter>, &key);
             match outcome.now_or_never().expect(AT_ONCE) {

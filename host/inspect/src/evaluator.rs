@@ -44,6 +44,8 @@ pub struct Inputs {
     pub policies: Vec<Policy>,
     /// The trash.
     pub entries: Vec<DeletedTopic>,
+    /// Users and grants.
+    pub access: Vec<Object>,
     /// Goes on past a deletion, to what its heir then does. Admission must not, or it would refuse
     /// the heir that saves the topic.
     pub follows_deletions: bool,
@@ -99,7 +101,7 @@ impl Evaluator {
             self.scope.clone(),
             options,
             self.standard.clone(),
-            topics.chain(policies).chain(entries),
+            topics.chain(policies).chain(entries).chain(inputs.access),
         );
         for watch in Watch::all(&self.scope) {
             if inputs.waived.contains(&watch.kind) {

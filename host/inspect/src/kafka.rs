@@ -24,6 +24,8 @@ pub struct KafkaView {
     pub assumed: bool,
     /// Why the snapshot has no sizes, if Kafka was asked for them.
     pub sizes_hidden: Option<String>,
+    /// Why the snapshot has no principals, if Kafka was asked for them.
+    pub principals_hidden: Option<String>,
 }
 
 /// The cluster is not the one of `--cluster-id`.
@@ -164,6 +166,13 @@ impl KafkaView {
             Ok(Ok(sizes)) => self.snapshot.sizes = Some(sizes.into()),
             Ok(Err(cause)) => self.sizes_hidden = Some(cause),
             Err(error) => self.sizes_hidden = Some(error.message),
+        }
+    }
+
+    pub(crate) async fn find_principals(&mut self, admin: &Admin) {
+        match admin.principals().await {
+            Ok(principals) => self.snapshot.principals = principals.into(),
+            Err(error) => self.principals_hidden = Some(error.message),
         }
     }
 

@@ -21,6 +21,7 @@ pub mod resources;
 mod territories;
 mod text;
 pub mod trash;
+pub mod users;
 mod view;
 
 pub use operator::{Operator, OperatorArgs};

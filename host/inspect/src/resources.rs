@@ -16,6 +16,7 @@ use topickeeper_kube::{Collection, RequestError, discover, read_topic};
 use crate::evaluator::Inputs;
 use crate::operator::Operator;
 use crate::trash::Sight;
+use crate::users::AccessResources;
 
 /// The kinds that people write. Entries of the trash are the operator's.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +32,8 @@ pub(crate) struct Resources {
     pub topics: BTreeMap<Key, Topic>,
     pub policies: BTreeMap<Key, Policy>,
     pub trash: Sight,
+    /// `None` without `--users`, or where they cannot all be listed.
+    pub access: Option<AccessResources>,
     /// What `kubectl apply` last sent.
     pub last_applied: BTreeMap<(Written, Key), String>,
     /// What could not be seen, in sentences.
@@ -38,7 +41,7 @@ pub(crate) struct Resources {
 }
 
 /// What to list or watch. `None` is every namespace.
-fn watched(scope: &Scope) -> Vec<Option<&str>> {
+pub(crate) fn watched(scope: &Scope) -> Vec<Option<&str>> {
     match &scope.watch {
         Namespaces::All => vec![None],
         Namespaces::Only(list) => list.iter().map(|name| Some(name.as_str())).collect(),
@@ -73,6 +76,7 @@ impl Resources {
             topics: BTreeMap::new(),
             policies: BTreeMap::new(),
             trash: Sight::default(),
+            access: None,
             last_applied: BTreeMap::new(),
             gaps: Vec::new(),
         };
@@ -80,6 +84,14 @@ impl Resources {
             return resources.of_tenant(operator, tenant).await;
         }
         resources.trash = Sight::take(operator).await;
+        if scope.users {
+            match AccessResources::list(operator).await {
+                Ok(access) => resources.access = Some(access),
+                Err(why) => resources
+                    .gaps
+                    .push(format!("users and grants are left out: {why:#}")),
+            }
+        }
         let own = &scope.operator_namespace;
         let platform = list_policies(operator, Some(own)).await;
         resources.add(
@@ -142,6 +154,11 @@ impl Resources {
             topics: self.topics.values().cloned().collect(),
             policies: self.policies.values().cloned().collect(),
             entries: self.trash.entries.clone(),
+            access: self
+                .access
+                .iter()
+                .flat_map(|a| a.objects.values().cloned())
+                .collect(),
             waived: self.trash.waived.clone(),
             follows_deletions: true,
             ..Inputs::default()

@@ -73,6 +73,9 @@ impl<'a> View<'a> {
             view.snapshot.brokers = admin.running_brokers().await.ok();
             view.find_unwritten(&admin, |_| true).await;
             view.find_sizes(&admin).await;
+            if operator.scope.users {
+                view.find_principals(&admin).await;
+            }
             Ok::<_, String>(view)
         };
         let (kafka, outage) = match read.await {

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 use topickeeper_convert::{Converters, Goal, Purpose};
+use topickeeper_core::index::Object;
 use topickeeper_core::object::{GROUP, Kind, Problem};
 use topickeeper_core::topic::Topic;
 use topickeeper_sandbox::Sandbox;
@@ -34,6 +35,11 @@ pub(crate) async fn prepare_to_read(version: &str) {
 /// Reads a KafkaTopic of any served version.
 pub fn read_topic(object: Value) -> Result<Topic, Problem> {
     Topic::from_json(&to_newest(Kind::Topic, object))
+}
+
+/// Reads an object of any served version.
+pub fn read_object(kind: Kind, object: Value) -> Result<Object, Problem> {
+    Object::from_json(kind, &to_newest(kind, object))
 }
 
 /// An object of any served version, as the core reads it.

@@ -12,7 +12,7 @@ use topickeeper_core::index::{Index, Object};
 use topickeeper_core::object::{Kind, Problem};
 use topickeeper_core::store::{Health, Watch};
 
-use super::old_topics::{prepare_to_read, to_newest};
+use super::old_topics::{prepare_to_read, read_object};
 use super::{Collection, Discovery, Stored};
 use crate::{Client, explain, status_code};
 
@@ -181,9 +181,7 @@ fn read(kind: Kind, object: Stored) -> Option<Object> {
     let (namespace, name) = (object.namespace(), object.name_any());
     let report =
         |problem: &Problem| tracing::warn!(namespace, name, ?problem, "cannot read a resource");
-    Object::from_json(kind, &to_newest(kind, object.json))
-        .inspect_err(report)
-        .ok()
+    read_object(kind, object.json).inspect_err(report).ok()
 }
 
 pub(crate) fn describe(error: &watcher::Error) -> (Option<u16>, String) {

@@ -143,7 +143,7 @@ webhooks:
         operations: [CREATE, UPDATE]
         # The default. Left out, it would make the whole list differ from what is stored.
         scope: "*"
-        resources: [kafkatopics, kafkatopicpolicies]
+        resources: [kafkatopics, kafkatopicpolicies{{ if (.Values.users).enabled }}, kafkausers, kafkatopicgrants{{ end }}]
     # Even when the webhook is down and set to Fail, finalizers can be written.
     matchConditions:
       - name: spec-or-labels-change

@@ -91,7 +91,7 @@ impl Index {
         self.users.grants_received(self.context(), namespace)
     }
 
-    /// Which of our principals may read or write a topic, by the ACLs that Kafka has.
+    /// Which principals may read or write a topic, by the ACLs that Kafka has.
     pub fn reach(&mut self, topic: &str, principals: &Principals) -> Vec<Reach> {
         let (users, context) = self.users_mut();
         users.reach(context, topic, principals)

@@ -122,6 +122,10 @@ impl Object {
         }
     }
 
+    pub fn key(&self) -> ObjectKey {
+        self.metadata().key().of_kind(self.kind())
+    }
+
     pub fn selection(&self, scope: &Scope) -> Selection {
         match self {
             Self::Topic(topic) => scope.select_topic(&topic.metadata),

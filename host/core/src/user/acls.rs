@@ -274,7 +274,7 @@ fn shadowed(rule: &Rule, judged: &Judged) -> Option<Finding> {
     is_beaten.then(|| rule.refusal("shadowed", "resource.name", why))
 }
 
-pub(super) fn beats(deny: &Acl, allow: &Acl) -> bool {
+fn beats(deny: &Acl, allow: &Acl) -> bool {
     deny.resource == allow.resource
         && [Operation::All, allow.operation].contains(&deny.operation)
         && deny.pattern.covers(&allow.pattern)

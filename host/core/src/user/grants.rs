@@ -29,7 +29,8 @@ impl Grants {
         self.store.get(key)
     }
 
-    pub(super) fn to(&self, namespace: &str) -> impl Iterator<Item = &Arc<Grant>> + use<'_> {
+    /// The grants to a namespace.
+    pub fn to(&self, namespace: &str) -> impl Iterator<Item = &Arc<Grant>> + use<'_> {
         let keys = self.by_grantee.of(namespace);
         keys.filter_map(|key| self.store.get(key))
     }

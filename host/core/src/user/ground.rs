@@ -6,7 +6,7 @@ use super::{Grant, Grants};
 use crate::index::Context;
 use crate::kafka::acl::{Operation, Pattern, ResourceType};
 use crate::kafka::is_internal;
-use crate::object::{Finding, Key, Kind, Reason};
+use crate::object::{Finding, Kind, Reason};
 use crate::store::Watch;
 use crate::tenancy::{Gift, Territory};
 use crate::topic::check_ground;
@@ -18,16 +18,6 @@ pub(super) struct Ground<'a> {
     pub holdings: &'a BTreeMap<String, String>,
     /// Kafka's topics, where a name could be that of a namespace which has not been seen.
     pub existing: &'a BTreeSet<String>,
-}
-
-/// A user that may read or write a topic.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Reach {
-    pub user: Key,
-    pub principal: String,
-    pub operations: Vec<Operation>,
-    /// Empty for a user of the owner.
-    pub grants: Vec<Key>,
 }
 
 impl Ground<'_> {

@@ -4,6 +4,10 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
+use super::resource::key_of;
+use crate::object::Key;
+use crate::tenancy::scope::{Scope, is_namespace_name, is_subdomain};
+
 #[derive(Debug, Clone, Default)]
 pub struct UserOptions {
     /// As the broker's `super.users` has them, with or without `User:`.
@@ -13,6 +17,17 @@ pub struct UserOptions {
 }
 
 impl UserOptions {
+    /// True for a name that some KafkaUser could ask for, and would not be refused as a super user's.
+    pub fn is_open_to_a_tenant(&self, scope: &Scope, name: &str) -> bool {
+        let principal = name.strip_prefix("User:").unwrap_or(name);
+        let is_possible = |key: Key| {
+            is_namespace_name(&key.namespace)
+                && is_subdomain(&key.name)
+                && scope.has_users_in(&key.namespace)
+        };
+        key_of(principal).is_some_and(is_possible) && !self.is_super_user(principal)
+    }
+
     pub(super) fn is_super_user(&self, principal: &str) -> bool {
         let mut names = self.super_users.iter();
         names.any(|name| name.strip_prefix("User:").unwrap_or(name) == principal)

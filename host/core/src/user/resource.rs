@@ -220,6 +220,19 @@ impl User {
         Some(principal(&self.key(), login.is_by_certificate()))
     }
 
+    /// The names and prefixes in its rules for topics.
+    pub fn topic_names(&self) -> Vec<String> {
+        let resources = self
+            .spec
+            .iter()
+            .flat_map(UserSpec::rules)
+            .map(|rule| &rule.resource);
+        let topics = resources.filter(|resource| resource.kind == ResourceType::Topic);
+        topics
+            .filter_map(|resource| resource.name.clone())
+            .collect()
+    }
+
     /// True when the two differ at most in their status and resource version.
     pub(super) fn asks_the_same(&self, other: &Self) -> bool {
         self.spec == other.spec && self.metadata.is_same_but_for_version(&other.metadata)

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::acls::{self, Rule};
-use super::ground::{Ground, Reach};
+use super::acls;
+use super::ground::Ground;
 use super::known::RecentWrites;
 use super::links::Links;
 use super::resource::key_of;
 use super::secret_checks::SecretChecks;
 use super::{Grant, Grants, User, UserOptions};
 use crate::index::Context;
-use crate::kafka::acl::{ANY_HOST, Acl, Operation, Pattern, Permission, ResourceType};
+use crate::kafka::acl::{Pattern, ResourceType};
 use crate::kafka::principal::Principals;
 use crate::object::Key;
 use crate::store::{Store, Watch};
@@ -124,38 +124,6 @@ impl Users {
             })
         });
         received.collect()
-    }
-
-    /// Who may read or write a topic, by the ACLs that Kafka has.
-    pub(crate) fn reach(&self, context: Context<'_>, topic: &str, has: &Principals) -> Vec<Reach> {
-        let (ground, name) = (self.ground(context, None), Pattern::literal(topic));
-        let mark = acls::mark(context.tenancy.scope());
-        let ours = has.by_name.iter().filter(|(_, p)| p.acls.contains(&mark));
-        let reaches = ours.filter_map(|(principal, has)| {
-            let may = |&operation: &Operation| {
-                let act = Acl {
-                    permission: Permission::Allow,
-                    resource: ResourceType::Topic,
-                    pattern: name.clone(),
-                    operation,
-                    host: ANY_HOST.into(),
-                };
-                let bearing = || has.acls.iter().filter(|acl| acls::beats(acl, &act));
-                bearing().any(Acl::allows) && bearing().all(|a| a.allows() || a.host != ANY_HOST)
-            };
-            let operations = [Operation::Read, Operation::Write].into_iter().filter(may);
-            let (user, operations): (_, Vec<_>) = (key_of(principal)?, operations.collect());
-            let is_own = ground.owns(&user.namespace, ResourceType::Topic, &name);
-            let grants = ground.grants_over(&user.namespace, &name).into_iter();
-            let grants: BTreeSet<_> = grants.filter(|_| !is_own).map(Grant::key).collect();
-            (!operations.is_empty()).then(|| Reach {
-                grants: grants.into_iter().collect(),
-                user: user.clone(),
-                principal: principal.clone(),
-                operations,
-            })
-        });
-        reaches.collect()
     }
 
     /// True when one of Strimzi's KafkaUsers has the principal of this one.
@@ -353,7 +321,7 @@ impl Users {
         let had = old.as_ref().and_then(|old| old.principal());
         self.arrivals += u64::from(had != user.principal());
         old.inspect(|old| self.unlink(old));
-        self.by_topic.link(topic_names(&user), &key);
+        self.by_topic.link(user.topic_names(), &key);
         self.by_secret.link(secrets_read(&user), &key);
         self.enqueued.insert(key);
     }
@@ -380,15 +348,9 @@ impl Users {
     }
 
     fn unlink(&mut self, old: &User) {
-        self.by_topic.unlink(topic_names(old), &old.key());
+        self.by_topic.unlink(old.topic_names(), &old.key());
         self.by_secret.unlink(secrets_read(old), &old.key());
     }
-}
-
-fn topic_names(user: &User) -> Vec<String> {
-    let rules = user.spec.iter().flat_map(Rule::all_of);
-    let rules = rules.filter(Rule::is_on_topics);
-    rules.map(|rule| rule.pattern.name).collect()
 }
 
 fn secrets_read(user: &User) -> Vec<Key> {

@@ -11,6 +11,7 @@ mod resources;
 mod tenant;
 mod trash;
 mod trust;
+mod users;
 
 use std::collections::BTreeSet;
 
@@ -138,6 +139,7 @@ impl Examination<'_> {
         trash::examine(self, view);
         kafka::acls(self, view, access, &namespaces).await;
         trust::examine(self, &namespaces).await;
+        users::examine(self, view, &namespaces).await;
     }
 
     fn found(&mut self, check: Check, level: Level, message: impl Into<String>, fix: String) {

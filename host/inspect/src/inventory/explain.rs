@@ -11,6 +11,7 @@ use topickeeper_core::modules::Origin;
 use topickeeper_core::object::{Finding, Key, Reason};
 use topickeeper_core::tenancy::Mode;
 use topickeeper_core::topic::Report;
+use topickeeper_core::user::Reach;
 
 use super::traffic::{RealUse, Traffic};
 use super::{Holdings, InTrash, cell, refusal_by_kafka, state};
@@ -38,6 +39,9 @@ pub struct Explanation {
     deletion_policy: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     trash: Option<InTrash>,
+    /// Who may read and write it. Absent where Kafka's ACLs were not read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    access: Option<Vec<Reach>>,
     policies: Vec<Applied>,
     config: BTreeMap<String, Setting>,
     findings: Vec<Finding>,
@@ -133,8 +137,26 @@ impl Explanation {
         let could_be_in_trash = explanation.state != "Ready";
         explanation.gaps.extend(view.trash_gap(could_be_in_trash));
         explanation.add_policies(view);
+        explanation.add_access(view);
         explanation.add_use(view, &holdings).await;
         Ok(explanation)
+    }
+
+    fn add_access(&mut self, view: &View<'_>) {
+        let is_asked = view.operator.scope.users && !view.kafka.assumed;
+        match (
+            self.kafka_name.as_ref().filter(|_| is_asked),
+            &view.kafka.principals_hidden,
+        ) {
+            (None, _) => {}
+            (Some(_), Some(why)) => self
+                .gaps
+                .push(format!("who may read and write it cannot be seen: {why}")),
+            (Some(name), None) => {
+                let principals = &view.kafka.snapshot.principals;
+                self.access = Some(view.now.dry_run.index().reach(name, principals));
+            }
+        }
     }
 
     fn of_resource(view: &View<'_>, key: &Key, report: &Report, live: Option<&LiveTopic>) -> Self {
@@ -310,6 +332,12 @@ impl fmt::Display for Explanation {
         }
         if let Some(trash) = &self.trash {
             writeln!(f, "{:12}{}", "Trash:", one_line(&trash.to_string()))?;
+        }
+        if self.access.as_ref().is_some_and(Vec::is_empty) {
+            writeln!(f, "{:12}no ACL lets anybody read or write it", "Access:")?;
+        }
+        for reach in self.access.iter().flatten() {
+            writeln!(f, "{:12}{}", "Access:", one_line(&reach.to_string()))?;
         }
         let mut policies = Vec::new();
         for policy in &self.policies {

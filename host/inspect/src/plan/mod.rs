@@ -1,5 +1,6 @@
 //! `plan`: what the operator would do, now or once some files are applied.
 
+mod access;
 mod overlay;
 mod render;
 mod steps;
@@ -11,6 +12,7 @@ use topickeeper_core::dry_run::Snapshot;
 use topickeeper_core::object::{Finding, Key, Problem, Severity};
 use topickeeper_core::topic::{NAME_ANNOTATION, State, Status};
 
+use self::access::AccessEntry;
 pub use self::overlay::Overlay;
 pub(crate) use self::steps::{Step, steps};
 use crate::evaluator::{Inputs, Verdicts};
@@ -27,6 +29,9 @@ pub struct Plan {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pruned_policies: Vec<Key>,
     topics: Vec<TopicEntry>,
+    /// Users and grants.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    access: Vec<AccessEntry>,
 }
 
 #[derive(Default, Serialize)]
@@ -37,6 +42,8 @@ struct Summary {
     adopt: usize,
     restore: usize,
     change: usize,
+    /// Users whose rights, quotas or password would change.
+    change_access: usize,
     trash: usize,
     delete: usize,
     shorten_retention: usize,
@@ -106,6 +113,7 @@ impl Plan {
                 .map(|overlay| overlay.pruned_policies.clone())
                 .unwrap_or_default(),
             topics: Vec::new(),
+            access: Vec::new(),
         };
         plan.add_policies(view, verdicts, overlay);
         let mut any_is_new = false;
@@ -150,6 +158,7 @@ impl Plan {
                 },
             });
         }
+        plan.add_access(view, verdicts, overlay);
         plan.gaps.extend(view.trash_gap(any_is_new));
         plan.gaps.extend(view.tenants_plan_gaps(verdicts));
         plan
@@ -168,6 +177,7 @@ impl Plan {
             ..
         } = self.summary;
         create + change + trash + delete + refused + grandfathered + invalid_policies > 0
+            || self.summary.change_access > 0
             || !self.gaps.is_empty()
     }
 
@@ -284,6 +294,7 @@ async fn names_if_made_anew(view: &View<'_>, mut inputs: Inputs) -> BTreeMap<Key
             && view.shows(&topic.metadata.namespace)
     });
     inputs.entries.clear();
+    inputs.access.clear();
     for topic in &mut inputs.topics {
         topic.status = Status::default();
         topic.metadata.annotations.remove(NAME_ANNOTATION);

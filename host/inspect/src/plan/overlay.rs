@@ -1,18 +1,20 @@
 //! Lays files over the live resources, as applying them would.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use topickeeper_check::{File, intended_kind_name};
 use topickeeper_core::crd;
+use topickeeper_core::index::Object as Stored;
 use topickeeper_core::modules::ModuleSource;
-use topickeeper_core::object::{GROUP, Key, Metadata, Problem};
+use topickeeper_core::object::{GROUP, Key, Kind, Metadata, ObjectKey, Problem};
 use topickeeper_core::tenancy::Policy;
-use topickeeper_core::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, Selection, is_subdomain};
+use topickeeper_core::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, Scope, Selection, is_subdomain};
 use topickeeper_core::topic::FINALIZER;
 use topickeeper_kube::json::text;
-use topickeeper_kube::read_topic;
+use topickeeper_kube::{read_object, read_topic};
 use topickeeper_yaml::{Diagnostic, Level, Object};
 
 use crate::evaluator::Inputs;
@@ -25,6 +27,10 @@ pub struct Overlay {
     pub(super) topics: BTreeSet<Key>,
     pub(super) policies: BTreeSet<Key>,
     pub(super) pruned_policies: Vec<Key>,
+    /// Users and grants.
+    pub(super) access: BTreeSet<ObjectKey>,
+    /// The files hold users or grants that cannot be judged from here.
+    pub(super) has_unjudged: bool,
     resources: Resources,
     modules: BTreeMap<ModuleSource, Result<Vec<u8>, String>>,
 }
@@ -36,6 +42,8 @@ impl Overlay {
             topics: BTreeSet::new(),
             policies: BTreeSet::new(),
             pruned_policies: Vec::new(),
+            access: BTreeSet::new(),
+            has_unjudged: false,
             resources: view.resources.clone(),
             modules: BTreeMap::new(),
         };
@@ -58,8 +66,11 @@ impl Overlay {
                 );
             }
         }
-        let is_empty =
-            overlay.topics.is_empty() && overlay.policies.is_empty() && overlay.modules.is_empty();
+        let is_empty = overlay.topics.is_empty()
+            && overlay.policies.is_empty()
+            && overlay.modules.is_empty()
+            && overlay.access.is_empty()
+            && !overlay.has_unjudged;
         if is_empty && !overlay.diagnostics.iter().any(Diagnostic::is_error) {
             let message = "the files hold no KafkaTopic, no KafkaTopicPolicy, and no module in a ConfigMap of the operator's namespace";
             overlay
@@ -72,6 +83,7 @@ impl Overlay {
     /// Deletes what the files do not hold, in the namespaces of what they do hold and the one in focus.
     pub fn prune(&mut self, view: &View<'_>) {
         let held = self.topics.iter().chain(&self.policies);
+        let held = held.chain(self.access.iter().map(|access| &access.key));
         let mut namespaces: BTreeSet<_> = held.map(|key| key.namespace.as_str()).collect();
         namespaces.extend(view.focus);
         let is_pruned = |key: &Key, held: &BTreeSet<Key>| {
@@ -82,6 +94,18 @@ impl Overlay {
                 topic.metadata.deletion_timestamp = Some(jiff::Timestamp::now());
                 // Without finalizers the operator does the same, when the resource has gone.
                 topic.metadata.finalizers = vec![FINALIZER.into()];
+            }
+        }
+        let access = self
+            .resources
+            .access
+            .iter_mut()
+            .flat_map(|a| &mut a.objects);
+        for (key, object) in access.filter(|(key, _)| !self.access.contains(key)) {
+            if let Some(metadata) =
+                metadata_of_access(object).filter(|_| namespaces.contains(&*key.key.namespace))
+            {
+                metadata.deletion_timestamp = Some(jiff::Timestamp::now());
             }
         }
         let index = view.now.dry_run.index();
@@ -121,6 +145,8 @@ impl Overlay {
                 let message = format!("there is no such kind; did you mean {meant}?");
                 return Err(Problem::new("kind", message));
             }
+            Some("KafkaUser") => return self.lay_access(view, Kind::User, &key, object),
+            Some("KafkaTopicGrant") => return self.lay_access(view, Kind::Grant, &key, object),
             Some("KafkaTopic") => Written::Topic,
             Some(_) => Written::Policy,
         };
@@ -173,29 +199,51 @@ impl Overlay {
                 selection
             }
         };
-        let (field, why) = match selection {
-            Selection::Ours => return Ok(None),
-            Selection::LacksClusterNamespace => (
-                "metadata.labels",
-                format!(
-                    "it lacks the label {CLUSTER_NAMESPACE_LABEL}={}",
-                    scope.cluster_namespace
-                ),
-            ),
-            Selection::NotOurs
-                if !scope.watches(namespace) && namespace != scope.operator_namespace =>
-            {
-                ("metadata.namespace", format!("{namespace} is not watched"))
-            }
-            Selection::NotOurs => (
-                "metadata",
-                "its namespace and labels are not those that the operator selects".to_owned(),
-            ),
+        Ok(passed_over(scope, &key, selection))
+    }
+
+    fn lay_access(
+        &mut self,
+        view: &View<'_>,
+        kind: Kind,
+        key: &Key,
+        object: &Object,
+    ) -> Result<Option<Problem>, Problem> {
+        let scope = &view.operator.scope;
+        let is_labelled = !object.value["metadata"]["labels"][CLUSTER_NAMESPACE_LABEL].is_null();
+        let is_strimzis = [&scope.home, &scope.cluster_namespace].contains(&&key.namespace);
+        if kind == Kind::User && (is_strimzis || !(scope.users || is_labelled)) {
+            return Ok(None);
+        }
+        let Some(access) = &mut self.resources.access else {
+            let is_off = !scope.users && view.operator.tenant.is_none();
+            self.has_unjudged |= !is_off;
+            let why =
+                format!("the operator would pass {key} over, because it runs without --users");
+            return Ok(is_off.then(|| Problem::new("kind", why)));
         };
-        Ok(Some(Problem::new(
-            field,
-            format!("the operator would pass {key} over, because {why}"),
-        )))
+        let (id, mut new) = (
+            key.clone().of_kind(kind),
+            read_object(kind, as_stored(&object.value, key)?)?,
+        );
+        if let Some((live, written)) = access.objects.get(&id).zip(metadata_of_access(&mut new)) {
+            let applied = access
+                .last_applied
+                .get(&id)
+                .and_then(|text| serde_json::from_str(text).ok());
+            *written = merged(
+                live.metadata(),
+                written.clone(),
+                &applied.unwrap_or_default(),
+            );
+            if let (Stored::User(live), Stored::User(new)) = (live, &mut new) {
+                Arc::make_mut(new).status = live.status.clone();
+            }
+        }
+        let selection = new.selection(scope);
+        access.objects.insert(id.clone(), new);
+        self.access.insert(id);
+        Ok(passed_over(scope, key, selection))
     }
 
     fn lay_modules(&mut self, name: &str, config_map: &Value) -> Result<(), Problem> {
@@ -216,6 +264,41 @@ impl Overlay {
             );
         }
         Ok(())
+    }
+}
+
+fn passed_over(scope: &Scope, key: &Key, selection: Selection) -> Option<Problem> {
+    let namespace = key.namespace.as_str();
+    let (field, why) = match selection {
+        Selection::Ours => return None,
+        Selection::LacksClusterNamespace => (
+            "metadata.labels",
+            format!(
+                "it lacks the label {CLUSTER_NAMESPACE_LABEL}={}",
+                scope.cluster_namespace
+            ),
+        ),
+        Selection::NotOurs
+            if !scope.watches(namespace) && namespace != scope.operator_namespace =>
+        {
+            ("metadata.namespace", format!("{namespace} is not watched"))
+        }
+        Selection::NotOurs => (
+            "metadata",
+            "its namespace and labels are not those that the operator selects".to_owned(),
+        ),
+    };
+    Some(Problem::new(
+        field,
+        format!("the operator would pass {key} over, because {why}"),
+    ))
+}
+
+fn metadata_of_access(object: &mut Stored) -> Option<&mut Metadata> {
+    match object {
+        Stored::User(user) => Some(&mut Arc::make_mut(user).metadata),
+        Stored::Grant(grant) => Some(&mut Arc::make_mut(grant).metadata),
+        _ => None,
     }
 }
 

@@ -101,6 +101,7 @@ impl fmt::Display for Plan {
                     .map(|note| format!("note     {key}: {note}")),
             );
         }
+        lines.extend(self.access.iter().flat_map(|entry| entry.lines()));
         if !rows.is_empty() {
             writeln!(
                 f,
@@ -139,7 +140,7 @@ impl fmt::Display for Plan {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut parts = Vec::new();
-        if self.create + self.change + self.delete == 0 {
+        if self.create + self.change + self.change_access + self.delete == 0 {
             parts.push("no changes in Kafka".to_owned());
         }
         let totals = [
@@ -148,6 +149,7 @@ impl fmt::Display for Summary {
             (self.restore, "to take back from the trash"),
             (self.change, "to change"),
             (self.shorten_retention, "with shorter retention"),
+            (self.change_access, "with other access"),
             (self.trash, "to put in the trash"),
             (self.delete, "to delete"),
             (self.refused, "refused"),

@@ -50,6 +50,10 @@ impl Cache {
                 (operator.client.clone(), discovery.clone(), cache.clone());
             tokio::spawn(async move { watch::follow(&client, &discovery, watch, &cache).await });
         }
+        if operator.scope.users {
+            let discovery = discovery.clone();
+            tokio::spawn(async move { discovery.follow(Kind::User, || {}).await });
+        }
         tokio::spawn(async move { discovery.follow(Kind::Topic, || {}).await });
         cache
     }

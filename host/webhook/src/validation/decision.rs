@@ -43,13 +43,23 @@ impl Decision {
             .iter()
             .any(|f| f.reason == Reason::ResourceConflict);
         let can_wait = |f: &Finding| f.transient || f.reason == Reason::ConfirmationNeeded;
+        Self::of_findings(findings, |f| {
+            !is_heir && !can_wait(f) && !standing.contains(f)
+        })
+    }
+
+    /// For a user or a grant, with `standing` as above.
+    pub(super) fn on_access(findings: &[Finding], standing: &[Finding]) -> Self {
+        // A rule's place in the list may have moved.
+        let stands = |f: &Finding| standing.iter().any(|old| old.message == f.message);
+        let can_wait = |f: &Finding| f.transient || f.reason == Reason::QuotaExceeded;
+        Self::of_findings(findings, |f| !can_wait(f) && !stands(f))
+    }
+
+    fn of_findings(findings: &[Finding], blocks: impl Fn(&Finding) -> bool) -> Self {
         let (refusals, warnings): (Vec<_>, Vec<_>) =
             findings.iter().partition(|finding| finding.refuses());
-        let blocks = !is_heir
-            && refusals
-                .iter()
-                .any(|f| !can_wait(f) && !standing.contains(f));
-        let mut decision = Self::new(blocks, refusals);
+        let mut decision = Self::new(refusals.iter().any(|f| blocks(f)), refusals);
         decision
             .warnings
             .extend(warnings.iter().map(ToString::to_string));

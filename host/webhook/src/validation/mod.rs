@@ -1,5 +1,6 @@
 //! The route that answers an `AdmissionReview`. In doubt it admits, as the operator has the last word.
 
+mod access;
 mod brokers;
 mod cache;
 mod decision;

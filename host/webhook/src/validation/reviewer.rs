@@ -20,8 +20,8 @@ use topickeeper_inspect::evaluator::{Evaluator, Inputs};
 use topickeeper_inspect::kafka::KafkaView;
 use topickeeper_inspect::resources::list_policies;
 use topickeeper_kube::json::text;
-use topickeeper_kube::read_topic;
 use topickeeper_kube::watch::Sink;
+use topickeeper_kube::{read_object, read_topic};
 
 use super::brokers::Brokers;
 use super::cache::Cache;
@@ -32,9 +32,9 @@ use super::trash;
 const REVIEWS_PER_NAMESPACE: usize = 4;
 
 pub(super) struct Reviewer {
-    operator: Arc<Operator>,
-    evaluator: Evaluator,
-    cache: Cache,
+    pub operator: Arc<Operator>,
+    pub evaluator: Evaluator,
+    pub cache: Cache,
     brokers: Brokers,
     turns: Mutex<HashMap<String, Weak<Semaphore>>>,
 }
@@ -43,6 +43,8 @@ pub(super) struct Reviewer {
 enum Subject {
     Topic(Box<(Topic, Option<Topic>)>),
     Policy(Box<(Policy, Option<Policy>)>),
+    /// A user or a grant.
+    Access(Object, Option<Object>),
 }
 
 impl Reviewer {
@@ -91,6 +93,14 @@ impl Reviewer {
                 .map(|new| Subject::Topic(Box::new((new, our_topic(scope, old))))),
             "KafkaTopicPolicy" => our_policy(scope, &new)
                 .map(|new| Subject::Policy(Box::new((new, our_policy(scope, &old))))),
+            "KafkaUser" | "KafkaTopicGrant" if scope.users => {
+                let ours = |json| {
+                    read_object(kind?, json)
+                        .ok()
+                        .filter(|o| o.selection(scope) == Selection::Ours)
+                };
+                ours(new).map(|new| Subject::Access(new, ours(old)))
+            }
             _ => None,
         };
         let Some(subject) = subject else {
@@ -108,7 +118,11 @@ impl Reviewer {
             // The watches may not have shown a policy or an entry that was written a moment ago.
             if decision.refuses() {
                 let is_news = reviewer.refresh_policies(&mut inputs, &namespace).await?;
-                if reviewer.refresh_trash(&mut inputs, &subject).await? || is_news {
+                let has_more = match &subject {
+                    Subject::Access(new, _) => reviewer.refresh_grants(&mut inputs, new).await?,
+                    _ => reviewer.refresh_trash(&mut inputs, &subject).await?,
+                };
+                if has_more || is_news {
                     return reviewer.decide(&subject, &inputs).await;
                 }
             }
@@ -206,6 +220,9 @@ impl Reviewer {
                 self.decide_on_topic(inputs.clone(), &topics.0, topics.1.clone())
                     .await
             }
+            Subject::Access(new, old) => Ok(self
+                .decide_on_access(inputs.clone(), new, old.as_ref())
+                .await),
             Subject::Policy(policies) => Ok(self
                 .decide_on_policy(inputs.clone(), &policies.0, policies.1.clone())
                 .await),

@@ -40,9 +40,10 @@ impl Client {
         }
     }
 
-    pub async fn create(&self, topic: &Value) -> Value {
-        let path = collection(text(topic, "/metadata/namespace"));
-        json(self.request(Method::POST, &path).json(topic)).await
+    pub async fn create(&self, object: &Value) -> Value {
+        let [namespace, kind] = ["/metadata/namespace", "/kind"].map(|part| text(object, part));
+        let path = format!("/namespaces/{namespace}/{}s", kind.to_lowercase());
+        json(self.request(Method::POST, &path).json(object)).await
     }
 
     /// `subresource` is empty or `/status`.

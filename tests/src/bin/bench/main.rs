@@ -7,6 +7,7 @@ mod flood;
 mod floor;
 mod machine;
 mod stage;
+mod users;
 
 use clap::Parser;
 
@@ -24,10 +25,41 @@ struct Args {
     /// The size of each backlog. The flood is half of the largest
     #[arg(long, default_value = "1000,10000", value_delimiter = ',', value_parser = clap::value_parser!(u16).range(2..=15_000))]
     topics: Vec<u16>,
+
+    /// Measure backlogs of this many users instead, each with five rules and a password
+    #[arg(long, value_delimiter = ',', value_parser = clap::value_parser!(u16).range(1..=15_000))]
+    users: Vec<u16>,
 }
 
 fn main() {
-    let mut sizes: Vec<_> = Args::parse().topics.into_iter().map(usize::from).collect();
+    let args = Args::parse();
+    match args.users[..] {
+        [] => bench_topics(&args.topics),
+        _ => bench_users(&args.users),
+    }
+    println!("\nMeasured on {}.", machine::describe());
+}
+
+fn bench_users(sizes: &[u16]) {
+    println!(
+        "| Users | Time | Over the first row | Peak memory | Slowest topic meanwhile |\n|---|---|---|---|---|"
+    );
+    let mut first = None;
+    for &count in sizes {
+        let users::Measured {
+            seconds,
+            peak_megabytes,
+            slowest_topic,
+        } = users::measure(count.into());
+        let ratio = seconds / *first.get_or_insert(seconds);
+        println!(
+            "| {count} | {seconds:.1} s | {ratio:.1}× | {peak_megabytes:.0} MB | {slowest_topic:.1} s |"
+        );
+    }
+}
+
+fn bench_topics(sizes: &[u16]) {
+    let mut sizes: Vec<_> = sizes.iter().copied().map(usize::from).collect();
     sizes.sort_unstable();
     let (smallest, largest) = (sizes[0], sizes[sizes.len() - 1]);
     let stage = Stage::new(smallest.min(100));
@@ -57,7 +89,6 @@ fn main() {
         "| One tenant's topic while another has {count} waiting, p99 | {p99:.2} s | {flood:.1} s | {percent:.1}% | {MOST_PERCENT}% | {} |",
         met(percent < MOST_PERCENT)
     );
-    println!("\nMeasured on {}.", machine::describe());
 }
 
 fn met(is_met: bool) -> &'static str {

@@ -12,7 +12,7 @@ mod monitoring;
 mod packages;
 mod publishing;
 mod settings;
-mod users;
+pub mod users;
 mod webhook;
 
 use topickeeper_tests::*;

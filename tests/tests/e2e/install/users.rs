@@ -43,22 +43,7 @@ fn rights_on_secrets_come_with_the_flag_and_go_with_it_while_access_stays() {
 #[test]
 fn a_kafka_resource_gives_listeners_and_super_users_and_strimzis_crd_is_never_replaced() {
     let rig = Rig::with_crds(Crds::None);
-    let stand_in = |kind: &str| {
-        let plural = format!("{}s", kind.to_lowercase());
-        let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
-        let crd = rig.kube.apply(&json!({
-            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-            "metadata": {"name": format!("{plural}.kafka.strimzi.io")},
-            "spec": {
-                "group": "kafka.strimzi.io", "scope": "Namespaced",
-                "names": {"kind": kind, "plural": plural},
-                "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
-            },
-        }));
-        crd.wait_condition("Established", "True");
-        crd
-    };
-    let (_, users) = (stand_in("Kafka"), stand_in("KafkaUser"));
+    let (_, users) = (stand_in_crd(&rig, "Kafka"), stand_in_crd(&rig, "KafkaUser"));
     let strimzis = users.get()["spec"].take();
     let listener = |port: u16, tls: bool, login: Value| json!({"name": format!("p{port}"), "port": port, "type": "internal", "tls": tls, "authentication": {"type": login}});
     let scram = || json!("scram-sha-512");
@@ -106,4 +91,21 @@ fn a_kafka_resource_gives_listeners_and_super_users_and_strimzis_crd_is_never_re
     ] {
         assert_eq!(variable(&found, name), Some(&*value));
     }
+}
+
+/// In place of one of Strimzi's, with no schema.
+pub fn stand_in_crd(rig: &Rig, kind: &str) -> Object {
+    let plural = format!("{}s", kind.to_lowercase());
+    let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    let crd = rig.kube.apply(&json!({
+            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+            "metadata": {"name": format!("{plural}.kafka.strimzi.io")},
+            "spec": {
+                "group": "kafka.strimzi.io", "scope": "Namespaced",
+                "names": {"kind": kind, "plural": plural},
+                "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
+            },
+        }));
+    crd.wait_condition("Established", "True");
+    crd
 }

@@ -2,6 +2,7 @@
 
 mod applications;
 mod certificates;
+mod commands;
 mod escapes;
 mod files;
 mod keeping;
