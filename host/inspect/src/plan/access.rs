@@ -1,8 +1,6 @@
 //! The part of a plan that is about users and grants.
 
 use jiff::Timestamp;
-use std::collections::BTreeSet;
-
 use serde::Serialize;
 use topickeeper_core::object::{Finding, Key, Kind};
 

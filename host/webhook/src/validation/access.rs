@@ -10,6 +10,7 @@ use topickeeper_core::object::{Finding, Key, Kind};
 use topickeeper_inspect::evaluator::Inputs;
 use topickeeper_inspect::kafka::KafkaView;
 use topickeeper_kube::read_object;
+use topickeeper_kube::watch::Sink;
 
 use super::decision::Decision;
 use super::reviewer::Reviewer;
