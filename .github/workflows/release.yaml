@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 tests, builds and publishes a release. See docs/packages.md.
+# A tag such as v0.1.0 tests, builds and publishes a release. See docs/getting-started/packages.md.
 name: Release
 
 on:

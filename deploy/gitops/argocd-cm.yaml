@@ -1,4 +1,4 @@
-# Health checks for Argo CD, as a patch of its ConfigMap. See docs/gitops.md.
+# Health checks for Argo CD, as a patch of its ConfigMap. See docs/guides/gitops.md.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,4 +1,4 @@
-# Health checks for Flux 2.5 or later, to add to a Kustomization's spec. See docs/gitops.md.
+# Health checks for Flux 2.5 or later, to add to a Kustomization's spec. See docs/guides/gitops.md.
 spec:
   wait: true
   healthCheckExprs:

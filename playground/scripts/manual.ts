@@ -1,6 +1,7 @@
 // The project's manual: as pages of the site, and as the descriptions of the built-ins.
 
 import { readdirSync, readFileSync } from "node:fs";
+import { basename } from "node:path";
 import { Marked, marked, type Token, type Tokens } from "marked";
 import type { Plugin } from "vite";
 
@@ -14,13 +15,13 @@ export function described(builtin: string, role: string) {
     return { about: "Moves Strimzi's kinds to `v1`, and back.", settings: [], page: "manual/conversion-rules.html" };
   }
   const page = "built-in-policies";
-  const tokens = marked.lexer(read(`${page}.md`));
+  const tokens = marked.lexer(read(`reference/${page}.md`));
   const isHeading = (token: Token) => token.type === "heading";
   const start = tokens.findIndex((token) => isHeading(token) && token.raw.includes(`\`${builtin}\``));
   const end = tokens.findIndex((token, index) => index > start && isHeading(token));
   const section = tokens.slice(start, end < 0 ? undefined : end);
   const about = section.find((token) => token.type === "paragraph")?.raw.replace(/\s+/g, " ");
-  if (start < 0 || !about) throw new Error(`docs/${page}.md does not describe ${builtin}.`);
+  if (start < 0 || !about) throw new Error(`${page}.md does not describe ${builtin}.`);
   const rows = section.find((token): token is Tokens.Table => token.type === "table")?.rows ?? [];
   const settings = rows.map(([name, meaning]) => ({ name: name?.text.replaceAll("`", ""), meaning: meaning?.text }));
   return { about, settings, page: `manual/${page}.html#${builtin}` };
@@ -38,7 +39,8 @@ const html = new Marked({
     link({ href, tokens }) {
       const words = this.parser.parseInline(tokens);
       // The site has none of the repository's other files.
-      return href.startsWith("../") ? words : `<a href="${href.replace(/^([\w-]+)\.md/, "$1.html")}">${words}</a>`;
+      if (href.startsWith("../../")) return words;
+      return `<a href="${href.replace(/^(?:\.\.\/[\w-]+\/)?([\w-]+)\.md/, "$1.html")}">${words}</a>`;
     },
   },
 });
@@ -58,14 +60,15 @@ function asPage(markdown: string): string {
 `;
 }
 
-/** Adds docs/ to the site as manual/, so that links to it work wherever the site is hosted. */
+/** Adds docs/ to the site as one folder, manual/, so that links to it work wherever the site is hosted. */
 export function manual(): Plugin {
   return {
     name: "manual",
     generateBundle() {
-      for (const name of readdirSync(DOCS).filter((name) => /\.(md|png)$/.test(name))) {
+      const names = readdirSync(DOCS, { recursive: true, encoding: "utf8" });
+      for (const name of names.filter((name) => /\.(md|png)$/.test(name))) {
         const source = name.endsWith(".md") ? asPage(read(name)) : readFileSync(new URL(name, DOCS));
-        this.emitFile({ type: "asset", fileName: `manual/${name.replace(/\.md$/, ".html")}`, source });
+        this.emitFile({ type: "asset", fileName: `manual/${basename(name).replace(/\.md$/, ".html")}`, source });
       }
     },
   };

@@ -94,7 +94,7 @@ test("what is not a usable component is refused by name", async ({ playground })
 });
 
 test("the policy that is added for a module leaves the others in force", async ({ playground }) => {
-  const manual = readFileSync(`${REPOSITORY}/docs/built-in-policies.md`, "utf8");
+  const manual = readFileSync(`${REPOSITORY}/docs/reference/built-in-policies.md`, "utf8");
   const topics = ["a", "b", "c"].map((name) => resource("KafkaTopic", "team-a", name, { partitions: 1 }));
   await playground.check({ policies: /```yaml\n(.*?)```/s.exec(manual)?.[1] ?? "", topics: topics.join("") });
   await expect(playground.status).toContainText("0 of 3 topics acceptedunder 1 policy");

@@ -81,7 +81,7 @@ impl<'a> Suite<'a> {
         };
         let cases: Cases = serde_path_to_error::deserialize(&object.value).map_err(|error| {
             let problem = problem(&error.path().to_string(), error.to_string());
-            problem.with_help("counts go without quotes, and label values in them; docs/policy-tests.md lists the keys")
+            problem.with_help("counts go without quotes, and label values in them; docs/guides/policy-tests.md lists the keys")
         })?;
         if cases.cases.is_empty() {
             let empty = problem("cases", "the list of cases is empty".into());

@@ -101,6 +101,9 @@ fn the_pages_of_fields_match_the_crds() {
                     &format!("\n## {part}\n\n| Field | Type | Meaning |\n|---|---|---|\n{rows}");
             }
         }
-        assert_current(&format!("docs/{}.md", text(&names["singular"])), &page);
+        assert_current(
+            &format!("docs/reference/{}.md", text(&names["singular"])),
+            &page,
+        );
     }
 }

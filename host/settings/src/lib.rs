@@ -1,7 +1,7 @@
 //! The operator's settings: one typed model, read from flags and variables and written to variables.
 //!
 //! A setting is declared once, as a field in a `group!`. That gives it its flag, its variable, its
-//! row in `docs/settings.md`, and its way into and out of a Deployment.
+//! row in `docs/reference/settings.md`, and its way into and out of a Deployment.
 
 #![warn(unreachable_pub)]
 

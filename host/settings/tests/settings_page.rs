@@ -1,4 +1,4 @@
-//! Generates `docs/settings.md` from the flags of `run`, and fails when the page is stale.
+//! Generates `docs/reference/settings.md` from the flags of `run`, and fails when the page is stale.
 
 use topickeeper_settings::{Group, Kind, RunSettings, Setting};
 
@@ -55,13 +55,16 @@ fn page() -> String {
 
 #[test]
 fn the_settings_page_matches_the_code() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/settings.md");
+    let path = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../docs/reference/settings.md"
+    );
     if std::env::var_os("UPDATE_GENERATED").is_some() {
         std::fs::write(path, page()).unwrap();
     }
     let committed = std::fs::read_to_string(path).unwrap();
     assert!(
         committed == page(),
-        "docs/settings.md is stale: run this test with UPDATE_GENERATED=1"
+        "docs/reference/settings.md is stale: run this test with UPDATE_GENERATED=1"
     );
 }

@@ -66,7 +66,10 @@ fn the_metrics_page_matches_the_code() {
             &format!("\n## {heading}\n\n| Metric | Type | Labels | Meaning |\n|---|---|---|---|\n");
         page.extend(series.iter().map(series_row));
     }
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/metrics.md");
+    let path = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../docs/reference/metrics.md"
+    );
     if std::env::var_os("UPDATE_GENERATED").is_some() {
         std::fs::write(path, &page).unwrap();
     }

@@ -172,7 +172,7 @@ fn a_value_with_a_unit_is_refused_for_the_unit() {
 
 #[test]
 fn the_rules_that_an_exception_may_name_are_those_of_the_manual() {
-    let manual = include_str!("../../../../docs/built-in-policies.md");
+    let manual = include_str!("../../../../docs/reference/built-in-policies.md");
     let sections: Vec<_> = manual
         .split("\n## `")
         .filter_map(|s| s.split_once('`'))

@@ -1,5 +1,5 @@
 //! `./dev bench`: the binary on real servers, beside a bare client that makes only the writes that
-//! any operator must. The result is Markdown on stdout. `docs/performance.md` explains the method.
+//! any operator must. The result is Markdown on stdout. `docs/reference/performance.md` explains the method.
 
 mod backlog;
 mod client;

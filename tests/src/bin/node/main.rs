@@ -1,4 +1,4 @@
-//! `./dev test node`: the image and the chart on a real kubelet. See `docs/testing.md`.
+//! `./dev test node`: the image and the chart on a real kubelet. See `docs/developing/testing.md`.
 
 mod application;
 mod brokers;

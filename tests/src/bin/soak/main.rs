@@ -1,4 +1,4 @@
-//! `./dev soak`: tenants at work while everything around the operator fails. See `docs/faults.md`.
+//! `./dev soak`: tenants at work while everything around the operator fails. See `docs/developing/faults.md`.
 
 mod audit;
 mod faults;

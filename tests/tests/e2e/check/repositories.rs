@@ -252,7 +252,7 @@ fn a_full_stderr_changes_no_exit_code() {
 
 #[test]
 fn the_manuals_steps_for_ci_and_pre_commit_give_the_verdict() {
-    let page = crate::manual::pages::Page::read("docs/check.md");
+    let page = crate::manual::pages::Page::read("docs/guides/check.md");
     let file = |name: &str| {
         let block = page
             .blocks

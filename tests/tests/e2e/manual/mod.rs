@@ -1,4 +1,4 @@
-//! What the manual shows is true. `docs/testing.md` says how each kind of block is tested.
+//! What the manual shows is true. `docs/developing/testing.md` says how each kind of block is tested.
 
 mod authoring;
 mod converting;
@@ -46,7 +46,7 @@ walks! {
 #[test]
 fn every_code_block_is_covered_by_a_test() {
     for page in Page::all() {
-        let is_it = |name: &&str| page.path == format!("docs/{name}");
+        let is_it = |name: &&str| page.path.ends_with(&format!("/{name}"));
         let is_walked = WALKED.concat().iter().any(is_it);
         for (index, block) in page.blocks.iter().enumerate() {
             let is_covered = match (page.path.as_str(), block.language.as_str()) {
@@ -54,7 +54,7 @@ fn every_code_block_is_covered_by_a_test() {
                 // The module `reference` tests these, on every page.
                 (_, "sh" | "yaml" | "rust") => true,
                 // The tests of `check` run the commands in these.
-                ("docs/check.md", language) if language.starts_with("yaml title=") => true,
+                ("docs/guides/check.md", language) if language.starts_with("yaml title=") => true,
                 // A picture claims no output.
                 (_, "mermaid") => true,
                 // The demo's test compares this one.

@@ -31,11 +31,17 @@ pub struct Block {
 
 impl Page {
     pub fn all() -> Vec<Page> {
-        let docs = repository().join("docs").read_dir().unwrap();
-        let docs = docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
-        let paths = docs.chain(["README.md", "CONTRIBUTING.md"].map(String::from));
-        let pages = paths.filter(|path| path.ends_with(".md"));
-        pages.map(|path| Page::read(&path)).collect()
+        let paths = paths().chain(["README.md", "CONTRIBUTING.md"].map(String::from));
+        paths.map(|path| Page::read(&path)).collect()
+    }
+
+    /// By its file's name, which no other page has.
+    pub fn named(name: &str) -> Page {
+        let found: Vec<_> = paths()
+            .filter(|path| path.ends_with(&format!("/{name}")))
+            .collect();
+        assert_eq!(found.len(), 1, "{name}");
+        Page::read(&found[0])
     }
 
     pub fn read(path: &str) -> Page {
@@ -73,6 +79,16 @@ impl Page {
         }
         page
     }
+}
+
+fn paths() -> impl Iterator<Item = String> {
+    let within = |folder: String| {
+        let entries = repository().join(&folder).read_dir().unwrap();
+        entries.map(move |entry| format!("{folder}/{}", entry.unwrap().file_name().display()))
+    };
+    within("docs".into())
+        .flat_map(within)
+        .filter(|path| path.ends_with(".md"))
 }
 
 /// As GitHub makes it.

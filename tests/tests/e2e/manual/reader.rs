@@ -26,7 +26,7 @@ pub struct Reader {
 impl Reader {
     pub fn of(pages: &[&'static str]) -> Reader {
         let steps_of = |&page| {
-            let blocks = Page::read(&format!("docs/{page}")).blocks;
+            let blocks = Page::named(page).blocks;
             (page, blocks.into_iter().filter(Block::is_step).collect())
         };
         let mut shell = with_tools(cli(["-euo", "pipefail", "-c"]), &["kubectl"])

@@ -167,7 +167,7 @@ fn each_metric_that_is_served_has_the_type_and_labels_of_the_manual() {
         .delete()
         .wait_gone();
 
-    let page = std::fs::read_to_string(repository().join("docs/metrics.md")).unwrap();
+    let page = std::fs::read_to_string(repository().join("docs/reference/metrics.md")).unwrap();
     let served = operator.metrics().text;
     let family = regex::Regex::new(r"# TYPE (topickeeper_\w+) (\w+)\n(topickeeper.*)").unwrap();
     let label = regex::Regex::new(r#"(\w+)=""#).unwrap();

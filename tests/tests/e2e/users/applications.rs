@@ -62,7 +62,7 @@ fn kafka_streams_runs_on_the_rules_that_the_manual_recommends() {
         pay.topic(name, json!({"topicName": name, "partitions": 1}))
             .wait_ready();
     }
-    let manual = std::fs::read_to_string(repository().join("docs/users.md")).unwrap();
+    let manual = std::fs::read_to_string(repository().join("docs/guides/users.md")).unwrap();
     let block = manual
         .split("```")
         .find(|block| block.starts_with("yaml\nacls:"))
