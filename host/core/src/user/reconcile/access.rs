@@ -107,16 +107,16 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
     }
 
     /// What can be refused before Kafka is asked.
-    fn admit(&mut self, user: &User, spec: &UserSpec, name: &str) -> Result<(), Finding> {
+    fn admit(&mut self, user: &User, spec: &UserSpec, name: &str) -> Result<(), Stop> {
         let (namespace, login) = (&user.metadata.namespace, spec.login());
         let refusal = |rule, field, message: String| {
             Finding::refuse(Reason::PolicyViolation, rule, field, message)
         };
-        let warning = self.users(|users, context| {
+        let warning = self.users(|users, context| -> Result<_, Stop> {
             let (tenancy, ground) = (context.tenancy, users.ground(context, None));
-            ground
-                .not_admitted(namespace, "have users")
-                .map_or(Ok(()), Err)?;
+            if let Some(refusal) = ground.not_admitted(namespace, "have users") {
+                return Err(refusal.into());
+            }
             let rules = tenancy.rules(namespace);
             // A tenant's own policies and the modules have no say in access.
             let fault = rules.faults.iter().find(|fault| {
@@ -127,7 +127,7 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
             if let Some(fault) = fault {
                 let message = format!("a platform policy is invalid: {}", fault.problem);
                 let refusal = Finding::refuse(Reason::PolicyError, "policy", "spec", message);
-                return Err(refusal.under(Some(&fault.policy)));
+                return Err(refusal.under(Some(&fault.policy)).into());
             }
             let message = format!(
                 "this namespace's users may not have the authentication {}; that takes \
@@ -137,7 +137,7 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
             let unlisted = refusal("authentication", "spec.authentication.type", message);
             let listed = rules.users.logins.as_ref();
             if !rules.users.allows(login) {
-                return Err(unlisted.under(listed.map(|listed| &listed.policy)));
+                return Err(unlisted.under(listed.map(|listed| &listed.policy)).into());
             }
             let audited = listed.filter(|listed| !listed.value.contains(&login));
             Ok(audited.map(|listed| listed.finding(unlisted)))
@@ -150,13 +150,13 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
                 quoted(common_name),
                 common_name.len()
             );
-            return Err(refusal("legal-name", "metadata.name", message));
+            return Err(refusal("legal-name", "metadata.name", message).into());
         }
         Ok(())
     }
 
     /// Fails unless the principal is ours already, or may become so.
-    fn claim(&mut self, user: &User, name: &str) -> Result<(), Finding> {
+    fn claim(&mut self, user: &User, name: &str) -> Result<(), Stop> {
         let (key, is_marked) = (user.key(), self.is_marked(name));
         if !is_marked && !self.is_takeable(user, name) {
             let message = format!(
@@ -165,12 +165,9 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
                 quoted(name)
             );
             let field = "metadata.name";
-            return Err(Finding::refuse(
-                Reason::ResourceConflict,
-                "principal",
-                field,
-                message,
-            ));
+            return Err(
+                Finding::refuse(Reason::ResourceConflict, "principal", field, message).into(),
+            );
         }
         let is_running = principals(&key).iter().any(|name| self.is_marked(name));
         let over = self.users(|users, context| {
@@ -185,7 +182,7 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
             Some(most.finding(refusal))
         });
         match over {
-            Some(refusal) if refusal.refuses() => return Err(refusal),
+            Some(refusal) if refusal.refuses() => return Err(refusal.into()),
             warning => self.report.findings.extend(warning),
         }
         Ok(())

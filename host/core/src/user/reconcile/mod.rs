@@ -73,7 +73,7 @@ fn with_users<T>(index: &SharedIndex, work: impl FnOnce(&mut Users, Context<'_>)
 /// Why a reconcile ended before its verdict.
 enum Stop {
     Wait(&'static str),
-    Refused(Finding),
+    Refused(Box<Finding>),
     Kafka(KafkaError),
     Api(ApiError),
 }
@@ -92,7 +92,7 @@ impl From<ApiError> for Stop {
 
 impl From<Finding> for Stop {
     fn from(finding: Finding) -> Self {
-        Self::Refused(finding)
+        Self::Refused(Box::new(finding))
     }
 }
 
@@ -166,7 +166,7 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
                 UserState::Waiting(why)
             }
             Err(Stop::Refused(finding)) => {
-                self.report.findings.insert(0, finding);
+                self.report.findings.insert(0, *finding);
                 UserState::NotReady
             }
             Err(Stop::Kafka(error)) => {
