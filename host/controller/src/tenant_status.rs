@@ -23,7 +23,7 @@ enum Last {
     UnderWay,
     /// Until the watch shows it, the index asks for the same write again.
     Done {
-        write: TenantWrite,
+        write: Box<TenantWrite>,
         version: Option<String>,
         at: Instant,
     },
@@ -35,7 +35,7 @@ impl Last {
         let (write, version, at) = match self {
             Self::UnderWay => return true,
             Self::Failed(_, at) => return at.elapsed() < RETRY,
-            Self::Done { write, version, at } => (write, version, at),
+            Self::Done { write, version, at } => (&**write, version, at),
         };
         let is_lately = at.elapsed() < RETRY;
         match (write, next) {
@@ -125,5 +125,6 @@ async fn send(operator: &Operator, write: TenantWrite) -> Last {
         Err(ApiError::Failed(cause)) => return Last::Failed(cause, Instant::now()),
     };
     let at = Instant::now();
+    let write = Box::new(write);
     Last::Done { write, version, at }
 }

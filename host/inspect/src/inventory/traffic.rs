@@ -125,9 +125,9 @@ pub(super) fn size_text(bytes: Option<u64>) -> Option<String> {
 fn age(seconds: i64) -> String {
     match seconds {
         ..-60 => "in the future".into(),
-        ..60 => format!("{}s ago", seconds.max(0)),
-        ..3600 => format!("{}m ago", seconds / 60),
-        ..86_400 => format!("{}h ago", seconds / 3600),
+        -60..60 => format!("{}s ago", seconds.max(0)),
+        60..3600 => format!("{}m ago", seconds / 60),
+        3600..86_400 => format!("{}h ago", seconds / 3600),
         _ => format!("{}d ago", seconds / 86_400),
     }
 }

@@ -135,7 +135,8 @@ fn no_trick_of_the_grantee_outlasts_a_withdrawn_grant() {
     let (pay, search) = (teams.pay.clone(), teams.search.clone());
     let orders = teams.topic(&pay, "orders");
     let grant = pay.grant("orders", read_grant(&[&orders], &search));
-    let tricks: [(&str, &dyn Fn(&Object)); 5] = [
+    type Trick<'a> = &'a dyn Fn(&Object);
+    let tricks: [(&str, Trick); 5] = [
         ("paused", &|user| {
             _ = user.annotate("strimzi.io/pause-reconciliation", "true")
         }),
