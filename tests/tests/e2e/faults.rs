@@ -26,11 +26,12 @@ fn a_brief_soak_meets_every_fault_and_loses_nothing() {
         .map_or("", |(_, cause)| cause);
     assert!(status.success(), "{cause}\n{report}");
     let faults = report.lines().filter(|line| line.ends_with(" hits"));
-    assert_eq!(faults.count(), 11, "{report}");
+    assert_eq!(faults.count(), 13, "{report}");
     for deed in [
         "created",
         "produced",
         "edited",
+        "given a replica count",
         "deleted",
         "taken back",
         "left to become due",

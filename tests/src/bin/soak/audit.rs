@@ -40,6 +40,15 @@ pub fn check(tenant: &Tenant, stray_keys: StrayKeys) {
             {
                 topic.config.retain(|key, _| slot.config.contains_key(key));
             }
+            if let Some(count) = slot.replicas.filter(|_| slot.resource == Resource::Present) {
+                let replicas = kafka.replicas(&name);
+                if replicas.iter().any(|brokers| brokers.len() != count) {
+                    problems.push(format!("{name} is on the brokers {replicas:?}\n  {slot:?}"));
+                }
+            }
+            if (topic.iter().flat_map(|t| t.config.keys())).any(|key| key.contains("throttled")) {
+                problems.push(format!("{name} has a throttle left\n  {topic:?}"));
+            }
             if let Some(problem) = problem(slot, object.as_ref(), topic.as_ref()) {
                 let status = object.unwrap_or_default()["status"].take();
                 problems.push(format!(
@@ -109,6 +118,7 @@ fn problem(slot: &Slot, object: Option<&Value>, topic: Option<&TopicView>) -> Op
             "is not ready",
         ),
         (status["topicId"] == topic.id, "has the wrong id on record"),
+        (status["replicasChange"].is_null(), "is still changing"),
         (metadata["finalizers"][0] == FINALIZER, "has no finalizer"),
         (
             topic.partitions == slot.partitions,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use topickeeper_tests::{ApiTrouble, json, unique, wait_within};
+use topickeeper_tests::{ApiTrouble, block_on, json, unique, wait_until, wait_within};
 
 use crate::stage::{CLIENT_ID, PATIENCE, Stage};
 
@@ -21,6 +21,8 @@ pub enum Fault {
     ApiServerRestart,
     EtcdRestart,
     Compaction,
+    KillAmidMoves,
+    BrokerLag,
 }
 
 impl Fault {
@@ -40,6 +42,9 @@ impl Fault {
         Self::Compaction,
     ];
 
+    pub const AMONG_BROKERS: [Self; 2] = [Self::KillAmidMoves, Self::BrokerLag];
+
+    /// Those that one broker is enough for.
     pub fn all() -> Vec<Self> {
         [&Self::ON_THE_WIRE[..], &Self::IN_THE_SERVERS].concat()
     }
@@ -128,11 +133,50 @@ impl<'a> Faults<'a> {
             }
             Fault::EtcdRestart => self.kill_etcd_under_a_write(),
             Fault::Compaction => self.compact_past_the_watches(),
+            Fault::KillAmidMoves => self.kill_amid_moves(),
+            Fault::BrokerLag => self.lag_a_broker(4 * few),
         };
         proxy.calm();
         gate.open();
         let (times, all_hits) = self.tally.entry(fault).or_default();
         (*times, *all_hits) = (*times + 1, *all_hits + hits);
+    }
+
+    /// Waits for the operator to send a reassignment.
+    fn await_move(&self) -> usize {
+        const ALTER_REASSIGNMENTS: i16 = 45;
+        let requests = || self.stage.gate.requests().into_iter();
+        hit(
+            || (),
+            1,
+            || requests().filter(|key| *key == ALTER_REASSIGNMENTS).count(),
+        )
+    }
+
+    fn kill_amid_moves(&self) -> usize {
+        let hits = self.await_move();
+        let mut operator = self.stage.operator.lock();
+        assert_eq!(operator.exit_status(), None, "the operator ended by itself");
+        operator.respawn();
+        hits
+    }
+
+    /// Once replicas are moving, one broker hears no news while the operator goes on writing.
+    fn lag_a_broker(&mut self, writes: usize) -> usize {
+        let (gate, kafka) = (&self.stage.gate, &self.stage.rig.kafka);
+        self.await_move();
+        let _lag = self.stage.lag.write();
+        let broker = self.random.usize(1..self.stage.brokers);
+        let hits = hit(|| kafka.lag(broker), writes, || gate.writes());
+        kafka.heal();
+        let way = kafka.gate();
+        way.lead_to(broker);
+        let (marker, witness) = ([unique("marker")], way.admin("witness"));
+        kafka.create(&marker[0], 1, &[]);
+        wait_until("the broker to catch up", || {
+            matches!(block_on(witness.identify(&marker))[..], [Ok(Some(_))])
+        });
+        hits
     }
 
     fn kill_etcd_under_a_write(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 pub struct History {
     started: Instant,
     lines: Mutex<Vec<String>>,
-    log: OnceLock<PathBuf>,
+    log: Mutex<Option<PathBuf>>,
 }
 
 impl History {
@@ -19,7 +19,7 @@ impl History {
         let history = Arc::new(Self {
             started: Instant::now(),
             lines: Mutex::default(),
-            log: OnceLock::new(),
+            log: Mutex::default(),
         });
         let told = Arc::clone(&history);
         std::panic::set_hook(Box::new(move |failure| {
@@ -27,7 +27,8 @@ impl History {
             let mut lines = told.lines.lock();
             let log = told
                 .log
-                .get()
+                .lock()
+                .as_ref()
                 .and_then(|path| std::fs::read_to_string(path).ok());
             lines.extend(log.unwrap_or_default().lines().map(String::from));
             lines.sort();
@@ -38,9 +39,9 @@ impl History {
         history
     }
 
-    /// The lines of this log will be shown among the others.
+    /// The lines of this log will be shown among the others, in place of an earlier log's.
     pub fn include(&self, log: &Path) {
-        self.log.get_or_init(|| log.to_owned());
+        *self.log.lock() = Some(log.to_owned());
     }
 
     /// Lines start with the time, as those of the operator's log do.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use topickeeper_tests::{
     ApiProxy, Crds, DEADLINE, Gate, Kafka, Kube, Namespace, Operator, Rig, Value, json,
 };
@@ -25,10 +25,13 @@ pub struct Stage {
     /// Each tenant's namespace, and its policy's spec.
     pub teams: Vec<(Namespace, Value)>,
     pub history: Arc<History>,
+    pub brokers: usize,
+    /// Held while a broker lags. That one would take records for a topic that has been replaced.
+    pub lag: RwLock<()>,
 }
 
 impl Stage {
-    pub fn start(seed: u64, history: Arc<History>) -> Self {
+    pub fn with_one_broker(seed: u64, history: Arc<History>) -> Self {
         let kafka = Kafka::builder()
             .property("auto.create.topics.enable", false)
             // A killed broker cannot register again until its session is over.
@@ -37,6 +40,19 @@ impl Stage {
             .property("controller.quota.window.num", 1);
         let kube = Kube::builder(Crds::Ours).without_audit();
         let rig = Rig::starting(|| kube.start(), || kafka.start());
+        Self::on(rig, 1, seed, history)
+    }
+
+    pub fn with_three_brokers(kube: &Kube, seed: u64, history: Arc<History>) -> Self {
+        let kafka = Kafka::builder()
+            .brokers(3)
+            .property("auto.create.topics.enable", false)
+            // No broker is fenced, which is the worst case.
+            .property("broker.session.timeout.ms", 600_000);
+        Self::on(Rig::on(kube, &kafka.start()), 3, seed, history)
+    }
+
+    fn on(rig: Rig, brokers: usize, seed: u64, history: Arc<History>) -> Self {
         let teams = [
             ("plain", Value::Null),
             // With no room to spare, a reservation that a fault leaves behind shuts a topic out.
@@ -44,7 +60,11 @@ impl Stage {
             ("delay", json!({"deletionDelay": "1s"})),
             ("retain", json!({"deletion": "Retain"})),
         ];
-        let teams = Vec::from(teams.map(|(name, policy)| (rig.namespace(name), policy)));
+        let team = |(name, policy)| (rig.namespace(&format!("{name}{brokers}")), policy);
+        let mut teams = Vec::from(teams);
+        // Three brokers take much of a small machine.
+        teams.retain(|(name, _)| brokers == 1 || ["quota", "delay"].contains(name));
+        let teams: Vec<_> = teams.into_iter().map(team).collect();
         // Under `*`, only an admitted namespace may adopt the topics that it has let go.
         let names: Vec<_> = teams.iter().map(|(namespace, _)| &namespace.name).collect();
         rig.home.policy("admitted", json!({"namespaces": names}));
@@ -70,6 +90,8 @@ impl Stage {
             rig,
             teams,
             history,
+            brokers,
+            lag: RwLock::default(),
         }
     }
 }

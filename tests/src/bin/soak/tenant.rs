@@ -12,6 +12,7 @@ use crate::stage::{PATIENCE, Stage, Stop};
 pub const SLOTS: usize = 10;
 const MOST_PARTITIONS: usize = 4;
 const OPTIONAL_KEYS: [&str; 3] = ["flush.ms", "max.message.bytes", "segment.ms"];
+const CONFIRM: &str = "topickeeper/confirm";
 const LONGEST_PAUSE_MS: u64 = 200;
 
 pub struct Tenant<'a> {
@@ -33,6 +34,8 @@ pub struct Slot {
     pub name: String,
     pub resource: Resource,
     pub partitions: usize,
+    /// Only where there are several brokers.
+    pub replicas: Option<usize>,
     pub config: BTreeMap<String, String>,
     /// A topic that must exist.
     pub data: Option<Data>,
@@ -109,6 +112,10 @@ impl<'a> Tenant<'a> {
         }
         let holds_records = slot.data.as_ref().is_some_and(|d| !d.records.is_empty());
         match (pinned, self.random.u8(..10)) {
+            (Some(_), 1..4) if self.stage.brokers > 1 => {
+                slot.replicas = Some(self.random.usize(1..=self.stage.brokers));
+                self.apply(slot, "given a replica count");
+            }
             (Some(_), roll) if roll == 0 || !holds_records => self.produce(slot),
             (_, 0..5) => self.apply(slot, "edited"),
             (Some(_), 5) => self.unmanage_and_delete(slot),
@@ -154,6 +161,9 @@ impl<'a> Tenant<'a> {
                 (slot.name, slot.deleted_id) = (self.fresh("t"), None);
             }
         }
+        // Adopting never lowers, and nobody knows how far a kept topic's last change came.
+        let (most, is_new) = (self.stage.brokers, !may_exist && !slot.in_doubt);
+        slot.replicas = (most > 1).then_some(if is_new { 1 } else { most });
         slot.resource = Resource::Present;
         let deed = if std::mem::take(&mut slot.in_trash) {
             "taken back"
@@ -181,16 +191,21 @@ impl<'a> Tenant<'a> {
         let entry = |key: &str| (key.into(), self.random.u32(1 << 27..1 << 30).to_string());
         slot.config = keys.into_iter().map(entry).collect();
         let spec = json!({"partitions": slot.partitions, "config": slot.config});
-        let manifest = self.namespace.topic_manifest(&slot.name, spec.clone());
+        let mut manifest = self.namespace.topic_manifest(&slot.name, spec);
+        if let Some(replicas) = slot.replicas {
+            manifest["spec"]["replicas"] = json!(replicas);
+            manifest["metadata"]["annotations"][CONFIRM] = json!(format!("replicas={replicas}"));
+        }
         let apply = "?fieldManager=tenant&force=true";
         self.insist("PATCH", slot, apply, Some(&manifest)).ok();
-        self.did(slot, deed, &spec.to_string());
+        self.did(slot, deed, &manifest["spec"].to_string());
     }
 
     fn produce(&mut self, slot: &mut Slot) {
         let (topic, record) = (self.namespace.prefixed(&slot.name), self.fresh("record"));
         let kafka = &self.stage.rig.kafka;
         if let Some(data) = &mut slot.data
+            && let Some(_no_lag) = self.stage.lag.try_read()
             && kafka
                 .try_produce(&topic, &record, Duration::from_secs(1))
                 .is_ok()
@@ -219,7 +234,7 @@ impl<'a> Tenant<'a> {
             slot.in_trash = true;
             return self.send_deletion(slot, "put in the trash");
         }
-        let patch = json!({"metadata": {"annotations": {"topickeeper/confirm": "delete"}}});
+        let patch = json!({"metadata": {"annotations": {CONFIRM: "delete"}}});
         self.insist("PATCH", slot, "", Some(&patch)).ok();
         slot.deleted_id = slot.data.take().map(|data| data.id);
         self.send_deletion(slot, "deleted");
