@@ -2,7 +2,7 @@
 //! the topic, so no step, and no pause between two, can cost a record.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use futures::{StreamExt, stream};
@@ -36,6 +36,7 @@ impl Move {
         &self,
         client: &Client,
         timeout: Duration,
+        progress: impl Fn(&str),
     ) -> Result<(Vec<String>, Vec<String>)> {
         for change in &self.policies {
             let written = write_policy(client, change).await;
@@ -61,6 +62,7 @@ impl Move {
         let target = BTreeSet::from([self.to.as_str()]);
         let path = collection.path(Some(&self.to));
 
+        progress("adding the new KafkaTopics");
         convoy
             .each(async |topic| {
                 if let Some(manifest) = &topic.manifest {
@@ -78,6 +80,7 @@ impl Move {
                 new_resource(topic, listed, is_next_in_line)
             })
             .await?;
+        progress("handing the topics over");
         convoy
             .each(async |topic| {
                 // The operator clears the pin, and the name tells a later run what this one had.
@@ -99,6 +102,9 @@ impl Move {
                 new_resource(topic, listed, |_| false)
             })
             .await?;
+        if convoy.going.iter().any(|topic| !topic.from.is_empty()) {
+            progress("deleting the old KafkaTopics");
+        }
         convoy
             .each(async |topic| {
                 for old in &topic.from {
@@ -145,7 +151,7 @@ impl Convoy<'_> {
     ) -> Result<()> {
         let mut patience = Patience::new(self.timeout);
         loop {
-            let mut listed = Listed::new();
+            let (asked, mut listed) = (Instant::now(), Listed::new());
             for namespace in namespaces {
                 let objects = self.collection.list(self.client, Some(namespace)).await;
                 let objects = objects
@@ -159,7 +165,10 @@ impl Convoy<'_> {
                 .going
                 .iter()
                 .filter(|topic| hindrance(topic, &listed).is_some());
+            let took = asked.elapsed();
             if patience.goes_on(waiting.count()).await {
+                // Long lists would otherwise take the API server from the operator that we wait for.
+                tokio::time::sleep(2 * took).await;
                 continue;
             }
             for topic in std::mem::take(&mut self.going) {

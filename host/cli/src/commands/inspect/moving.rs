@@ -78,7 +78,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
                 "these topics or their policies have changed meanwhile, so nothing is moved; run this again"
             );
         }
-        let (moved, stopped) = plan.apply(&operator.client, args.timeout).await?;
+        let progress = |step: &str| tell!("{step}");
+        let (moved, stopped) = plan.apply(&operator.client, args.timeout, progress).await?;
         for line in moved {
             writeln!(out, "{line}")?;
         }
