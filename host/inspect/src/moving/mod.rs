@@ -9,6 +9,7 @@ mod policies;
 mod render;
 mod resource;
 mod trial;
+mod users;
 
 use std::sync::Arc;
 
@@ -46,6 +47,10 @@ pub struct Wanted {
     /// A further label for the new KafkaTopics. It can be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
     label: Vec<(String, String)>,
+
+    /// Go ahead though other teams' KafkaUsers lose the topics, unless the new owner grants them
+    #[arg(long)]
+    ignore_users: bool,
 
     #[command(flatten)]
     included: Included,
@@ -128,6 +133,9 @@ impl Move {
         let names: Vec<_> = plan.topics.iter().map(|t| t.kafka_name.as_str()).collect();
         edits.give(&names, &prefixes);
         plan.try_out(&view, &mut edits, wanted).await?;
+        if operator.scope.users && !wanted.ignore_users {
+            plan.judge_users(&view).await;
+        }
         plan.problems.extend(edits.excess());
         plan.policies = edits.into_changes().await?;
         Ok(plan)

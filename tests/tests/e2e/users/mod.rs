@@ -7,6 +7,7 @@ mod escapes;
 mod files;
 mod keeping;
 mod many;
+mod moving;
 mod passwords;
 mod sharing;
 
