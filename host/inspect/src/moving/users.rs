@@ -41,7 +41,7 @@ impl Move {
             let users = index
                 .reach(name, &principals)
                 .into_iter()
-                .map(|reach| reach.user);
+                .filter_map(|reach| reach.user);
             let losers: BTreeSet<_> = users
                 .filter(|user| !stays(&user.namespace))
                 .map(|user| user.to_string())
