@@ -54,6 +54,13 @@ fn the_benchmark_gives_every_figure() {
 }
 
 #[test]
+fn the_benchmark_of_users_gives_a_row_for_each_size() {
+    let bench = cli(["--users=6"]).program(env!("CARGO_BIN_EXE_bench"));
+    let table = bench.limit(10 * DEADLINE).run().ok().stdout;
+    assert!(table.contains("\n| 6 |"), "{table}");
+}
+
+#[test]
 fn edits_that_a_stalled_watch_has_not_shown_save_their_topics_in_a_mass_deletion() {
     let rig = Rig::new();
     let (team, gate, proxy) = (rig.tenant("team"), rig.kafka.gate(), rig.kube.proxy(0));
