@@ -100,7 +100,8 @@ impl ControlPlane {
             // So that a changed Secret soon reaches its pods.
             "syncFrequency": "15s",
         });
-        write("kubelet.json", kubelet.to_string());
+        // containerd would take any .json in this folder for a network.
+        write("kubelet.yaml", kubelet.to_string());
         let network = json!({"cniVersion": "1.0.0", "name": "pods", "plugins": [{
             "type": "bridge",
             "isDefaultGateway": true,
@@ -143,7 +144,7 @@ cni = {{ bin_dir = "/usr/lib/cni", conf_dir = "/mnt" }}
         let common = format!("--kubeconfig /mnt/kubeconfig --hostname-override {NODE_NAME}");
         machine.spawn(
             "kubelet",
-            &format!("/mnt/kubelet {common} --config /mnt/kubelet.json --node-ip {NODE} --housekeeping-interval 1m"),
+            &format!("/mnt/kubelet {common} --config /mnt/kubelet.yaml --node-ip {NODE} --housekeeping-interval 1m"),
         );
         let node = self.kube.object("v1", "Node", "", NODE_NAME);
         eventually(&node, "be ready", |node| {
