@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 use topickeeper_core::crd;
 use topickeeper_core::kafka::{limits, topic_config};
-use topickeeper_core::object::{GROUP, nearest};
+use topickeeper_core::object::{GROUP, Problem, nearest};
 use topickeeper_core::tenancy::scope::{is_namespace_name, is_subdomain};
 use topickeeper_yaml::{FieldPath, Level, Object};
 
-use crate::kinds::Kind;
+use crate::kinds::{Kind, intended_kind};
 use crate::remarks::Remark;
 use crate::{configs, hooks, labels};
 
@@ -129,6 +129,26 @@ fn too_large_to_create(spec: &Value) -> Option<Remark> {
         let message = format!("Kafka 4 creates no topic of more than {most} partitions");
         Remark::warning("partitions", "spec.partitions", message)
     })
+}
+
+/// The first field in a spec that the API server would refuse or drop.
+pub fn unknown_field(object: &Object) -> Option<Problem> {
+    let (kind, mut found) = (intended_kind(object)?, Vec::new());
+    let (spec, schema) = (
+        &object.value["spec"],
+        &schema_of(kind)["properties"]["spec"],
+    );
+    unknown_fields(
+        spec,
+        schema,
+        &|| FieldPath::default().child("spec"),
+        &mut found,
+    );
+    let (field, help) = found.into_iter().next()?.into_field_and_help();
+    Some(Problem::new(
+        field,
+        format!("a {} has no such field; {help}", kind.name()),
+    ))
 }
 
 /// `path` is only worked out for a field that is reported.

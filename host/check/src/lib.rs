@@ -38,6 +38,7 @@ use topickeeper_yaml::Diagnostic;
 pub use crate::access::AccessVerdict;
 use crate::clusters::Cluster;
 use crate::documents::Documents;
+pub use crate::fields::unknown_field;
 pub use crate::files::{File, Placement, Unit};
 pub use crate::kinds::intended_kind_name;
 use crate::operators::Operators;

@@ -54,6 +54,14 @@ impl Remark {
         self.diagnostic = self.diagnostic.with_help(help);
         self
     }
+
+    pub(crate) fn into_field_and_help(self) -> (String, String) {
+        let field = match self.place {
+            Place::Printed(field) => field,
+            Place::Steps(path) => path.to_string(),
+        };
+        (field, self.diagnostic.help.unwrap_or_default())
+    }
 }
 
 /// Gives the gravest remarks their places, and counts the rest.

@@ -47,7 +47,14 @@ fn every_setting_survives_the_way_through_variables() {
     let mut settings = RunSettings::default();
     for mut field in settings.fields() {
         let (setting, before) = (field.setting, field.text());
-        let samples = setting.choices.iter().chain(&["7000", "a:1,b:2", "DEBUG"]);
+        let samples = setting.choices.iter().chain(&[
+            "7000",
+            "a:1,b:2",
+            "DEBUG",
+            "SSL://a:1",
+            "SASL_SSL://a:1",
+            "7Mi",
+        ]);
         let changed = samples
             .into_iter()
             .any(|text| field.set(text).is_ok() && field.text() != before);

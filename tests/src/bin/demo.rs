@@ -175,6 +175,7 @@ In another terminal, from this folder:
   # In a cluster, our commands read these from the operator's Deployment.
   export TOPICKEEPER_BOOTSTRAP_SERVERS={bootstrap} TOPICKEEPER_CLUSTER=my-cluster
   export TOPICKEEPER_OPERATOR_NAMESPACE=kafka TOPICKEEPER_WATCH='*' TOPICKEEPER_USERS=true
+  export TOPICKEEPER_SCRAM_LISTENER=SASL_SSL://{scram}
 
   kubectl get kafkatopics -A
   topickeeper topics
@@ -202,6 +203,7 @@ Ctrl-C stops everything."#,
         kubectl = tool("kubectl").join("bin").display(),
         ours = binary.parent().unwrap_or(&binary).display(),
         bootstrap = rig.kafka.bootstrap(),
+        scram = rig.kafka.listener("SCRAM"),
         url = operator.url(),
         log = operator.log_path().display(),
     );

@@ -245,7 +245,10 @@ pub(crate) fn refusal(
     };
     let field = if !desired.restored {
         if *fault == BadName::Outside && passes(&mended) {
-            message += &format!("; {} would pass, as a new, empty topic", quoted(&mended));
+            message += &format!(
+                "; {} would pass, as a new, empty topic if there is none of that name",
+                quoted(&mended)
+            );
         }
         if *fault == BadName::Outside {
             message += ". For an existing topic, ask the platform team to list it in ownedTopics";

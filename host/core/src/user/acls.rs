@@ -164,6 +164,11 @@ pub(super) fn judge(ground: &Ground<'_>, namespace: &str, rules: &[Rule]) -> Jud
             judged.findings.push(refusal);
             continue;
         }
+        if !rule.pattern.is_prefix() && rule.pattern.name.ends_with('.') {
+            let why = "covers that one name; for all that start with it, add patternType: prefix";
+            let slip = rule.refusal("legal-rule", "resource.name", why);
+            judged.findings.push(slip.into_warning());
+        }
         // To deny oneself something takes no right.
         let is_free = rule.permission == Permission::Deny && rule.resource != ResourceType::Cluster;
         let operations = rule.operations.iter();

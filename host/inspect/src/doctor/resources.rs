@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use topickeeper_core::object::Key;
-use topickeeper_core::tenancy::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, Namespaces};
+use topickeeper_core::object::{Key, Kind};
+use topickeeper_core::tenancy::scope::{
+    CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, Namespaces, Selection,
+};
 use topickeeper_core::topic::Topic;
 use topickeeper_kube::json::{items, text};
 use topickeeper_terminal::count;
@@ -53,8 +55,23 @@ pub(super) fn labels(exam: &mut Examination<'_>, view: &View<'_>) {
             .unlabelled_policies()
             .map(|policy| policy.key()),
     );
+    let unlabelled = |kind| {
+        let all = view
+            .resources
+            .access
+            .iter()
+            .flat_map(|access| &access.objects);
+        let lacking = all.filter(|(key, object)| {
+            key.kind == kind
+                && object.selection(&exam.operator.scope) == Selection::LacksClusterNamespace
+        });
+        by_namespace(lacking.map(|(key, _)| key.key.clone()))
+    };
+    let [users, grants] = [Kind::User, Kind::Grant].map(unlabelled);
     for (kind, groups, level, effect) in [
         ("KafkaTopic", topics, Level::Warning, "not reconciled"),
+        ("KafkaUser", users, Level::Warning, "not reconciled"),
+        ("KafkaTopicGrant", grants, Level::Warning, "not in force"),
         ("KafkaTopicPolicy", policies, Level::Error, "not enforced"),
     ] {
         for (namespace, names) in groups {

@@ -89,7 +89,7 @@ impl Plan {
                 continue;
             }
             changes.retain(|_| sees_changes);
-            self.summary.resources += usize::from(in_files || view.shows(&key.namespace));
+            self.summary.users_and_grants += usize::from(in_files || view.shows(&key.namespace));
             self.summary.change_access += usize::from(!changes.is_empty());
             self.summary.refused += usize::from(findings.iter().any(Finding::refuses));
             self.summary.warned += usize::from(!findings.iter().all(Finding::refuses));

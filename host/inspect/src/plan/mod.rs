@@ -38,6 +38,7 @@ pub struct Plan {
 #[serde(rename_all = "camelCase")]
 struct Summary {
     resources: usize,
+    users_and_grants: usize,
     create: usize,
     adopt: usize,
     restore: usize,

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use topickeeper_check::{File, intended_kind_name};
-use topickeeper_core::crd;
+use topickeeper_check::{File, intended_kind_name, unknown_field};
 use topickeeper_core::index::Object as Stored;
 use topickeeper_core::modules::ModuleSource;
 use topickeeper_core::object::{GROUP, Key, Kind, Metadata, ObjectKey, Problem};
@@ -47,15 +46,12 @@ impl Overlay {
             resources: view.resources.clone(),
             modules: BTreeMap::new(),
         };
-        let topic_crd = crd::kafka_topic();
-        let topic_fields = &topic_crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]
-            ["spec"]["properties"];
         for file in files {
             let source = &file.source;
             let (objects, diagnostics) = file.read_each(|object, _, _| object);
             overlay.diagnostics.extend(diagnostics);
             for object in &objects {
-                let (level, code, problem) = match overlay.lay(view, object, topic_fields) {
+                let (level, code, problem) = match overlay.lay(view, object) {
                     Ok(None) => continue,
                     Ok(Some(passed_over)) => (Level::Warning, "not-ours", passed_over),
                     Err(problem) => (Level::Error, "invalid", problem),
@@ -124,12 +120,7 @@ impl Overlay {
     }
 
     /// Gives the reason why the operator would pass the object over, if it would.
-    fn lay(
-        &mut self,
-        view: &View<'_>,
-        object: &Object,
-        topic_fields: &Value,
-    ) -> Result<Option<Problem>, Problem> {
+    fn lay(&mut self, view: &View<'_>, object: &Object) -> Result<Option<Problem>, Problem> {
         let scope = &view.operator.scope;
         let written = object.namespace().filter(|namespace| !namespace.is_empty());
         let namespace = written
@@ -167,16 +158,7 @@ impl Overlay {
             .unwrap_or(Value::Null);
         let selection = match kind {
             Written::Topic => {
-                let mut fields = stored["spec"]
-                    .as_object()
-                    .into_iter()
-                    .flat_map(|spec| spec.keys());
-                if let Some(unknown) = fields.find(|field| topic_fields[field].is_null()) {
-                    return Err(Problem::new(
-                        format!("spec.{unknown}"),
-                        "a KafkaTopic has no such field",
-                    ));
-                }
+                unknown_field(object).map_or(Ok(()), Err)?;
                 let mut topic = read_topic(stored)?;
                 if let Some(live) = view.resources.topics.get(&key) {
                     topic.metadata = merged(&live.metadata, topic.metadata, &applied);
@@ -222,6 +204,7 @@ impl Overlay {
                 format!("the operator would pass {key} over, because it runs without --users");
             return Ok(is_off.then(|| Problem::new("kind", why)));
         };
+        unknown_field(object).map_or(Ok(()), Err)?;
         let (id, mut new) = (
             key.clone().of_kind(kind),
             read_object(kind, as_stored(&object.value, key)?)?,

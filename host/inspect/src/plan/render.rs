@@ -163,12 +163,13 @@ impl fmt::Display for Summary {
                 .filter(|(total, _)| *total > 0)
                 .map(|(total, what)| format!("{total} {what}")),
         );
-        writeln!(
-            f,
-            "{}: {}.",
-            count(self.resources, "KafkaTopic"),
-            parts.join(", ")
-        )?;
+        write!(f, "{}", count(self.resources, "KafkaTopic"))?;
+        match self.users_and_grants {
+            0 => {}
+            1 => write!(f, ", and 1 user or grant")?,
+            many => write!(f, ", and {many} users and grants")?,
+        }
+        writeln!(f, ": {}.", parts.join(", "))?;
         if let Some(bytes) = self.bytes_to_move {
             writeln!(f, "New replicas copy {} between brokers.", amount(bytes))?;
         }

@@ -22,7 +22,7 @@ fn each_step_towards_an_old_topic_gets_one_verdict_everywhere() {
     rig.kube.apply(&limits);
 
     let outside = format!(
-        "\"{}\" would pass, as a new, empty topic. For an existing topic, ask the platform team to list it in ownedTopics",
+        "\"{}\" would pass, as a new, empty topic if there is none of that name. For an existing topic, ask the platform team to list it in ownedTopics",
         team.prefixed(name)
     );
     let except = |rule| json!({"ownedTopics": [name], "exceptions": [{"topics": [name], "rules": [rule], "reason": "it is old"}]});

@@ -40,7 +40,20 @@ fn plan_shows_what_a_grant_gives_and_takes_and_topics_shows_who_has_it() {
     command(&teams, &["plan", "--exit-code"])
         .run()
         .ok()
-        .stdout_has("no changes in Kafka");
+        .stdout_has("1 KafkaTopic, and 3 users and grants: no changes in Kafka");
+    let slip = |resource: Value| {
+        let mut user = manifest(&writer);
+        user["spec"] = scram(&[json!({"resource": resource, "operations": ["Read"]})]);
+        command(&teams, &["plan", "-f"])
+            .args([file("slip.yaml", user.to_string())])
+            .run()
+    };
+    slip(json!({"type": "topic", "name": pay.prefixed(""), "patterntype": "prefix"}))
+        .exits(1)
+        .stderr_has("did you mean patternType?");
+    slip(json!({"type": "topic", "name": pay.prefixed("")}))
+        .ok()
+        .stdout_has("add patternType: prefix");
 
     let shown = command(&teams, &["topics", &orders]).run().ok();
     let (p, s) = (&pay.name, &search.name);
@@ -132,8 +145,13 @@ fn doctor_finds_a_user_operator_that_would_wipe_our_users_and_an_open_super_user
         );
     };
     let doctor = |flags: &[&str]| command(&teams, &["doctor"]).args(flags).run();
+    let one_label = teams
+        .pay
+        .with_labels(json!({"strimzi.io/cluster": teams.rig.cluster}));
+    one_label.user("ignored", scram(&[]));
     let first = doctor(&[])
         .exits(1)
+        .stdout_has("KafkaUser ignored")
         .stdout_has("wipes every tenant's users");
     let first = first.stdout_has(&format!("the super user {boss}\n"));
     let advised = first
