@@ -41,7 +41,7 @@ test_on_node() {
 
   machine=$(node_machine)
   previous=$(fetch_once previous-release "$PREVIOUS_RELEASE" install_previous_release)
-  build_with_tools "etcd kubernetes kafka java helm kubectl" --bin topickeeper --bin node
+  build_with_tools "etcd kubernetes kafka java helm kubectl" --bin topickeeper --bin on-node
   if [[ -z $image ]]; then
     out=$(target_dir)/node-dist
     rm -rf "$out"
@@ -50,5 +50,5 @@ test_on_node() {
   fi
   # Kafka keeps a file open for each topic.
   ulimit -n "$(ulimit -H -n)"
-  exec unshare --net "$(target_dir)/debug/node" --machine "$machine" --previous "$previous" --image "$image" "${flags[@]}"
+  exec unshare --net "$(target_dir)/debug/on-node" --machine "$machine" --previous "$previous" --image "$image" "${flags[@]}"
 }

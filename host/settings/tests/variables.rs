@@ -53,7 +53,7 @@ fn every_setting_survives_the_way_through_variables() {
             "DEBUG",
             "SSL://a:1",
             "SASL_SSL://a:1",
-            "7Mi",
+            "https://a/b",
         ]);
         let changed = samples
             .into_iter()
