@@ -76,7 +76,7 @@ fn a_refusal_reads_the_same_whether_or_not_the_other_tenants_topic_exists() {
             .patch(json!({"metadata": {"finalizers": [FINALIZER]}}))
             .delete()
             .wait_gone();
-        message.replace(name, "NAME")
+        message.replace(&victim.prefixed(name), "NAME")
     });
     assert_eq!(present, absent);
     data.assert_intact();
