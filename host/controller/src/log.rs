@@ -139,11 +139,6 @@ pub(super) fn topic(operator: &Operator, report: &Report) {
         } else {
             tracing::info!(%resource, topic, detail, "{done}");
         }
-        if let Change::SetReplicas { replicas, .. } = change
-            && let Some(least) = min_insync_replicas(report).filter(|least| least > replicas)
-        {
-            tracing::warn!(%resource, topic, replicas, "min.insync.replicas is {least}, which is more than the topic will have");
-        }
         if matches!(change, Change::Delete { .. }) {
             event(
                 Normal,
@@ -250,15 +245,6 @@ pub(super) fn trash_entry(operator: &Operator, report: &TrashReport) {
         TrashState::Waiting(why) => tracing::debug!(%entry, %why, "waiting"),
         TrashState::Stays | TrashState::Held(_) | TrashState::Foreign => {}
     }
-}
-
-fn min_insync_replicas(report: &Report) -> Option<u32> {
-    const KEY: &str = "min.insync.replicas";
-    let wanted = report.review.as_ref()?.effective.config.get(KEY);
-    let value = wanted
-        .map(|entry| entry.value.as_str())
-        .or(report.live.as_ref()?.value(KEY))?;
-    value.trim().parse().ok()
 }
 
 /// What was done, what would be done, and the particulars.

@@ -50,6 +50,20 @@ fn fewer_replicas_need_confirming_an_owner_and_room_above_min_insync_replicas() 
 }
 
 #[test]
+fn cruise_control_lowers_by_the_same_rules() {
+    let min = "min.insync.replicas";
+    let topics = ["cruising", "under", "adopted"];
+    let topics = topics.map(|n| format!("kafka a.{n} {{{min}: '2'}}\n replicas a.{n} [3, 3]\n"));
+    scene(&format!(
+        "{}
+         topic a/cruising {{pin: a.cruising, replicas: 2, confirm: replicas=2, config: {{{min}: 2}}}} => replicas x2
+         topic a/under {{pin: a.under, replicas: 1, confirm: replicas=1, config: {{{min}: 2}}}} => !under-min-insync
+         topic a/adopted {{replicas: 2, confirm: replicas=2, config: {{{min}: 2}}}} => !adopting-lowers",
+        topics.concat()
+    ));
+}
+
+#[test]
 fn a_written_throttle_does_not_push_ours_out() {
     scene(
         "kafka a.moving {leader.replication.throttled.replicas: '0:1,00:1'}

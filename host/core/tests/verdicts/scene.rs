@@ -25,7 +25,8 @@ use topickeeper_core::topic::{Binding, Change, Options, Report, State, Topic};
 /// - `warned NS/NAME TEXT`, a policy with this warning, or with `-` for none
 ///
 /// A spec may also hold `pin`, `id`, `hint`, `confirm`, `managed`, `deleted` and `unlabelled`.
-/// With the word `followed` anywhere, the run goes on past deletions.
+/// With the word `followed` anywhere, the run goes on past deletions, and with `cruising` the
+/// operator has Cruise Control.
 /// Earlier topics are older. No other policy may be invalid. Every namespace but `prod` is admitted.
 #[track_caller]
 pub fn scene(text: &str) {
@@ -102,6 +103,7 @@ pub fn scene(text: &str) {
         scope.unwrap(),
         Options {
             follows_deletions: text.contains("followed"),
+            cruise_control: text.contains("cruising"),
             ..Options::default()
         },
         standard,

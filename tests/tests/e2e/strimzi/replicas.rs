@@ -7,6 +7,8 @@ use super::support::*;
 use crate::brokers::three_brokers;
 use crate::common::{CONFIRM, wait_unconfirmed};
 
+const MIN_IN_SYNC: &str = "min.insync.replicas";
+
 #[test]
 fn a_reassignment_is_no_replica_change() {
     let (_turn, rig) = &three_brokers();
@@ -58,13 +60,11 @@ fn cruise_control_raises_and_lowers_the_factor() {
     let (_turn, rig) = &three_brokers();
     let stand_in = CruiseControl::start();
     let mut install = Install::on(rig, |operator| stand_in.connect(operator));
-    let topic = rig.home.topic(
-        "team.orders",
-        json!({"replicas": 1, "config": {"min.insync.replicas": 3}}),
-    );
+    let spec = |replicas: u32, least: u32| json!({"replicas": replicas, "config": {MIN_IN_SYNC: least}});
+    let topic = rig.home.topic("team.orders", spec(1, 1));
     topic.wait_ready();
 
-    topic.patch_spec(json!({"replicas": 3}));
+    topic.patch_spec(spec(3, 3));
     let forgotten = stand_in.wait_task();
     assert_eq!(forgotten.factors, json!({"3": r"team\.orders"}));
     assert_eq!(
@@ -90,6 +90,9 @@ fn cruise_control_raises_and_lowers_the_factor() {
         "the restarted operator follows the same task"
     );
 
+    // Any sooner, and Kafka would refuse writes with acks=all until the copies were made.
+    assert_eq!(rig.kafka.topic(&topic.name).get(MIN_IN_SYNC), Some("1"));
+
     let finish = |task, brokers: &[i32]| {
         wire::reassign(&rig.kafka, &topic.name, brokers);
         rig.kafka
@@ -100,10 +103,15 @@ fn cruise_control_raises_and_lowers_the_factor() {
         wait_change(&topic, Value::Null);
     };
     finish(task, &[0, 1, 2]);
+    rig.kafka.wait_topic(&topic.name, "need them all", |live| {
+        live.get(MIN_IN_SYNC) == Some("3")
+    });
 
     let data = rig.kafka.seed(&topic.name);
     let asked = stand_in.tasks().len();
-    wait_unconfirmed(topic.patch_spec(json!({"replicas": 2})), "replicas=2");
+    let refusal = topic.patch_spec(spec(2, 3)).wait_refused("NotSupported");
+    assert_has(&refusal, "under the topic's min.insync.replicas of 3");
+    wait_unconfirmed(topic.patch_spec(spec(2, 2)), "replicas=2");
     topic.annotate(CONFIRM, "replicas=1");
     install.resync();
     wait_unconfirmed(&topic, "replicas=2");
@@ -111,7 +119,6 @@ fn cruise_control_raises_and_lowers_the_factor() {
     topic.annotate(CONFIRM, "replicas=2").wait_ready();
     let task = stand_in.wait_task();
     assert_eq!(task.factors, json!({"2": r"team\.orders"}));
-    install.operator.wait_log("min.insync.replicas");
     wait_change(
         &topic,
         json!({"state": "ongoing", "targetReplicas": 2, "sessionId": task.id}),

@@ -60,7 +60,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         update: &mut Update,
         adopts: bool,
     ) -> Result<(), Stop> {
-        let Some(count) = update.replicas.filter(|_| !self.options.cruise_control) else {
+        let Some(count) = update.replicas else {
             return Ok(());
         };
         let (live, lowers) = (views.newest(), views.lowers(count));
@@ -96,6 +96,9 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         count: u32,
         live: &LiveTopic,
     ) -> Result<Option<String>, KafkaError> {
+        if self.options.cruise_control {
+            return Ok(None);
+        }
         if let Some(lacking) = self.options.moves_lack {
             return Ok(Some(lacking.into()));
         }
@@ -122,10 +125,13 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         let new = update.config.get(MIN_IN_SYNC).and_then(Option::as_deref);
         let new = new.and_then(|value| value.trim().parse::<u32>().ok());
         let in_sync = live.partitions.iter().map(|p| p.replicas - p.catching_up);
+        let change = self.status.replicas_change.as_ref();
+        let is_changing = update.replicas > Some(live.replica_count())
+            || change.is_some_and(|change| change.session_id.is_some())
+            || self.is_followed(name, live);
         let is_early = new > in_sync.min().max(views.highest(MIN_IN_SYNC))
             && self.writer.is_some()
-            && !self.options.cruise_control
-            && (update.replicas > Some(live.replica_count()) || self.is_followed(name, live));
+            && is_changing;
         is_early && update.config.remove(MIN_IN_SYNC).is_some()
     }
 
