@@ -308,11 +308,15 @@ fn standing(index: &Index) -> Registry {
     registry
 }
 
+/// Whoever may write a status could otherwise put any text into a label.
+fn is_word(reason: &str) -> bool {
+    reason.len() < 32 && reason.chars().all(char::is_alphabetic)
+}
+
 fn reason(topic: &Topic) -> &str {
     let status = &topic.status;
-    let is_word = |reason: &&str| reason.len() < 32 && reason.chars().all(char::is_alphabetic);
     let mut others = ["Unmanaged", "ReconciliationPaused"].into_iter();
-    match status.failure().filter(is_word) {
+    match status.failure().filter(|reason| is_word(reason)) {
         Some(reason) => reason,
         None if status.is_ready() => "Ready",
         None => others

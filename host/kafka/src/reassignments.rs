@@ -16,7 +16,7 @@ use crate::Admin;
 use crate::batch::Item;
 use crate::errors::{Failure, code};
 use crate::ffi::{self, Answers};
-use crate::wire::{self, Address, Trouble, Wire};
+use crate::wire::{self, Address, Wire};
 
 /// The operations on the cluster that a move takes, with their codes in the protocol.
 const TO_MOVE: [(&str, i32); 2] = [("Describe", 8), ("Alter", 7)];
@@ -117,19 +117,12 @@ impl Item for (String, Targets) {
     }
 }
 
-fn failure(trouble: Trouble) -> Failure {
-    match trouble {
-        Trouble::Failed(failure) => failure,
-        Trouble::Unable(cause) => Failure::new(code::LOCAL_UNSUPPORTED_FEATURE, cause),
-    }
-}
-
 fn list(wire: &Wire, controller: &Address) -> Result<Moving, Failure> {
     // To name a topic takes its partitions, so this asks about all.
     let request = ListPartitionReassignmentsRequest::default()
         .with_timeout_ms(wire::TIMEOUT_MS)
         .with_topics(None);
-    let answer = wire.call(controller, &request).map_err(failure)?;
+    let answer = wire.call(controller, &request)?;
     wire::outcome(answer.error_code, answer.error_message.as_ref())?;
     let mut moving = Moving::new();
     for topic in answer.topics {
@@ -162,7 +155,7 @@ fn alter(wire: &Wire, controller: &Address, topics: &[(String, Targets)]) -> Ans
     let request = AlterPartitionReassignmentsRequest::default()
         .with_timeout_ms(wire::TIMEOUT_MS)
         .with_topics(topics.iter().map(topic).collect());
-    let answer = wire.call(controller, &request).map_err(failure)?;
+    let answer = wire.call(controller, &request)?;
     wire::outcome(answer.error_code, answer.error_message.as_ref())?;
     let mut answers = BTreeMap::new();
     for topic in answer.responses {

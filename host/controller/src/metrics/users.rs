@@ -8,7 +8,7 @@ use prometheus_client::registry::Registry;
 use topickeeper_core::index::Index;
 use topickeeper_core::object::{Condition, Metadata};
 
-use super::{Labels, add};
+use super::{Labels, add, is_word};
 
 pub(super) fn registry(index: &Index) -> Registry {
     let (mut registry, users) = (Registry::with_prefix("topickeeper"), index.users());
@@ -46,14 +46,15 @@ pub(super) fn registry(index: &Index) -> Registry {
 }
 
 fn state(metadata: &Metadata, conditions: &[Condition]) -> Labels {
-    let is_word = |word: &&String| word.len() < 32 && word.chars().all(char::is_alphabetic);
     let reason = conditions
         .first()
         .map(|first| match first.status == "True" {
             true => &first.kind,
             false => &first.reason,
         });
-    let reason = reason.filter(is_word).map_or("Pending", String::as_str);
+    let reason = reason
+        .filter(|reason| is_word(reason))
+        .map_or("Pending", String::as_str);
     vec![
         ("namespace", metadata.namespace.clone()),
         ("reason", reason.into()),

@@ -52,14 +52,7 @@ impl Index {
     }
 
     pub fn take_enqueued_access(&mut self) -> Vec<ObjectKey> {
-        let (users, _) = self.users_mut();
-        let grants = users.take_enqueued_grants().into_iter();
-        let users = users.take_enqueued().into_iter();
-        let users = users.map(|key| key.of_kind(Kind::User));
-        grants
-            .map(|key| key.of_kind(Kind::Grant))
-            .chain(users)
-            .collect()
+        self.users_mut().0.take_enqueued()
     }
 
     /// Takes what Kafka has, to find the principals of ours whose resources have gone.

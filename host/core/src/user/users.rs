@@ -15,7 +15,7 @@ use super::{Grant, Grants, User, UserOptions};
 use crate::index::Context;
 use crate::kafka::acl::{Pattern, ResourceType};
 use crate::kafka::principal::Principals;
-use crate::object::Key;
+use crate::object::{Key, Kind, ObjectKey};
 use crate::store::{Store, Watch};
 use crate::tenancy::scope::Selection;
 use crate::tenant::GrantReceived;
@@ -160,25 +160,21 @@ impl Users {
         }
     }
 
-    /// The oldest first, as under a limit they come first.
-    pub(crate) fn take_enqueued(&mut self) -> Vec<Key> {
+    /// The grants, and then the oldest users first, as under a limit they come first.
+    pub(crate) fn take_enqueued(&mut self) -> Vec<ObjectKey> {
+        let mut grants = std::mem::take(&mut self.grants.enqueued);
         if std::mem::take(&mut self.are_loose_enqueued) {
             self.enqueued.extend(self.loose.iter().cloned());
         }
         if std::mem::take(&mut self.are_all_enqueued) {
             self.enqueued.extend(self.store.keys().cloned());
+            grants.extend(self.grants.iter().map(|grant| grant.key()));
         }
-        let mut keys = Vec::from_iter(std::mem::take(&mut self.enqueued));
-        keys.sort_by_key(|key| self.get(key).map(|user| user.metadata.creation_timestamp));
-        keys
-    }
-
-    /// To be called before [`Self::take_enqueued`].
-    pub(crate) fn take_enqueued_grants(&mut self) -> Vec<Key> {
-        let mut keys = std::mem::take(&mut self.grants.enqueued);
-        let all = self.are_all_enqueued.then(|| self.grants.iter());
-        keys.extend(all.into_iter().flatten().map(|grant| grant.key()));
-        keys.into_iter().collect()
+        let mut users = Vec::from_iter(std::mem::take(&mut self.enqueued));
+        users.sort_by_key(|key| self.get(key).map(|user| user.metadata.creation_timestamp));
+        let grants = grants.into_iter().map(|key| key.of_kind(Kind::Grant));
+        let users = users.into_iter().map(|key| key.of_kind(Kind::User));
+        grants.chain(users).collect()
     }
 
     pub(crate) fn enqueue_all(&mut self) {

@@ -134,7 +134,7 @@ impl Move {
         edits.give(&names, &prefixes);
         plan.try_out(&view, &mut edits, wanted).await?;
         if operator.scope.users && !wanted.ignore_users {
-            plan.judge_users(&view).await;
+            plan.judge_users(&view);
         }
         plan.problems.extend(edits.excess());
         plan.policies = edits.into_changes().await?;

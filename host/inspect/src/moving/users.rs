@@ -3,30 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::Move;
-use crate::kafka;
 use crate::text::some;
 use crate::view::View;
 
 impl Move {
     /// Access follows the owner, so a move must not cut running applications off unasked.
-    pub(super) async fn judge_users(&mut self, view: &View<'_>) {
-        let listed = async {
-            anyhow::Ok(
-                kafka::connect(view.operator)
-                    .await?
-                    .admin()
-                    .principals()
-                    .await?,
-            )
-        };
-        let principals = match listed.await {
-            Ok(principals) => principals,
-            Err(error) => {
-                return self.problems.push(format!(
-                    "cannot tell which KafkaUsers would lose these topics; --ignore-users moves them all the same. The cause: {error:#}"
-                ));
-            }
-        };
+    pub(super) fn judge_users(&mut self, view: &View<'_>) {
+        if let Some(cause) = &view.kafka.principals_hidden {
+            return self.problems.push(format!(
+                "cannot tell which KafkaUsers would lose these topics; --ignore-users moves them all the same. The cause: {cause}"
+            ));
+        }
         let (mut index, to) = (view.now.dry_run.index(), &self.to);
         let territories = index.tenancy().territories().clone();
         for topic in self.topics.iter().filter(|topic| !topic.arrived) {
@@ -39,7 +26,7 @@ impl Move {
                 continue;
             }
             let users = index
-                .reach(name, &principals)
+                .reach(name, &view.kafka.snapshot.principals)
                 .into_iter()
                 .filter_map(|reach| reach.user);
             let losers: BTreeSet<_> = users

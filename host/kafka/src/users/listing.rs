@@ -14,7 +14,7 @@ use topickeeper_core::kafka::principal::{
 };
 
 use super::codes::{ANY, Coded};
-use super::{SCRAM_SHA_512, USER, USER_ENTITY, failure};
+use super::{SCRAM_SHA_512, USER, USER_ENTITY, explained};
 use crate::Admin;
 use crate::wire::{Session, Trouble, outcome};
 
@@ -33,7 +33,7 @@ impl Admin {
                 quotas(session, &mut principals)?;
                 passwords(session, &mut principals)
             };
-            wire.with(&address, list).map_err(failure)?;
+            wire.with(&address, list).map_err(explained)?;
             Ok(principals)
         });
         Ok(listed.await?)

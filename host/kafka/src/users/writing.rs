@@ -21,7 +21,7 @@ use topickeeper_core::kafka::acl::Acl;
 use topickeeper_core::kafka::principal::{AccessChange, Password, QuotaKey};
 
 use super::codes::{ANY, Coded};
-use super::{SCRAM_SHA_256, SCRAM_SHA_512, USER, USER_ENTITY, explained, failure};
+use super::{SCRAM_SHA_256, SCRAM_SHA_512, USER, USER_ENTITY, explained};
 use crate::Admin;
 use crate::batch::Item;
 use crate::errors::{Failure, code};
@@ -84,7 +84,7 @@ impl Admin {
         let send = |writes: Vec<Write>| {
             self.mutations.in_turn(move |_, wire, controller| {
                 let sent = wire.with(&controller.address, |session| send(session, writes));
-                sent.map_err(failure)
+                sent.map_err(explained)
             })
         };
         self.batch("alter_users", &writes, send).await

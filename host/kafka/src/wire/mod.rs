@@ -17,7 +17,7 @@ use rdkafka::types::{RDKafkaErrorCode, RDKafkaRespErr};
 use self::sasl::Login;
 pub use self::session::Session;
 use self::tls::Tls;
-use crate::errors::Failure;
+use crate::errors::{Failure, code};
 use crate::tokens::Tokens;
 
 /// A firewall may forget a connection that has been idle for longer.
@@ -37,6 +37,15 @@ pub enum Trouble {
     /// This connection cannot make the request, for the reason given. Nothing was sent.
     Unable(String),
     Failed(Failure),
+}
+
+impl From<Trouble> for Failure {
+    fn from(trouble: Trouble) -> Self {
+        match trouble {
+            Trouble::Unable(cause) => Self::new(code::LOCAL_UNSUPPORTED_FEATURE, cause),
+            Trouble::Failed(failure) => failure,
+        }
+    }
 }
 
 impl From<Failure> for Trouble {

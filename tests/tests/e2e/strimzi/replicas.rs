@@ -60,7 +60,8 @@ fn cruise_control_raises_and_lowers_the_factor() {
     let (_turn, rig) = &three_brokers();
     let stand_in = CruiseControl::start();
     let mut install = Install::on(rig, |operator| stand_in.connect(operator));
-    let spec = |replicas: u32, least: u32| json!({"replicas": replicas, "config": {MIN_IN_SYNC: least}});
+    let spec =
+        |replicas: u32, least: u32| json!({"replicas": replicas, "config": {MIN_IN_SYNC: least}});
     let topic = rig.home.topic("team.orders", spec(1, 1));
     topic.wait_ready();
 

@@ -148,18 +148,17 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         puts_off_min_in_sync: bool,
     ) {
         let earlier = self.status.replicas_change.take().map(|change| *change);
-        let next = if self.options.cruise_control {
+        let mut next = if self.options.cruise_control {
             self.move_replicas(wanted, views, None, None);
             self.ask_cruise_control(wanted.name, count, earlier).await
         } else {
-            let mut next = self.move_replicas(wanted, views, count, earlier);
-            let message = next.as_mut().and_then(|change| change.message.as_mut());
-            let note = format!("; {MIN_IN_SYNC} is raised at the end");
-            if let Some(message) = message.filter(|m| puts_off_min_in_sync && !m.ends_with(&note)) {
-                *message += &note;
-            }
-            next
+            self.move_replicas(wanted, views, count, earlier)
         };
+        let message = next.as_mut().and_then(|change| change.message.as_mut());
+        let note = format!("; {MIN_IN_SYNC} is raised at the end");
+        if let Some(message) = message.filter(|m| puts_off_min_in_sync && !m.ends_with(&note)) {
+            *message += &note;
+        }
         self.status.replicas_change = next.map(Box::new);
     }
 

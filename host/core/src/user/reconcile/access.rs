@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use super::ownership::Ownership;
 use super::{Reconciler, Stop, UserState};
 use crate::effects::Definition;
-use crate::index::Context;
 use crate::kafka::NamePrefixes;
-use crate::kafka::principal::{AccessChange, Principal, Principals};
+use crate::kafka::principal::{AccessChange, Principals};
 use crate::object::{Finding, Kind, Reason, quoted};
 use crate::tenancy::{Login, Platform};
 use crate::topic;
-use crate::user::acls::{self, Rule};
+use crate::user::acls::Rule;
 use crate::user::judgement::{Case, withdrawal};
 use crate::user::known::Known;
 use crate::user::resource::{principal, principals};
@@ -26,7 +26,6 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
         self.admit(user, spec, &name)?;
         self.observe().await?;
         self.see_home().await?;
-        self.see_strimzis_users(&name)?;
         self.claim(user, &name)?;
 
         let (changes, findings) = self.case(&name, |case| case.provision(spec));
@@ -58,8 +57,10 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
         let mut names = Vec::from(principals(&key));
         names.retain(|name| self.settled.as_ref() != Some(name) && self.is_marked(name));
         self.users(|users, _| users.set_loose(&key, !names.is_empty()));
-        for name in names {
+        if !names.is_empty() {
             self.name_homes_topics().await;
+        }
+        for name in names {
             let changes = self.case(&name, |case| case.confine(&name));
             if !changes.is_empty() {
                 // Only the platform's policies, or a tenant could keep a right by hiding its own.
@@ -90,19 +91,6 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
         match is_seen || !index.scope().watches(&home) {
             true => Ok(()),
             false => Err(Stop::Wait("the topics that home holds")),
-        }
-    }
-
-    /// A principal that is there already may be that of a KafkaUser in home.
-    fn see_strimzis_users(&self, name: &str) -> Result<(), Stop> {
-        let is_seen = self.users(|_, Context { tenancy, watches }| {
-            let scope = tenancy.scope();
-            let mut theirs = [&scope.home, &scope.cluster_namespace].into_iter();
-            theirs.all(|theirs| !scope.watches(theirs) || watches.is_listed(Kind::User, theirs))
-        });
-        match is_seen || self.is_marked(name) || self.known(name).maybe == Principal::default() {
-            true => Ok(()),
-            false => Err(Stop::Wait("the KafkaUsers of home")),
         }
     }
 
@@ -157,8 +145,11 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
 
     /// Fails unless the principal is ours already, or may become so.
     fn claim(&mut self, user: &User, name: &str) -> Result<(), Stop> {
-        let (key, is_marked) = (user.key(), self.is_marked(name));
-        if !is_marked && !self.is_takeable(user, name) {
+        let (key, ownership) = (user.key(), self.ownership(name));
+        if ownership != Ownership::Marked {
+            self.see_strimzis_users(name)?;
+        }
+        if ownership == Ownership::Foreign {
             let message = format!(
                 "the Kafka user {} is somebody else's, and is left alone; choose another name, or \
                  have the platform team remove it from Kafka",
@@ -186,28 +177,6 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
             warning => self.report.findings.extend(warning),
         }
         Ok(())
-    }
-
-    pub(super) fn is_takeable(&self, user: &User, name: &str) -> bool {
-        let was_ours = user.status.username.as_deref() == Some(name);
-        !self.is_reserved(name) && self.case(name, |case| case.is_free(was_ours))
-    }
-
-    /// True for a principal that we have made ours. A broker may not show that yet, or still show it.
-    pub(super) fn is_marked(&self, name: &str) -> bool {
-        let shown = self.principals.as_ref().and_then(|p| p.by_name.get(name));
-        let is_marked = self.users(|users, context| {
-            let mark = acls::mark(context.tenancy.scope());
-            let left = users.recent.left(name, &mark, self.reader.now());
-            left.unwrap_or(shown.is_some_and(|shown| shown.acls.contains(&mark)))
-        });
-        is_marked && !self.is_reserved(name)
-    }
-
-    fn is_reserved(&self, name: &str) -> bool {
-        self.users(|users, _| {
-            users.options.is_super_user(name) || users.is_strimzis(&self.report.key)
-        })
     }
 
     /// Asks Kafka, once, for all that a judgement needs.
@@ -240,7 +209,7 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
         self.users(|users, _| users.recent.known(listed, name))
     }
 
-    fn case<T>(&self, name: &str, work: impl FnOnce(Case<'_>) -> T) -> T {
+    pub(super) fn case<T>(&self, name: &str, work: impl FnOnce(Case<'_>) -> T) -> T {
         let known = self.known(name);
         let defaults = self.principals.as_ref().map(|p| p.default_quotas.clone());
         self.users(|users, context| {

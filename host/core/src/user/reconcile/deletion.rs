@@ -1,5 +1,6 @@
 //! What the deletion of a KafkaUser does.
 
+use super::ownership::Ownership;
 use super::{Reconciler, SecretWrite, Stop, UserState};
 use crate::effects::Definition;
 use crate::object::Kind;
@@ -19,8 +20,7 @@ impl<R: UserReader, W: UserWriter> Reconciler<'_, R, W> {
         if !is_kept {
             self.observe().await?;
             for name in principals(&user.key()) {
-                let was_ours = user.status.username.as_ref() == Some(&name);
-                if self.is_marked(&name) || (was_ours && self.is_takeable(user, &name)) {
+                if let Ownership::Marked | Ownership::Recorded = self.ownership(&name) {
                     self.withdraw(&name).await?;
                 }
             }

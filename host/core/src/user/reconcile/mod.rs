@@ -6,6 +6,7 @@ mod access;
 mod credentials;
 mod deletion;
 mod grant;
+mod ownership;
 mod report;
 
 use std::collections::BTreeSet;
