@@ -35,6 +35,29 @@ test("a reload keeps both tabs, with settings, names and modules, until they are
   await expect(playground.button("Modules")).toBeVisible();
 });
 
+// A frozen sample.
+test("work that an earlier release kept opens", async ({ playground, page }) => {
+  const text = [{ name: "kept.yaml", text: topic("kept"), bom: false, crlf: true }];
+  const options = { target: "v1beta1", applySuggestions: false, patch: false, poolsElsewhere: false };
+  const scene = { tool: "convert", text, ...options };
+  await playground.settled();
+  await page.evaluate(
+    (entries) =>
+      new Promise((resolve) => {
+        const opening = indexedDB.open("topickeeper-playground");
+        opening.onsuccess = () => {
+          const transaction = opening.result.transaction("work", "readwrite");
+          for (const [key, value] of Object.entries(entries)) transaction.objectStore("work").put(value, key);
+          transaction.oncomplete = () => resolve(undefined);
+        };
+      }),
+    { windows: ["earlier"], "earlier/scenes": [scene], "earlier/modules": [] },
+  );
+  await playground.reload();
+  const result = topic("kept").replace("v1beta2", "v1beta1").replaceAll("\n", "\r\n");
+  expect(await playground.download()).toEqual(textFile("kept.yaml", result));
+});
+
 test("a reload after Copy link keeps the edits that came later", async ({ playground }) => {
   await playground.paste("Your manifests", topic("older"));
   await playground.copied("share");

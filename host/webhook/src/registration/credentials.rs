@@ -108,3 +108,24 @@ pub(super) fn self_signed(hosts: &[String]) -> Result<Pair, ErrorStack> {
     builder.sign(&key, MessageDigest::sha256())?;
     Ok([builder.build().to_pem()?, key.private_key_to_pem_pkcs8()?])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A frozen sample. A new path would cut off the API server until it had seen the new one.
+    #[test]
+    fn a_stored_secret_opens_whole() {
+        let path = "000102030405060708090a0b0c0d0e0f1011121314151617";
+        let stored = json!({
+            "path": BASE64_STANDARD.encode(path),
+            "tls.crt": BASE64_STANDARD.encode("a certificate"),
+            "tls.key": BASE64_STANDARD.encode("its key"),
+        });
+        let credentials = Credentials::read(&stored).with_path().unwrap();
+        assert!(credentials.opens_with(path));
+        let mut written = json!({});
+        credentials.write(&mut written);
+        assert_eq!(written, stored);
+    }
+}

@@ -182,3 +182,40 @@ fn a_render_has_the_topic_crd_unless_the_cluster_is_known_to_have_one() {
         assert_eq!(find(documents(&template.run().ok().stdout)), None);
     }
 }
+
+#[test]
+fn a_blind_render_takes_no_version_and_no_field_from_strimzis_resources() {
+    fn fields(schema: &Value, path: &str) -> Vec<String> {
+        let schema = schema.get("items").unwrap_or(schema);
+        let below = schema["properties"].as_object().into_iter().flatten();
+        let below = below.flat_map(|(key, field)| fields(field, &format!("{path}.{key}")));
+        below.chain([path.to_owned()]).collect()
+    }
+    let fields_of = |crd: &Value| {
+        let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+        fields(schema, "")
+    };
+    let [Some(older), Some(newer)] = ["0.51.0", "1.2.0"].map(strimzi_crds) else {
+        return;
+    };
+    let kube = Kube::builder(Crds::Files(vec![older])).start();
+    let objects = rendered(json!({"users": {"enabled": true}}));
+    for (kind, file) in [
+        ("KafkaTopic", "043-Crd-kafkatopic.yaml"),
+        ("KafkaUser", "044-Crd-kafkauser.yaml"),
+    ] {
+        let is_it = |object: &&Value| object["spec"]["names"]["kind"] == kind;
+        let ours = objects.iter().find(is_it).unwrap();
+        let apply = cli(["apply", "--server-side", "--force-conflicts", "-f", "-"])
+            .program(tool("kubectl").join("bin/kubectl"))
+            .env("KUBECONFIG", kube.kubeconfig("default"))
+            .env("KUBECACHEDIR", scratch_dir("kubectl"));
+        let applied = apply.stdin(ours.to_string()).run();
+        applied.exits(1).stderr_has("storedVersions");
+
+        let theirs = documents(&std::fs::read_to_string(newer.join(file)).unwrap()).remove(0);
+        let (mut lost, kept) = (fields_of(&theirs), fields_of(ours));
+        lost.retain(|field| !kept.contains(field));
+        assert_eq!(lost, [""; 0]);
+    }
+}

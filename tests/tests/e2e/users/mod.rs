@@ -10,6 +10,7 @@ mod many;
 mod moving;
 mod passwords;
 mod sharing;
+mod stored;
 
 use std::collections::BTreeSet;
 
