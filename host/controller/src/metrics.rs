@@ -215,7 +215,7 @@ fn standing(index: &Index) -> Registry {
 
     for topic in index.topics().iter() {
         let namespace = ("namespace", topic.metadata.namespace.clone());
-        let is_pending = topic.status.condition("DeletionPending").is_some();
+        let is_pending = topic.status.is_deletion_pending();
         pending
             .get_or_create(&vec![namespace.clone()])
             .inc_by(is_pending.into());

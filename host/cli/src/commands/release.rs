@@ -108,7 +108,7 @@ impl Args {
                         pin.name
                     );
                     // One that waited behind its finalizer did so for want of a trash.
-                    if is_pending(topic) {
+                    if topic.status.is_deletion_pending() {
                         &mut lines
                     } else {
                         &mut errors
@@ -116,7 +116,7 @@ impl Args {
                     .push(line);
                 }
                 (Ok(()), Some(pin)) => {
-                    let is_late = topic.is_deleting() && !is_pending(topic);
+                    let is_late = topic.is_deleting() && !topic.status.is_deletion_pending();
                     lines.push(format!(
                         "{key} {verb}; the topic {:?} stays{}",
                         pin.name,
@@ -228,10 +228,6 @@ impl Args {
         let elsewhere = named.zip(self.cluster_namespace.as_ref());
         self.chosen.includes(resource) && elsewhere.is_none_or(|(named, ours)| named == ours)
     }
-}
-
-fn is_pending(topic: &Topic) -> bool {
-    topic.status.condition("DeletionPending").is_some()
 }
 
 fn unless(is_late: bool) -> &'static str {

@@ -9,6 +9,8 @@ use serde_json::Value;
 use super::{ReplicasChange, confirmation};
 use crate::object::{Condition, Finding, Reason, join};
 
+pub(super) const PENDING: &str = "DeletionPending";
+
 /// What the operator made of the resource.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -40,6 +42,11 @@ impl Status {
 
     pub fn is_ready(&self) -> bool {
         self.condition("Ready").is_some_and(|c| c.status == "True")
+    }
+
+    /// True while a deletion waits behind the finalizer.
+    pub fn is_deletion_pending(&self) -> bool {
+        self.condition(PENDING).is_some()
     }
 
     /// The reason of `Ready=False`.

@@ -49,7 +49,25 @@ fn a_topic_with_records_waits_three_days_unless_somebody_said_otherwise() {
             "kafka",
             "",
             "policy home/all {namespaces: ['*'], deletionDelay: 2h}\n policy a/own {deletionDelay: 1h}\n invalid a/own shorter",
-            "trash 2h",
+            "trash 72h",
+        ),
+        (
+            "kafka",
+            "",
+            "policy a/own {deletionDelay: 0s, topicNamePrefix: b.}\n invalid a/own topicNamePrefix",
+            "trash 72h",
+        ),
+        (
+            "kafka",
+            "confirm: delete",
+            "policy home/all {namespaces: [a], deletionDelay: 0s, topicNamePrefix: 'a b'}\n invalid home/all topicNamePrefix",
+            "trash 72h",
+        ),
+        (
+            "kafka",
+            "",
+            "policy a/own {deletionDelay: 7d, topicNamePrefix: b.}\n invalid a/own topicNamePrefix",
+            "trash 168h",
         ),
     ] {
         scene(&format!(

@@ -234,9 +234,7 @@ pub(super) async fn finalizers(
                 CLUSTER_NAMESPACE_LABEL,
                 Some(&scope.cluster_namespace),
             );
-        !taken(topic)
-            && (!foreign
-                || (topic.is_deleting() && topic.status.condition("DeletionPending").is_none()))
+        !taken(topic) && (!foreign || (topic.is_deleting() && !topic.status.is_deletion_pending()))
     };
     let all = view.resources.topics.values().chain(&unwatched);
     let shown = all.filter(|topic| view.shows(&topic.metadata.namespace));

@@ -61,11 +61,7 @@ fn unanswered(exam: &mut Examination<'_>, view: &View<'_>, namespace: &str) {
         let (topic, metadata) = (&report.topic, &report.topic.metadata);
         let is_unseen = topic.status.conditions.is_empty() && topic.given_spec().is_some();
         let since = match metadata.deletion_timestamp {
-            Some(at)
-                if topic.has_finalizer() && topic.status.condition("DeletionPending").is_none() =>
-            {
-                Some(at)
-            }
+            Some(at) if topic.has_finalizer() && !topic.status.is_deletion_pending() => Some(at),
             _ => metadata.creation_timestamp.filter(|_| is_unseen),
         };
         since.is_some_and(|since| Timestamp::now().duration_since(since) > PATIENCE)

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Kept, Reconciler, State, Stop, removal, writes};
+use super::{Kept, Reconciler, State, Stop, removal};
 use crate::effects::{ApiError, Reader, Retry, Writer};
 use crate::index::Context;
 use crate::object::Resource;
@@ -13,7 +13,7 @@ use crate::store::Health;
 use crate::tenancy::{Delay, Rules};
 use crate::topic::lulls::Lull;
 use crate::topic::trash::{self, DeletedTopic, DeletedTopicSpec, LATELY};
-use crate::topic::{Change, Pin, Topics, Wait};
+use crate::topic::{Change, Pin, Topics, Wait, status};
 
 const POLL_IN_USE: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(15)];
 
@@ -30,8 +30,13 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         let topic = self.topic();
         let recorded = self.deletion_record().delay.map(|delay| delay.value);
         let set_by_policy = recorded.or(rules.deletion.delay.in_force.as_ref().map(|(d, _)| *d));
-        let delay = set_by_policy.unwrap_or(Delay::DEFAULT);
-        let is_pending = topic.status.condition(writes::PENDING).is_some();
+        let delay = match set_by_policy {
+            Some(delay) if rules.faults.is_empty() => delay,
+            // Policies that cannot be applied are heard only where they ask for more than the default.
+            Some(delay) => delay.max(Delay::DEFAULT),
+            None => Delay::DEFAULT,
+        };
+        let is_pending = topic.status.is_deletion_pending();
 
         // A watch can be behind, and the last edit may be the one that saves the topic.
         self.reader
@@ -169,7 +174,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         }
         let since = now.saturating_sub(quiet).unwrap_or(Timestamp::MIN);
         let activity = self.reader.activity(pin.name, partitions, since).await?;
-        let was_in_use = self.report.topic.status.condition(writes::PENDING);
+        let was_in_use = self.report.topic.status.condition(status::PENDING);
         let was_in_use = was_in_use.is_some_and(|pending| pending.reason == "InUse");
         let seen = self.topics(|t, _| t.lulls.look(pin.id, &activity, was_in_use, now));
         match seen {

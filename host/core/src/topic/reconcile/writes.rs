@@ -6,9 +6,9 @@ use super::{Reconciler, ResourceWrite, State, creation};
 use crate::effects::{ApiError, MetadataPatch, Reader, Writer};
 use crate::object::{Condition, stamp};
 use crate::topic::deletion_record::{self, Record};
+use crate::topic::status::PENDING;
 use crate::topic::{FINALIZER, NAME_ANNOTATION, Status, Topic, status};
 
-pub(super) const PENDING: &str = "DeletionPending";
 /// How many edits by others a status may have to follow before it is given up.
 const MOST_CONFLICTS: usize = 4;
 
