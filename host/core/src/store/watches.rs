@@ -161,13 +161,14 @@ impl Watches {
         self.health(Kind::DeletedTopic, &self.scope.operator_namespace)
     }
 
-    /// True with no more rights than Strimzi's Role gives. Rights that it had, and has lost, are
-    /// likelier to be a slip.
+    /// True with Strimzi's settings, and no more rights than its Role gives. Rights that it had,
+    /// and has lost, are likelier to be a slip.
     pub(crate) fn is_image_swap(&self) -> bool {
         let never_had = |kind, namespace| {
             self.health(kind, namespace) == Health::Waived && !self.seen.contains(&kind)
         };
-        never_had(Kind::Policy, &self.scope.home)
+        !self.scope.has_watch_flag
+            && never_had(Kind::Policy, &self.scope.home)
             && never_had(Kind::DeletedTopic, &self.scope.operator_namespace)
     }
 

@@ -46,6 +46,17 @@ fn rights_that_were_pruned_and_come_back_are_not_taken_for_an_image_swap() {
 }
 
 #[test]
+fn an_installation_that_starts_without_its_rights_is_not_taken_for_an_image_swap() {
+    let rig = Rig::new();
+    let account = rig.kube.account(&rig.home.name, "operator");
+    account.grant(&rig.home.name, rights(&["kafkatopics"]));
+    let _operator = rig.operator().watch(&[&rig.home]).account(&account).start();
+    let (topic, name) = long_idle(&rig, &rig.home, &unique("idle"));
+    topic.delete().wait_condition("DeletionPending", "True");
+    assert_eq!(rig.kafka.records(&name), ["old"]);
+}
+
+#[test]
 fn an_operator_that_loses_its_policies_and_its_trash_still_waits_three_days() {
     let rig = Rig::new();
     let home = &rig.home.name;

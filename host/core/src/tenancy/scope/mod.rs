@@ -65,6 +65,8 @@ pub struct Scope {
     pub trust_namespace_policies: bool,
     /// Whether KafkaUsers and KafkaTopicGrants are taken at all.
     pub users: bool,
+    /// Our installers give `--watch`, and Strimzi's Deployment does not.
+    pub(crate) has_watch_flag: bool,
     excluded: Vec<WildMatch>,
 }
 
@@ -140,6 +142,7 @@ impl Scope {
             selector,
             trust_namespace_policies: settings.trust_namespace_policies,
             users: settings.users,
+            has_watch_flag: settings.watch.is_some(),
         })
     }
 
