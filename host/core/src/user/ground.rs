@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Grant, Grants};
 use crate::index::Context;
-use crate::kafka::acl::{Operation, Pattern, ResourceType};
+use crate::kafka::acl::{Acl, Operation, Pattern, ResourceType};
 use crate::kafka::is_internal;
 use crate::object::{Finding, Kind, Reason};
 use crate::store::Watch;
@@ -83,6 +83,34 @@ impl Ground<'_> {
             _ if self.owns(namespace, resource, pattern) => return Permits::Everything,
             _ => BTreeSet::new(),
         })
+    }
+
+    /// A namespace that is no longer watched keeps its rights, but not on topics that surely are
+    /// another's and are not granted to it.
+    pub(super) fn has_lapsed(&self, namespace: &str, acl: &Acl) -> bool {
+        let (tenancy, topics) = (self.context.tenancy, &acl.pattern);
+        let (territories, name) = (tenancy.territories(), topics.typical_name());
+        let (own, is_held) = (territories.of(namespace), self.holdings.contains_key(&name));
+        let is_own = !is_held && territories.counts(&own, &name);
+        if !acl.allows() || acl.resource != ResourceType::Topic || is_own {
+            return false;
+        }
+        // All that no tenant has falls to home, and so may this namespace's own topics by now.
+        let is_owner = |other: &&str| {
+            (is_held || tenancy.rules(other).territory != Territory::Open)
+                && self.owns(other, ResourceType::Topic, topics)
+        };
+        let owners: Vec<_> = territories.known_namespaces().filter(is_owner).collect();
+        let are_grants_seen = |owner: &&str| {
+            (self.grants).were_listed(&Watch::of(tenancy.scope(), Kind::Grant, owner))
+        };
+        let grants = self.grants_over(namespace, topics).into_iter();
+        let mut rights = grants
+            .filter_map(Grant::in_force)
+            .flat_map(|spec| spec.rights());
+        !owners.is_empty()
+            && owners.iter().all(are_grants_seen)
+            && !rights.any(|right| right == acl.operation)
     }
 
     /// All that lies under a prefix and may have another owner, the widest first.

@@ -53,6 +53,10 @@ impl Case<'_> {
     /// resource, spoiling it or stripping its finalizer keeps no right that was withdrawn.
     pub(super) fn confine(&self, principal: &str) -> Vec<AccessChange> {
         let (known, tenancy) = (self.known, self.ground.context.tenancy);
+        if !tenancy.scope().watches(self.namespace) {
+            let has_lapsed = |acl: &Acl| self.ground.has_lapsed(self.namespace, acl);
+            return Vec::from_iter(known.removing(has_lapsed));
+        }
         let rules = &tenancy.rules(self.namespace).users;
         let is_external = known
             .maybe

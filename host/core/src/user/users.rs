@@ -31,6 +31,8 @@ pub struct Users {
     by_strimzis_principal: Links<Key>,
     /// They have a principal with our mark, and no resource that it was last brought in line with.
     loose: BTreeSet<Key>,
+    /// They have a principal with our mark, and their namespace is no longer watched.
+    unwatched: BTreeSet<Key>,
     /// They are over their tenant's `users.max`.
     pub(super) waiting_for_room: BTreeSet<Key>,
     /// By the names in their rules for topics.
@@ -153,7 +155,11 @@ impl Users {
     }
 
     pub(super) fn set_loose(&mut self, key: &Key, is_loose: bool) {
-        if is_loose {
+        if self.unwatched.contains(key) {
+            if !is_loose {
+                self.unwatched.remove(key);
+            }
+        } else if is_loose {
             self.loose.insert(key.clone());
         } else if self.loose.remove(key) {
             self.enqueued.append(&mut self.waiting_for_room);
@@ -164,7 +170,8 @@ impl Users {
     pub(crate) fn take_enqueued(&mut self) -> Vec<ObjectKey> {
         let mut grants = std::mem::take(&mut self.grants.enqueued);
         if std::mem::take(&mut self.are_loose_enqueued) {
-            self.enqueued.extend(self.loose.iter().cloned());
+            self.enqueued
+                .extend(self.loose.union(&self.unwatched).cloned());
         }
         if std::mem::take(&mut self.are_all_enqueued) {
             self.enqueued.extend(self.store.keys().cloned());
@@ -182,8 +189,10 @@ impl Users {
     }
 
     pub(crate) fn enqueue_in(&mut self, namespace: &str) {
-        let loose = self.loose.range(Key::new(namespace, "")..);
-        let loose = loose.take_while(|key| key.namespace == namespace).cloned();
+        let loose = [&self.loose, &self.unwatched].into_iter().flat_map(|keys| {
+            let keys = keys.range(Key::new(namespace, "")..);
+            keys.take_while(|key| key.namespace == namespace).cloned()
+        });
         let users = self.store.in_namespace(namespace).map(|user| user.key());
         self.enqueued.extend(users.chain(loose));
     }
@@ -277,8 +286,14 @@ impl Users {
         let mark = acls::mark(scope);
         let marked = has.by_name.iter().filter(|(_, p)| p.acls.contains(&mark));
         let keys = marked.filter_map(|(principal, _)| key_of(principal));
-        let found =
-            keys.filter(|key| scope.has_users_in(&key.namespace) && self.get(key).is_none());
+        let (keys, unwatched): (Vec<_>, _) = keys.partition(|key| scope.watches(&key.namespace));
+        for key in unwatched {
+            if self.unwatched.insert(key.clone()) {
+                self.enqueued.insert(key);
+            }
+        }
+        let found = (keys.into_iter())
+            .filter(|key| scope.has_users_in(&key.namespace) && self.get(key).is_none());
         let found: Vec<_> = found.filter(|key| !self.loose.contains(key)).collect();
         self.loose.extend(found.iter().cloned());
         self.enqueued.extend(found.iter().cloned());

@@ -61,6 +61,32 @@ fn one_grant_shares_a_topic_and_removing_either_side_ends_that() {
 }
 
 #[test]
+fn a_reader_that_is_no_longer_watched_keeps_its_own_rights_and_loses_a_withdrawn_grant() {
+    let mut teams = Teams::start();
+    let (pay, search) = (teams.pay.clone(), teams.search.clone());
+    let [orders, cards, rates] = ["orders", "cards", "rates"].map(|name| teams.topic(&pay, name));
+    let queries = teams.topic(&search, "queries");
+    let grant = |name, topic: &str| pay.grant(name, read_grant(&[topic], &search));
+    let (early, late) = (grant("early", &orders), grant("late", &cards));
+    grant("lasting", &rates);
+    let reads = [&orders, &cards, &rates].map(|topic| rule("topic", topic, &["Read"]));
+    let rules = [own_rules(&search), reads.into()].concat();
+    let (_, app) = ready(&search, "indexer", scram(&rules));
+    wait_reads(&teams, &app, &orders, Ok(&orders));
+
+    teams.operator.stop();
+    early.delete();
+    let operator = Secured::shared().operator(&teams.rig);
+    teams.operator = operator.watch(&[&teams.rig.home, &pay]).start();
+    wait_reads(&teams, &app, &orders, Err(NO_TOPIC));
+    wait_reads(&teams, &app, &cards, Ok(&cards));
+    late.delete();
+    wait_reads(&teams, &app, &cards, Err(NO_TOPIC));
+    wait_reads(&teams, &app, &rates, Ok(&rates));
+    wait_reads(&teams, &app, &queries, Ok(&queries));
+}
+
+#[test]
 fn a_grant_of_somebody_elses_topic_gives_nothing_and_none_is_passed_on() {
     let rig = secured_rig();
     let (pay, search, third) = (rig.tenant("pay"), rig.tenant("search"), rig.tenant("third"));
