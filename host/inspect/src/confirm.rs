@@ -5,14 +5,14 @@ use topickeeper_core::effects::{ApiError, MetadataPatch};
 use topickeeper_core::topic::{CONFIRM_ANNOTATION, Topic};
 use topickeeper_kube::{Client, Collection, Request, metadata_patch};
 
-/// Confirms what a resource waited for when it was listed, and nothing that it has asked for since.
+/// Confirms items that a resource waited for when it was listed, and nothing that it has asked for since.
 pub async fn confirm(
     client: &Client,
     collection: Collection,
     listed: &Topic,
+    items: &[String],
 ) -> anyhow::Result<()> {
-    let items = listed.unconfirmed();
-    let value = |topic: &Topic| vec![(CONFIRM_ANNOTATION, Some(topic.confirmation_with(&items)))];
+    let value = |topic: &Topic| vec![(CONFIRM_ANNOTATION, Some(topic.confirmation_with(items)))];
     annotate(client, collection, listed, value).await
 }
 

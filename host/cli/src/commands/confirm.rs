@@ -4,8 +4,9 @@ use std::io::Write;
 
 use anyhow::Context;
 use futures::{StreamExt, stream};
-use topickeeper_core::topic::CONFIRM_ANNOTATION;
+use topickeeper_core::topic::{CONFIRM_ANNOTATION, Topic};
 use topickeeper_inspect::confirm::confirm;
+use topickeeper_inspect::one_line;
 use topickeeper_kube::{Client, Releaser};
 use topickeeper_settings::KubeSettings;
 use topickeeper_terminal::tell;
@@ -21,6 +22,10 @@ pub struct Args {
     #[command(flatten)]
     chosen: Chosen,
 
+    /// Confirm only this kind of change: topicId, replicas, or a config key
+    #[arg(long, value_name = "KEY")]
+    only: Option<String>,
+
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
@@ -32,6 +37,14 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> anyhow::Result<Outcome> {
         block_on(self.confirm())
+    }
+
+    fn waiting(&self, topic: &Topic) -> Vec<String> {
+        let mut items = topic.unconfirmed();
+        if let Some(key) = &self.only {
+            items.retain(|item| item.split_once('=').is_some_and(|(own, _)| own == key));
+        }
+        items
     }
 
     async fn confirm(&self) -> anyhow::Result<Outcome> {
@@ -50,26 +63,36 @@ impl Args {
             tell!("error: found no KafkaTopic {name:?} in {place}; nothing is confirmed");
             return Ok(Outcome::Findings);
         }
-        chosen.retain(|topic| !topic.unconfirmed().is_empty());
+        chosen.retain(|topic| !self.waiting(topic).is_empty());
         if chosen.is_empty() {
-            tell!("nothing in {place} waits to be confirmed");
+            let only = self.only.as_ref().map(|key| format!(" for {key:?}"));
+            tell!(
+                "nothing in {place} waits to be confirmed{}",
+                only.unwrap_or_default()
+            );
             return Ok(Outcome::Clean);
         }
 
         let mut out = anstream::stdout();
         for topic in &chosen {
-            let value = topic.confirmation_with(&topic.unconfirmed());
+            let value = topic.confirmation_with(&self.waiting(topic));
             writeln!(out, "{}  {CONFIRM_ANNOTATION}: {value:?}", topic.key())?;
             let why = topic
                 .status
                 .condition("Ready")
                 .map_or("", |ready| &ready.message);
-            writeln!(out, "    {}", why.replace(char::is_control, " "))?;
+            writeln!(out, "    {}", one_line(why))?;
         }
         if !self.yes && !agrees("This cannot be taken back. Confirm all of the above?")? {
             return Ok(Outcome::Findings);
         }
-        let write = async |topic| (topic, confirm(&client, listed.collection, topic).await);
+        let write = async |topic| {
+            let items = self.waiting(topic);
+            (
+                topic,
+                confirm(&client, listed.collection, topic, &items).await,
+            )
+        };
         let results: Vec<_> = stream::iter(chosen).map(write).buffered(8).collect().await;
         let mut outcome = Outcome::Clean;
         for (topic, result) in results {

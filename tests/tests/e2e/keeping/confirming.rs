@@ -125,6 +125,8 @@ fn the_command_lists_what_waits_and_confirms_only_what_it_is_told_to() {
         .stdout_has("retention.ms=604800");
     assert!(!listed.stdout.contains("third"), "{}", listed.stdout);
     confirm(&["-A", "--cluster", &format!("not-{}", rig.cluster), "--yes"]).ok();
+    let after_a_failover = confirm(&["-n", &team.name, "--only", "topicId", "--yes"]);
+    after_a_failover.ok().stderr_has("nothing in");
     assert_eq!(confirmed(), [false; 3]);
 
     confirm(&["-n", &team.name, "first", "--yes"]).ok();
@@ -134,7 +136,7 @@ fn the_command_lists_what_waits_and_confirms_only_what_it_is_told_to() {
         rig.kafka.topic(&held[1].1.topic).get("retention.ms"),
         Some("604800000")
     );
-    confirm(&["-n", &team.name, "--yes"]).ok();
+    confirm(&["-n", &team.name, "--only", "retention.ms", "--yes"]).ok();
     assert_eq!(confirmed(), [true, true, false]);
     confirm(&["-A", "--cluster", &rig.cluster, "--yes"]).ok();
     for (topic, data) in &held {
