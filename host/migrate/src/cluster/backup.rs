@@ -6,6 +6,7 @@ use std::fs::{File, OpenOptions};
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::Context;
 use serde_json::Value;
@@ -77,6 +78,11 @@ impl Backup {
         if new.is_empty() {
             return Ok(());
         }
+        if self.file.borrow().is_none() && path.to_string_lossy().starts_with(BACKUP_PREFIX) {
+            hide_from_git().context(
+                "cannot keep the backup out of Git; pass --backup FILE with a place outside the repository",
+            )?;
+        }
         let append = || {
             let mut slot = self.file.borrow_mut();
             let file = match &mut *slot {
@@ -111,6 +117,26 @@ impl Backup {
         saved.extend(new.into_iter().map(identity));
         Ok(())
     }
+}
+
+/// Otherwise the commit of the converted files would take the passwords along.
+fn hide_from_git() -> std::io::Result<()> {
+    let asked = Command::new("git")
+        .args(["rev-parse", "--git-path", "info/exclude"])
+        .output();
+    // With no Git or no repository, nothing can be committed here.
+    let Some(answer) = asked.ok().filter(|answer| answer.status.success()) else {
+        return Ok(());
+    };
+    let file = PathBuf::from(String::from_utf8_lossy(&answer.stdout).trim_end());
+    let pattern = format!("{BACKUP_PREFIX}*.yaml");
+    let patterns = std::fs::read_to_string(&file).unwrap_or_default();
+    if patterns.lines().any(|line| line == pattern) {
+        return Ok(());
+    }
+    file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    let mut file = OpenOptions::new().create(true).append(true).open(file)?;
+    writeln!(file, "\n{pattern}")
 }
 
 fn document(object: &Value) -> String {

@@ -36,6 +36,7 @@ pub fn a_repository_and_its_cluster_go_to_v1_and_back(reader: &mut Reader) {
     reader.use_tools(&["jq"]);
     reader.set("KUBE_EDITOR", "true");
     reader.write("user.yaml", USER);
+    reader.run("git init --quiet");
     reader.run("kubectl create namespace kafka && kubectl apply -f user.yaml");
     assert!(reader.step(PAGE).contains("Ready: CRDs without"));
     assert!(reader.run("cat user.yaml").contains("operations:"));
@@ -49,6 +50,8 @@ pub fn a_repository_and_its_cluster_go_to_v1_and_back(reader: &mut Reader) {
 
     let backups = reader.run("cat topickeeper-backup-*.yaml");
     assert!(backups.contains("operation: Read"));
+    let to_commit = reader.run("git status --short");
+    assert!(to_commit.contains("user.yaml") && !to_commit.contains("backup"));
     reader.link("crds-0.51", &both);
     reader.link("crds-0.48", &oldest);
     reader.follow(PAGE);
