@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use regex::Regex;
 use serde_json::Value;
+use topickeeper_core::kafka::config_value;
 use topickeeper_core::object::{GROUP, Kind};
 use topickeeper_core::tenancy::scope::CLUSTER_LABEL;
 use topickeeper_install::strimzi_users::{
@@ -50,6 +51,7 @@ pub(super) async fn examine(
         Ok(Some(kafka)) => {
             sweep(exam, &kafka, namespaces);
             unprotected_super_users(exam, &kafka);
+            open_to_everyone(exam, &kafka);
         }
         Ok(None) => {}
         Err(refusal) => {
@@ -102,6 +104,17 @@ fn sweep(exam: &mut Examination<'_>, kafka: &Value, namespaces: &BTreeSet<String
     };
     let fix = format!("# {}", sweep_advice(kafka, scope));
     exam.found(Check::OtherOperators, Level::Error, message, fix);
+}
+
+/// Brokers do not show this setting, so only the resource can tell.
+fn open_to_everyone(exam: &mut Examination<'_>, kafka: &Value) {
+    const KEY: &str = "allow.everyone.if.no.acl.found";
+    let value = config_value::text(&kafka["spec"]["kafka"]["config"][KEY]);
+    if value.is_ok_and(|value| value.trim().eq_ignore_ascii_case("true")) {
+        let message = format!("{KEY} is on, so every user reaches each topic that has no ACL");
+        let fix = format!("# remove {KEY} from spec.kafka.config of the Kafka resource");
+        exam.found(Check::Acls, Level::Error, message, fix);
+    }
 }
 
 fn unprotected_super_users(exam: &mut Examination<'_>, kafka: &Value) {

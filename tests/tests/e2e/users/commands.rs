@@ -134,7 +134,10 @@ fn doctor_finds_a_user_operator_that_would_wipe_our_users_and_an_open_super_user
     let kafka = teams.rig.home.apply(json!({
         "apiVersion": "kafka.strimzi.io/v1", "kind": "Kafka", "metadata": {"name": teams.rig.cluster},
         "spec": {
-            "kafka": {"authorization": {"superUsers": [boss, "CN=x.y,O=z"]}},
+            "kafka": {
+                "authorization": {"superUsers": [boss, "CN=x.y,O=z"]},
+                "config": {"allow.everyone.if.no.acl.found": true},
+            },
             "entityOperator": {"userOperator": {}},
         },
     }));
@@ -152,6 +155,7 @@ fn doctor_finds_a_user_operator_that_would_wipe_our_users_and_an_open_super_user
     let first = doctor(&[])
         .exits(1)
         .stdout_has("KafkaUser ignored")
+        .stdout_has("each topic that has no ACL")
         .stdout_has("wipes every tenant's users");
     let first = first.stdout_has(&format!("the super user {boss}\n"));
     let advised = first
@@ -168,9 +172,12 @@ fn doctor_finds_a_user_operator_that_would_wipe_our_users_and_an_open_super_user
         .exits(1)
         .stdout_has(&format!("such as CN={}", teams.pay.prefixed("my-app")));
     ignore(advised);
+    kafka.patch_spec(json!({"kafka": {"config": null}}));
     let last = doctor(&["--super-users", &boss]).stdout;
     assert!(
-        !last.contains("User Operator") && !last.contains("super user"),
+        ["User Operator", "super user", "no ACL"]
+            .iter()
+            .all(|text| !last.contains(text)),
         "{last}"
     );
 }
