@@ -7,8 +7,8 @@ use topickeeper_core::crd;
 use topickeeper_core::dry_run::{DryRun, Snapshot};
 use topickeeper_core::index::Object;
 use topickeeper_core::object::{Kind, Resource};
-use topickeeper_core::tenancy::Policy;
 use topickeeper_core::tenancy::scope::{Scope, ScopeSettings};
+use topickeeper_core::tenancy::{Deletion, Policy};
 use topickeeper_core::tenant::Tenant;
 use topickeeper_core::topic::{DeletedTopic, Kept, Options, Report, State, Topic};
 use topickeeper_core::user::{Grant, User};
@@ -86,6 +86,23 @@ fn a_stored_status_still_delays_a_deletion_whose_policy_has_gone() {
 fn a_stored_status_still_retains_a_topic_whose_policy_has_gone() {
     let report = reconciled("retained", "team-a.retained");
     assert_eq!(report.state, State::Kept(Kept::Retain));
+}
+
+#[test]
+fn a_stored_status_counts_in_what_a_move_would_give_up() {
+    let settings = ScopeSettings {
+        operator_namespace: "kafka".into(),
+        ..ScopeSettings::default()
+    };
+    let (scope, standard) = (Scope::new(&settings).unwrap(), support::loaded().module);
+    let dry_run = DryRun::new(scope, Options::default(), standard, Vec::<Object>::new());
+    let rules = dry_run.index().tenancy().rules("team-a");
+    let protection = |stored: &Value| Topic::from_json(stored).unwrap().protection(&rules);
+    assert_eq!(protection(&sample("retained")).0, Deletion::Retain);
+    let longer = sample("orders")
+        .to_string()
+        .replace("deletionDelay: ", "deletionDelay: 30d");
+    assert!(protection(&longer.parse().unwrap()).1 > rules.protection().1);
 }
 
 #[test]

@@ -127,7 +127,7 @@ impl KafkaView {
         let mut listed = admin.list().await?;
         listed.retain(|topic| prefixes.matches(&topic.name));
         let mut view = Self::default();
-        for batch in listed.chunks(500) {
+        for batch in listed.chunks(Admin::MOST_DESCRIBED) {
             let names: Vec<_> = batch.iter().map(|topic| topic.name.clone()).collect();
             for (topic, described) in batch.iter().zip(admin.describe(&names).await) {
                 let live = match described {

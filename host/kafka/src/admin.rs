@@ -32,6 +32,9 @@ pub struct Admin {
 pub type Observer = Arc<dyn Fn(&'static str, usize, Duration) + Send + Sync>;
 
 impl Admin {
+    /// librdkafka holds each topic's three dozen configs several times over while it reads an answer.
+    pub const MOST_DESCRIBED: usize = 100;
+
     /// Takes librdkafka's properties, and does not wait for a broker.
     pub fn new(properties: &BTreeMap<String, String>) -> anyhow::Result<Self> {
         Self::with_login(properties, None)

@@ -12,9 +12,6 @@ use crate::batch::Item;
 use crate::errors::Failure;
 use crate::ffi;
 
-/// Configs take much memory on the way.
-const MOST_DESCRIBED: usize = 100;
-
 impl Admin {
     pub async fn edit_throttles(
         &self,
@@ -59,7 +56,7 @@ impl Admin {
         };
         let mut ours = self.select(&names, throttle::has_ours).await?;
         // The broker that was asked may lag, and a round asks them all.
-        let moving = Vec::from_iter(survey.moving.keys().take(MOST_DESCRIBED).cloned());
+        let moving = Vec::from_iter(survey.moving.keys().take(Self::MOST_DESCRIBED).cloned());
         ours.extend(self.select(&moving, |_| true).await?);
         Ok((ours, survey.has_our_rates()))
     }
@@ -71,7 +68,7 @@ impl Admin {
         has_it: impl Fn(&LiveTopic) -> bool,
     ) -> Result<Vec<String>, KafkaError> {
         let mut selected = Vec::new();
-        for names in names.chunks(MOST_DESCRIBED) {
+        for names in names.chunks(Self::MOST_DESCRIBED) {
             for (name, described) in names.iter().zip(self.describe(names).await) {
                 match described {
                     Ok(Some(live)) if has_it(&live) => selected.push(name.clone()),

@@ -25,6 +25,6 @@ pub use collection::Collection;
 pub use discovery::{Discovery, Served, discover};
 pub use error::{RequestError, UNREACHABLE, explain, status_code};
 pub use old_topics::{read_object, read_topic};
-pub use release::{Releaser, release_users};
+pub use release::{Releaser, edit_metadata, release_users};
 pub use request::{Request, create, metadata_patch, spec_patch, status_patch};
 pub use stored::Stored;

@@ -93,16 +93,32 @@ async fn remove_finalizer<R: Resource>(
     name: &str,
     wanted: impl Fn(&R) -> bool,
 ) -> anyhow::Result<()> {
-    let mut resource = listed.clone();
-    for _ in 0..10 {
+    let gone = "it went away first, so what it had in Kafka may be deleted";
+    edit_metadata(client, collection, listed, gone, |resource| {
         let mut finalizers = resource.metadata().finalizers.clone();
         finalizers.retain(|finalizer| finalizer != name);
-        if finalizers == resource.metadata().finalizers || !wanted(&resource) {
-            return Ok(());
-        }
-        let change = MetadataPatch {
+        let is_needed = finalizers != resource.metadata().finalizers && wanted(resource);
+        Ok(is_needed.then_some(MetadataPatch {
             finalizers: Some(finalizers),
             annotations: Vec::new(),
+        }))
+    })
+    .await
+}
+
+/// Writes the patch that `edit` gives, if any, and asks again when somebody else wrote first.
+/// `gone` is the error for a resource that has been deleted meanwhile.
+pub async fn edit_metadata<R: Resource>(
+    client: &Client,
+    collection: Collection,
+    listed: &R,
+    gone: &str,
+    edit: impl Fn(&R) -> anyhow::Result<Option<MetadataPatch>>,
+) -> anyhow::Result<()> {
+    let mut resource = listed.clone();
+    for _ in 0..10 {
+        let Some(change) = edit(&resource)? else {
+            return Ok(());
         };
         let patch = metadata_patch(resource.metadata(), &change);
         match patch.send(client, collection, &resource).await {
@@ -110,9 +126,7 @@ async fn remove_finalizer<R: Resource>(
             written => return Ok(written.map(drop)?),
         }
         resource = match Request::Get.send(client, collection, &resource).await {
-            Err(ApiError::Changed) => {
-                bail!("it went away first, so what it had in Kafka may be deleted")
-            }
+            Err(ApiError::Changed) => bail!("{gone}"),
             read => read?,
         };
     }

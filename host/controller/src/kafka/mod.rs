@@ -23,8 +23,6 @@ use super::batcher::{Batcher, Batching};
 
 /// Whether a dropped key may go to the broker's default depends on what that is now.
 const DEFAULTS_LAST: Duration = Duration::from_secs(5);
-/// librdkafka holds each topic's three dozen configs several times over while it reads an answer.
-const MOST_DESCRIBED: usize = 100;
 
 pub(super) type Calls<I, T = ()> = Batcher<I, Result<T, KafkaError>>;
 
@@ -65,7 +63,7 @@ impl Kafka {
             };
         }
         Self {
-            describe: calls!(Admin::describe, &batching.at_most(MOST_DESCRIBED)),
+            describe: calls!(Admin::describe, &batching.at_most(Admin::MOST_DESCRIBED)),
             identify: calls!(Admin::identify, batching),
             were_written: calls!(Admin::were_written, batching),
             activity: calls!(Admin::activity, batching),

@@ -81,7 +81,7 @@ async fn count(
     };
     let mut topics: BTreeMap<_, _> = under.map(shape).collect();
     let names: Vec<_> = topics.keys().filter(|_| *with_bytes).cloned().collect();
-    for names in names.chunks(500) {
+    for names in names.chunks(Admin::MOST_DESCRIBED) {
         for (name, described) in names.iter().zip(admin.describe(names).await) {
             match described? {
                 Some(live) if live.is_compacted() => {

@@ -15,7 +15,8 @@ pub const LAST_APPLIED_ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-co
 const MOST_ENTRIES: usize = 1000;
 
 /// The keys that select or protect a resource. They are kept whatever else is not.
-const OWN_KEYS: [&str; 6] = [
+const OWN_KEYS: [&str; 7] = [
+    "helm.sh/hook",
     "strimzi.io/cluster",
     "strimzi.io/cluster-namespace",
     "strimzi.io/managed",
@@ -63,6 +64,11 @@ impl Metadata {
 
     pub fn key(&self) -> Key {
         Key::new(&self.namespace, &self.name)
+    }
+
+    /// Whether an annotation is this word, in any case. `None` without the annotation.
+    pub(crate) fn says(&self, key: &str, word: &str) -> Option<bool> {
+        Some(self.annotations.get(key)?.trim().eq_ignore_ascii_case(word))
     }
 
     pub(crate) fn is_same_but_for_version(&self, other: &Self) -> bool {

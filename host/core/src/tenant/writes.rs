@@ -10,7 +10,7 @@ use super::{Tenant, TenantStatus};
 use crate::index::Index;
 use crate::object::{GROUP, Key, Kind};
 use crate::store::Health;
-use crate::tenancy::scope::{CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, Selection};
+use crate::tenancy::scope::{CLUSTER_LABEL, Selection};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum TenantWrite {
@@ -104,8 +104,7 @@ impl Index {
                 _ => format!("{cluster}.{}.{tries}", scope.cluster_namespace),
             };
         }
-        let mut labels = json!(scope.selector);
-        labels[CLUSTER_NAMESPACE_LABEL] = json!(scope.cluster_namespace);
+        let labels = scope.labels();
         json!({
             "apiVersion": format!("{GROUP}/v1"),
             "kind": Kind::Tenant.name(),

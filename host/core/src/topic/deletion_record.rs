@@ -6,9 +6,9 @@
 
 use std::fmt::Write;
 
-use super::Status;
+use super::{Status, Topic};
 use crate::object::Condition;
-use crate::tenancy::{Delay, Deletion, DeletionRules, Statements};
+use crate::tenancy::{Delay, Deletion, DeletionRules, Rules, Statements};
 
 pub(crate) const CONDITION: &str = "DeletionPolicy";
 
@@ -101,6 +101,18 @@ impl Record {
         };
         let parts: Vec<_> = retain.into_iter().chain(delay).collect();
         (!parts.is_empty()).then(|| Condition::new(CONDITION, reason, parts.join(", ")))
+    }
+}
+
+impl Topic {
+    /// As [`Rules::protection`], with what its record adds to that.
+    pub fn protection(&self, rules: &Rules) -> (Deletion, Delay) {
+        let (record, (choice, delay)) = (Record::read(&self.status), rules.protection());
+        let recorded = record.delay.map_or(delay, |recorded| recorded.value);
+        (
+            record.retain.map_or(choice, |retain| retain.value),
+            delay.max(recorded),
+        )
     }
 }
 

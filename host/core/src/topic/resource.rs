@@ -134,21 +134,17 @@ impl Topic {
         self.metadata.annotations.get(key).map(String::as_str)
     }
 
-    fn annotation_says(&self, key: &str, word: &str) -> Option<bool> {
-        Some(self.annotation(key)?.trim().eq_ignore_ascii_case(word))
-    }
-
     pub fn is_managed(&self) -> bool {
-        self.annotation_says(MANAGED_ANNOTATION, "false") != Some(true)
+        self.metadata.says(MANAGED_ANNOTATION, "false") != Some(true)
     }
 
     /// Whoever wrote `no` or `flase` did not want the topic deleted.
     pub(crate) fn is_surely_managed(&self) -> bool {
-        self.annotation_says(MANAGED_ANNOTATION, "true") != Some(false)
+        self.metadata.says(MANAGED_ANNOTATION, "true") != Some(false)
     }
 
     pub fn is_paused(&self) -> bool {
-        self.annotation_says(PAUSE_ANNOTATION, "true") == Some(true)
+        self.metadata.says(PAUSE_ANNOTATION, "true") == Some(true)
     }
 
     pub fn is_deleting(&self) -> bool {

@@ -210,8 +210,7 @@ impl User {
     }
 
     pub fn is_paused(&self) -> bool {
-        let value = self.metadata.annotations.get(PAUSE_ANNOTATION);
-        value.is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
+        self.metadata.says(PAUSE_ANNOTATION, "true") == Some(true)
     }
 
     /// Its name in Kafka, without `User:`.

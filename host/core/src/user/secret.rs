@@ -67,8 +67,7 @@ impl Secret {
     pub(super) fn is_to_be_rotated(&self, user: &User) -> bool {
         let own = &self.metadata.annotations;
         let asked = user.metadata.annotations.get(ROTATE_ANNOTATION);
-        own.get(FORCE_RENEW)
-            .is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
+        self.metadata.says(FORCE_RENEW, "true") == Some(true)
             || asked.is_some_and(|asked| own.get(ROTATE_ANNOTATION) != Some(asked))
     }
 

@@ -49,7 +49,7 @@ fn a_topic_with_records_waits_three_days_unless_somebody_said_otherwise() {
             "kafka",
             "",
             "policy home/all {namespaces: ['*'], deletionDelay: 2h}\n policy a/own {deletionDelay: 1h}\n invalid a/own shorter",
-            "trash 72h",
+            "trash 2h",
         ),
         (
             "kafka",

@@ -3,12 +3,10 @@
 use anyhow::Context;
 use topickeeper_core::object::Kind;
 use topickeeper_kube::crd_skew::missing_policy_fields;
-use topickeeper_kube::discover;
 use topickeeper_kube::json::{items, text};
+use topickeeper_kube::{discover, path};
 
 use super::{Check, Examination, Level};
-
-const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 pub(super) async fn examine(exam: &mut Examination<'_>) -> anyhow::Result<()> {
     let client = &exam.operator.client;
@@ -54,9 +52,7 @@ pub(super) async fn examine(exam: &mut Examination<'_>) -> anyhow::Result<()> {
     }
 
     match client
-        .get(&format!(
-            "{DEFINITIONS}/kafkatopicpolicies.kafka.strimzi.io"
-        ))
+        .get(&path::crd("kafkatopicpolicies.kafka.strimzi.io"))
         .await
     {
         Ok(crd) => {
@@ -90,7 +86,7 @@ async fn stored_versions(exam: &mut Examination<'_>) {
     let crd = match exam
         .operator
         .client
-        .get(&format!("{DEFINITIONS}/kafkatopics.kafka.strimzi.io"))
+        .get(&path::crd("kafkatopics.kafka.strimzi.io"))
         .await
     {
         Ok(crd) => crd,

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use topickeeper_core::object::{GROUP, Key, Kind};
-use topickeeper_kube::RequestError;
 use topickeeper_kube::json::{items, text};
+use topickeeper_kube::{RequestError, path};
 
 use super::{Check, Examination, Level};
 use crate::access::{Right, Subject};
@@ -111,7 +111,11 @@ async fn bindings(
             .map(|subject| (Subject::read(subject, namespace), name.to_owned()))
             .collect::<Vec<_>>()
     };
-    let path = format!("/apis/rbac.authorization.k8s.io/v1/namespaces/{namespace}/rolebindings");
+    let path = path::collection(
+        "rbac.authorization.k8s.io/v1",
+        Some(namespace),
+        "rolebindings",
+    );
     exam.operator.client.list_with(&path, subjects).await
 }
 

@@ -4,21 +4,14 @@ use serde_json::{Value, json};
 use topickeeper_core::kafka::LiveTopic;
 use topickeeper_core::modules::Origin;
 use topickeeper_core::object::{GROUP, Key};
-use topickeeper_core::tenancy::scope::{CLUSTER_NAMESPACE_LABEL, Scope, is_namespace_name};
+use topickeeper_core::tenancy::scope::is_namespace_name;
 use topickeeper_core::topic::{Change, Report};
 use topickeeper_sandbox::digest;
 
 use crate::view::View;
 
-/// The labels by which the operator takes a resource.
-pub(crate) fn labels(scope: &Scope) -> Value {
-    let mut labels = json!(scope.selector);
-    labels[CLUSTER_NAMESPACE_LABEL] = json!(scope.cluster_namespace);
-    labels
-}
-
 pub(crate) fn manifest(view: &View<'_>, key: &Key, name: &str, live: &LiveTopic) -> Value {
-    let labels = labels(&view.operator.scope);
+    let labels = view.operator.scope.labels();
     let mut spec = json!({"topicName": name, "partitions": live.partition_count()});
     // During a reassignment the count is not settled, and neither are the throttles.
     if live

@@ -11,7 +11,6 @@ use topickeeper_core::tenancy::{Exception, Policy, Territories};
 use topickeeper_core::topic::may_adopt;
 use topickeeper_kube::{Collection, path};
 
-use crate::import::manifest::labels;
 use crate::view::View;
 
 /// The CRD's limit on `ownedTopics`, and on the topics of an exception.
@@ -272,7 +271,7 @@ fn new_policy(view: &View<'_>, key: &Key, namespace: &str) -> Value {
     json!({
         "apiVersion": format!("{GROUP}/{}", Collection::POLICIES.version),
         "kind": "KafkaTopicPolicy",
-        "metadata": {"name": key.name, "namespace": key.namespace, "labels": labels(&view.operator.scope)},
+        "metadata": {"name": key.name, "namespace": key.namespace, "labels": view.operator.scope.labels()},
         "spec": {"namespaces": [namespace]},
     })
 }

@@ -214,12 +214,8 @@ impl Move {
                 continue;
             };
             pending.extend((!old.unconfirmed().is_empty()).then(|| name.clone()));
-            let is_retained = old
-                .status
-                .condition("DeletionPolicy")
-                .is_some_and(|c| c.reason == "Retain");
-            let was_safer = is_retained
-                || now.tenancy().rules(&old.metadata.namespace).protection() > (choice, delay);
+            let old_rules = now.tenancy().rules(&old.metadata.namespace);
+            let was_safer = old.protection(&old_rules) > (choice, delay);
             exposed.extend((was_safer && choice != Deletion::Retain).then(|| name.clone()));
         }
         let about = |names: Vec<String>, text: String| {

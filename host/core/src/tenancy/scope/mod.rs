@@ -153,6 +153,16 @@ impl Scope {
         }
     }
 
+    /// The labels by which the operator takes a resource.
+    pub fn labels(&self) -> Pairs {
+        let mut labels = self.selector.clone();
+        labels.insert(
+            CLUSTER_NAMESPACE_LABEL.into(),
+            self.cluster_namespace.clone(),
+        );
+        labels
+    }
+
     /// True when the watch list has this very name.
     pub(crate) fn names(&self, namespace: &str) -> bool {
         matches!(&self.watch, Namespaces::Only(list) if list.contains(namespace))

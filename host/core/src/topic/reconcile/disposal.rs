@@ -28,12 +28,14 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         doubt: Option<Duration>,
     ) -> Result<State, Stop> {
         let topic = self.topic();
-        let recorded = self.deletion_record().delay.map(|delay| delay.value);
-        let set_by_policy = recorded.or(rules.deletion.delay.in_force.as_ref().map(|(d, _)| *d));
-        let delay = match set_by_policy {
-            Some(delay) if rules.faults.is_empty() => delay,
-            // Policies that cannot be applied are heard only where they ask for more than the default.
-            Some(delay) => delay.max(Delay::DEFAULT),
+        let recorded = self.deletion_record().delay.map(|d| (d.value, d.source));
+        let in_force = rules.deletion.delay.in_force.as_ref();
+        let set_by_policy = (recorded.clone()).or(in_force.map(|(d, key)| (*d, key.to_string())));
+        let is_invalid = |policy: &str| rules.faults.iter().any(|f| f.policy.to_string() == policy);
+        let delay = match &set_by_policy {
+            // An invalid policy is heard only where it asks for more than the default.
+            Some((delay, policy)) if is_invalid(policy) => Delay::DEFAULT.max(*delay),
+            Some((delay, _)) => *delay,
             None => Delay::DEFAULT,
         };
         let is_pending = topic.status.is_deletion_pending();
