@@ -23,7 +23,8 @@ size_limit=
 if [[ -z $binary ]]; then
   need_toolchain
   say "Building the release binary"
-  run_cargo build --locked --release --package topickeeper
+  # As `./dev bench` builds it, so that the two share a build and the figures are this binary's.
+  run_cargo build --locked --release --workspace --bin topickeeper
   binary=$(target_dir)/release/topickeeper
   size_limit=70000000
 fi
