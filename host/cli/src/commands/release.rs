@@ -6,7 +6,7 @@ use anyhow::Context;
 use futures::{StreamExt, stream};
 use topickeeper_core::object::Metadata;
 use topickeeper_core::tenancy::scope::CLUSTER_NAMESPACE_LABEL;
-use topickeeper_core::topic::{DeletedTopic, Topic};
+use topickeeper_core::topic::DeletedTopic;
 use topickeeper_inspect::one_line;
 use topickeeper_inspect::trash::find_entries;
 use topickeeper_kube::{Client, Releaser, release_users, trash};
