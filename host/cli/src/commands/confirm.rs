@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Context;
 use futures::{StreamExt, stream};
-use topickeeper_core::topic::{CONFIRM_ANNOTATION, Topic};
+use topickeeper_core::topic::{CONFIRM_ANNOTATION, Topic, confirmable_keys};
 use topickeeper_inspect::confirm::confirm;
 use topickeeper_inspect::one_line;
 use topickeeper_kube::{Client, Releaser};
@@ -23,7 +23,7 @@ pub struct Args {
     chosen: Chosen,
 
     /// Confirm only this kind of change: topicId, replicas, or a config key
-    #[arg(long, value_name = "KEY")]
+    #[arg(long, value_name = "KEY", value_parser = confirmable_keys(), hide_possible_values = true)]
     only: Option<String>,
 
     /// Do not ask
@@ -60,7 +60,13 @@ impl Args {
             .collect();
         let is_there = |name: &&String| chosen.iter().any(|topic| topic.metadata.name == **name);
         if let Some(name) = self.chosen.names.iter().find(|name| !is_there(name)) {
-            tell!("error: found no KafkaTopic {name:?} in {place}; nothing is confirmed");
+            let mut all = listed.topics.iter();
+            let holder = all.find(|topic| topic.status.topic_name.as_ref() == Some(name));
+            let hint = holder.map(|topic| format!(". That is the Kafka name of {}", topic.key()));
+            tell!(
+                "error: found no KafkaTopic {name:?} in {place}; nothing is confirmed{}",
+                hint.unwrap_or_default()
+            );
             return Ok(Outcome::Findings);
         }
         chosen.retain(|topic| !self.waiting(topic).is_empty());
@@ -82,6 +88,11 @@ impl Args {
                 .condition("Ready")
                 .map_or("", |ready| &ready.message);
             writeln!(out, "    {}", one_line(why))?;
+            let (mut others, chosen) = (topic.unconfirmed(), self.waiting(topic));
+            others.retain(|item| !chosen.contains(item));
+            if !others.is_empty() {
+                writeln!(out, "    Left waiting: {}", one_line(&others.join(";")))?;
+            }
         }
         if !self.yes && !agrees("This cannot be taken back. Confirm all of the above?")? {
             return Ok(Outcome::Findings);

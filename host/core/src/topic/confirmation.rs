@@ -1,7 +1,7 @@
 //! `topickeeper/confirm`: the consent to what cannot be taken back.
 
 use super::Topic;
-use super::plan::Drastic;
+use super::plan::{Drastic, guarded_keys};
 use crate::kafka::config_value::same;
 use crate::object::{Condition, Finding, Reason, config_field, quoted};
 
@@ -13,6 +13,15 @@ const CONDITION: &str = "Unconfirmed";
 
 pub const CONFIRM_DELETE: &str = "delete";
 const TOPIC_ID: &str = "topicId";
+const REPLICAS: &str = "replicas";
+
+/// All that can stand before the `=` of an item.
+pub fn confirmable_keys() -> Vec<&'static str> {
+    [TOPIC_ID, REPLICAS]
+        .into_iter()
+        .chain(guarded_keys())
+        .collect()
+}
 
 /// Something that waits to be confirmed.
 pub(crate) struct Question {
@@ -36,7 +45,7 @@ impl Question {
 
     pub(crate) fn fewer_replicas(from: u32, to: u32) -> Self {
         Self {
-            key: "replicas".into(),
+            key: REPLICAS.into(),
             value: to.to_string(),
             field: "spec.replicas".into(),
             what: format!("going from {from} replicas to {to} removes copies of every record"),

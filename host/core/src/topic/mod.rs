@@ -24,7 +24,7 @@ mod status;
 mod topics;
 mod trash;
 
-pub use self::confirmation::{CONFIRM_ANNOTATION, CONFIRM_DELETE};
+pub use self::confirmation::{CONFIRM_ANNOTATION, CONFIRM_DELETE, confirmable_keys};
 pub use self::moves::{Agenda, MoveLimits, Moves, Round};
 pub(crate) use self::naming::check_ground;
 pub use self::naming::may_adopt;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use topickeeper_core::object::{Key, Kind};
+use topickeeper_core::object::{Key, Kind, Metadata};
 use topickeeper_core::tenancy::scope::{
     CLUSTER_LABEL, CLUSTER_NAMESPACE_LABEL, Namespaces, Selection,
 };
@@ -238,10 +238,25 @@ pub(super) async fn finalizers(
     };
     let all = view.resources.topics.values().chain(&unwatched);
     let shown = all.filter(|topic| view.shows(&topic.metadata.namespace));
-    let (of_home, mut abandoned): (Vec<_>, Vec<_>) = shown
+    // Whoever names a namespace as home, or applies a resource with our labels, wants it looked after.
+    let our_labels = scope.labels();
+    let is_wanted = |topic: &Topic| {
+        let Metadata {
+            namespace, labels, ..
+        } = &topic.metadata;
+        let is_new = !topic.has_finalizer() && topic.status.conditions.is_empty();
+        let is_for_us = our_labels
+            .iter()
+            .all(|(key, ours)| labels.get(key) == Some(ours));
+        !scope.watches(namespace) && (*namespace == scope.home || (is_new && is_for_us))
+    };
+    let (mut wanted, mut abandoned): (Vec<_>, Vec<_>) = shown
         .filter(is_abandoned)
-        .partition(|topic| topic.metadata.namespace == scope.home && !scope.watches(&scope.home));
-    unwatched_home(exam, &of_home);
+        .partition(|topic| is_wanted(topic));
+    wanted.sort_by_key(|topic| topic.key());
+    for topics in wanted.chunk_by(|a, b| a.metadata.namespace == b.metadata.namespace) {
+        not_watched(exam, &topics[0].metadata.namespace, topics);
+    }
     abandoned.retain(|topic| topic.has_finalizer());
     for (deleting, level, effect) in [
         (true, Level::Error, "stuck in deletion"),
@@ -268,24 +283,23 @@ pub(super) async fn finalizers(
     }
 }
 
-/// Whoever names a namespace as home wants its resources looked after, and not released.
-fn unwatched_home(exam: &mut Examination<'_>, topics: &[&Topic]) {
-    if topics.is_empty() {
-        return;
-    }
+fn not_watched(exam: &mut Examination<'_>, namespace: &str, topics: &[&Topic]) {
     let (scope, selection) = (&exam.operator.scope, &exam.operator.settings.selection);
-    let home = &scope.home;
+    let place = match namespace == scope.home {
+        true => format!("home, {namespace},"),
+        false => namespace.to_owned(),
+    };
     let fix = match &scope.watch {
-        Namespaces::Only(_) => exam.setting("watch", &format!("{},{home}", scope.watch)),
+        Namespaces::Only(_) => exam.setting("watch", &format!("{},{namespace}", scope.watch)),
         Namespaces::All => {
             let mut globs = selection.exclude_namespaces.clone();
-            globs.retain(|glob| !WildMatch::new(glob.trim()).matches(home));
+            globs.retain(|glob| !WildMatch::new(glob.trim()).matches(namespace));
             exam.setting("exclude-namespaces", &globs.join(","))
         }
     };
     let names: Vec<_> = topics.iter().map(|topic| &topic.metadata.name).collect();
     let message = format!(
-        "home, {home}, is not watched, so no operator in sight reconciles {} there: {}",
+        "{place} is not watched, so no operator in sight reconciles {} there: {}",
         count(names.len(), "KafkaTopic"),
         some(&names)
     );

@@ -162,6 +162,13 @@ impl Cluster {
         Ok(())
     }
 
+    /// Applies a Deployment that has no replicas.
+    pub(super) async fn stop(&self, deployment: &Value) -> anyhow::Result<()> {
+        self.patch(deployment, false).await?;
+        tell!("stopped  {}", title(deployment));
+        Ok(())
+    }
+
     /// Fails if applying would.
     pub(super) async fn try_out(&self, object: &Value) -> anyhow::Result<()> {
         self.patch(object, true).await

@@ -217,5 +217,7 @@ async fn read_kafka(cluster: &Cluster, reference: &str) -> anyhow::Result<Value>
             Found::Absent => {}
         }
     }
-    bail!("there is no Kafka resource {reference}; `kubectl get kafkas -A` lists them")
+    bail!(
+        "there is no Kafka resource {reference}; `kubectl get kafkas -A` lists them. Without Strimzi, give --bootstrap-servers, --cluster and --cluster-namespace instead"
+    )
 }

@@ -83,13 +83,13 @@ impl Uninstall {
         };
         // The Deployment goes last, since a second run needs its settings.
         installation.replicas = Some(0);
-        cluster.apply(&installation.deployment()).await?;
+        cluster.stop(&installation.deployment()).await?;
         leaving
             .finish(&cluster, &installation, None, self.target.timeout)
             .await?;
         cluster.delete(&installation.deployment()).await?;
         tell!(
-            "\nUninstalled. The CRDs, the KafkaTopics and the topics in Kafka are as they were, and so the trash keeps what is in it."
+            "\nUninstalled. The KafkaTopics and their topics stay, those in the trash too. So do the CRDs and the roles for people, which other installations may use."
         );
         Ok(Vec::new())
     }

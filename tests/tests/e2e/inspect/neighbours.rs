@@ -1,4 +1,4 @@
-//! `doctor` on what lies beside an operator's namespaces: another operator's, and an unwatched home.
+//! `doctor` on what lies beside an operator's namespaces: another operator's, and unwatched ones.
 
 use topickeeper_tests::*;
 
@@ -60,6 +60,25 @@ fn territories_that_overlap_another_operators_are_found_and_nested_ones_that_it_
         "other-operators",
         "deleting either deletes it",
     );
+}
+
+#[test]
+fn a_new_team_that_the_watch_list_lacks_is_found_and_added() {
+    let rig = Rig::new();
+    let (team, newcomer) = (rig.tenant("team"), rig.tenant("newcomer"));
+    let _ = install(&rig, &team, &[]);
+    newcomer.topic("orders", json!({}));
+    let doctor = bare(
+        &rig,
+        &[
+            "doctor",
+            "--operator",
+            &format!("{}/topickeeper", rig.home.name),
+        ],
+    );
+    let words = format!("{} is not watched", newcomer.name);
+    assert!(finds(&doctor, "installation", &words).contains(&team.name));
+    finds_and_mends(&rig, &doctor, "installation", &words);
 }
 
 #[test]

@@ -127,6 +127,11 @@ fn the_command_lists_what_waits_and_confirms_only_what_it_is_told_to() {
     confirm(&["-A", "--cluster", &format!("not-{}", rig.cluster), "--yes"]).ok();
     let after_a_failover = confirm(&["-n", &team.name, "--only", "topicId", "--yes"]);
     after_a_failover.ok().stderr_has("nothing in");
+    let misspelt = confirm(&["-n", &team.name, "--only", "topicid", "--yes"]);
+    misspelt.exits(2).stderr_has("topicId");
+    confirm(&["-n", &team.name, &held[0].1.topic, "--yes"])
+        .exits(1)
+        .stderr_has(&format!("the Kafka name of {}/first", team.name));
     assert_eq!(confirmed(), [false; 3]);
 
     confirm(&["-n", &team.name, "first", "--yes"]).ok();

@@ -52,6 +52,10 @@ const KEYS: [(&str, Danger, Option<&str>); 9] = [
     ("min.insync.replicas", Danger::Fewer, None),
 ];
 
+pub(crate) fn guarded_keys() -> impl Iterator<Item = &'static str> {
+    KEYS.iter().map(|(key, ..)| *key)
+}
+
 /// The risk of going from `present` to `next`. `None` is a broker's default that is not known.
 pub fn risk(key: &str, present: &str, next: Option<&str>) -> Risk {
     let Some((_, danger, default)) = KEYS.iter().find(|(known, ..)| *known == key) else {

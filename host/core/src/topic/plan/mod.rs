@@ -6,6 +6,7 @@ mod discarding;
 use std::str::FromStr;
 
 pub(crate) use self::config::{ConfigRules, Drastic, stand_in};
+pub(crate) use self::discarding::guarded_keys;
 pub use self::discarding::{Risk, risk};
 use super::{START_AFRESH, TopicSpec};
 use crate::kafka::{ConfigChanges, LiveTopic, NewTopic};
