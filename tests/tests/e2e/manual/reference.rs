@@ -89,7 +89,7 @@ fn commands_in(span: &str, known: &BTreeSet<&str>) -> Vec<Vec<String>> {
         _ => None,
     });
     // In lower case, a placeholder such as NAMESPACE is a legal value.
-    let filled = |word: &String| match word.starts_with('-') {
+    let filled = |word: &String| match word.starts_with('-') || word == "topicId" {
         true => word.clone(),
         false => word.to_lowercase(),
     };
