@@ -199,8 +199,19 @@ impl Rules {
     /// What deleting a resource does to its topic, and after how long. Greater is safer.
     pub fn protection(&self) -> (Deletion, Delay) {
         let delay = self.deletion.delay.in_force.as_ref();
-        let delay = delay.map_or(Delay::DEFAULT, |(delay, _)| *delay);
-        (self.deletion.choice.value(), delay)
+        let heard = |(delay, policy): &(Delay, Key)| self.heard(*delay, &policy.to_string());
+        (
+            self.deletion.choice.value(),
+            delay.map_or(Delay::DEFAULT, heard),
+        )
+    }
+
+    /// An invalid policy is heard only where it asks for more than the default delay.
+    pub(crate) fn heard(&self, delay: Delay, policy: &str) -> Delay {
+        match self.faults.iter().any(|f| f.policy.to_string() == policy) {
+            true => delay.max(Delay::DEFAULT),
+            false => delay,
+        }
     }
 
     /// True for home with no policy, where everything is as under Strimzi.

@@ -14,7 +14,7 @@ use crate::index::Index;
 use crate::kafka::Pairs;
 use crate::object::{Condition, Reason, join, quoted, stamp};
 use crate::tenancy::scope::Namespaces;
-use crate::tenancy::{Bytes, Delay, Dimension, Mode, Quota, Rules, Territory};
+use crate::tenancy::{Bytes, Dimension, Mode, Quota, Rules, Territory};
 use crate::topic::{Alterable, DeletedTopic};
 
 /// Of each list, as JSON. All of them together stay under what etcd takes.
@@ -84,7 +84,7 @@ impl Index {
             }
         });
         let trash = self.topics().trash().left_in(namespace);
-        let delay = rules.deletion.delay.in_force.as_ref();
+        let (deletion, deletion_delay) = rules.protection();
         TenantStatus {
             conditions,
             operator: self.operator_view(namespace),
@@ -103,8 +103,8 @@ impl Index {
             modules: cut.fit("modules", modules(&rules)),
             quota,
             usage,
-            deletion: rules.deletion.choice.value(),
-            deletion_delay: delay.map_or(Delay::DEFAULT, |(delay, _)| *delay),
+            deletion,
+            deletion_delay,
             trash: cut.fit("trash", trash.map(|entry| trashed(entry))),
             grants: cut.fit("grants", self.grants_received(namespace)),
             policies: cut.fit("policies", excerpts),

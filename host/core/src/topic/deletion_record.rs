@@ -60,10 +60,12 @@ impl Record {
         }
     }
 
-    /// A delay under the default counts only while a policy asks for it.
-    pub(crate) fn without_lapsed_delay(mut self, rules: &DeletionRules) -> Self {
-        self.delay
-            .take_if(|delay| rules.delay.in_force.is_none() && delay.value < Delay::DEFAULT);
+    /// A delay under the default counts only while a valid policy asks for it.
+    pub(crate) fn without_lapsed_delay(mut self, rules: &Rules) -> Self {
+        self.delay.take_if(|delay| {
+            (rules.deletion.delay.in_force.is_none() && delay.value < Delay::DEFAULT)
+                || rules.heard(delay.value, &delay.source) > delay.value
+        });
         self
     }
 

@@ -96,20 +96,16 @@ impl Ground<'_> {
             return false;
         }
         // All that no tenant has falls to home, and so may this namespace's own topics by now.
-        let is_owner = |other: &&str| {
+        let is_owner = |other: &str| {
             (is_held || tenancy.rules(other).territory != Territory::Open)
                 && self.owns(other, ResourceType::Topic, topics)
-        };
-        let owners: Vec<_> = territories.known_namespaces().filter(is_owner).collect();
-        let are_grants_seen = |owner: &&str| {
-            (self.grants).were_listed(&Watch::of(tenancy.scope(), Kind::Grant, owner))
         };
         let grants = self.grants_over(namespace, topics).into_iter();
         let mut rights = grants
             .filter_map(Grant::in_force)
             .flat_map(|spec| spec.rights());
-        !owners.is_empty()
-            && owners.iter().all(are_grants_seen)
+        territories.known_namespaces().any(is_owner)
+            && self.doubt(namespace, ResourceType::Topic, topics).is_none()
             && !rights.any(|right| right == acl.operation)
     }
 

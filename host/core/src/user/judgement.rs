@@ -6,7 +6,7 @@ use super::acls::{self, Rule};
 use super::ground::Ground;
 use super::known::Known;
 use super::{UserSpec, quotas};
-use crate::kafka::acl::{Acl, Operation, Permission, ResourceType};
+use crate::kafka::acl::{ANY_HOST, Acl, Operation, Permission, ResourceType};
 use crate::kafka::principal::{AccessChange, ClientQuotas};
 use crate::object::{Finding, Kind};
 use crate::tenancy::Login;
@@ -54,8 +54,7 @@ impl Case<'_> {
     pub(super) fn confine(&self, principal: &str) -> Vec<AccessChange> {
         let (known, tenancy) = (self.known, self.ground.context.tenancy);
         if !tenancy.scope().watches(self.namespace) {
-            let has_lapsed = |acl: &Acl| self.ground.has_lapsed(self.namespace, acl);
-            return Vec::from_iter(known.removing(has_lapsed));
+            return self.end_lapsed_grants();
         }
         let rules = &tenancy.rules(self.namespace).users;
         let is_external = known
@@ -77,6 +76,36 @@ impl Case<'_> {
             known.adding(judged.guards.iter()),
             known.setting(&quotas),
         ];
+        changes.into_iter().flatten().collect()
+    }
+
+    /// All that is done for a namespace which is no longer watched.
+    fn end_lapsed_grants(&self) -> Vec<AccessChange> {
+        let (known, ground) = (self.known, self.ground);
+        let has_lapsed = |acl: &Acl| ground.has_lapsed(self.namespace, acl);
+        let prefixes = known
+            .maybe
+            .acls
+            .iter()
+            .filter(|acl| acl.pattern.is_prefix());
+        let inside = prefixes.filter(|acl| !has_lapsed(acl)).flat_map(|acl| {
+            let borders = ground.borders(acl.resource, &acl.pattern).into_iter();
+            borders.map(|pattern| Acl {
+                pattern,
+                ..acl.clone()
+            })
+        });
+        let guard = |acl: Acl| Acl {
+            permission: Permission::Deny,
+            operation: match ground.grants_over(self.namespace, &acl.pattern).is_empty() {
+                true => Operation::All,
+                false => acl.operation,
+            },
+            host: ANY_HOST.into(),
+            ..acl
+        };
+        let guards: BTreeSet<_> = inside.filter(has_lapsed).map(guard).collect();
+        let changes = [known.removing(has_lapsed), known.adding(guards.iter())];
         changes.into_iter().flatten().collect()
     }
 

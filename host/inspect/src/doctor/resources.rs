@@ -254,8 +254,16 @@ pub(super) async fn finalizers(
         .filter(is_abandoned)
         .partition(|topic| is_wanted(topic));
     wanted.sort_by_key(|topic| topic.key());
+    // One command for all, since each would undo the last.
+    let fix = watching_too(
+        exam,
+        wanted
+            .iter()
+            .map(|t| t.metadata.namespace.clone())
+            .collect(),
+    );
     for topics in wanted.chunk_by(|a, b| a.metadata.namespace == b.metadata.namespace) {
-        not_watched(exam, &topics[0].metadata.namespace, topics);
+        not_watched(exam, topics, fix.clone());
     }
     abandoned.retain(|topic| topic.has_finalizer());
     for (deleting, level, effect) in [
@@ -283,19 +291,28 @@ pub(super) async fn finalizers(
     }
 }
 
-fn not_watched(exam: &mut Examination<'_>, namespace: &str, topics: &[&Topic]) {
-    let (scope, selection) = (&exam.operator.scope, &exam.operator.settings.selection);
-    let place = match namespace == scope.home {
-        true => format!("home, {namespace},"),
-        false => namespace.to_owned(),
-    };
-    let fix = match &scope.watch {
-        Namespaces::Only(_) => exam.setting("watch", &format!("{},{namespace}", scope.watch)),
+fn watching_too(exam: &Examination<'_>, namespaces: BTreeSet<String>) -> String {
+    match &exam.operator.scope.watch {
+        Namespaces::Only(list) => {
+            exam.setting("watch", &Namespaces::Only(list | &namespaces).to_string())
+        }
         Namespaces::All => {
-            let mut globs = selection.exclude_namespaces.clone();
-            globs.retain(|glob| !WildMatch::new(glob.trim()).matches(namespace));
+            let mut globs = exam.operator.settings.selection.exclude_namespaces.clone();
+            globs.retain(|glob| {
+                !namespaces
+                    .iter()
+                    .any(|n| WildMatch::new(glob.trim()).matches(n))
+            });
             exam.setting("exclude-namespaces", &globs.join(","))
         }
+    }
+}
+
+/// `topics` are those of one namespace.
+fn not_watched(exam: &mut Examination<'_>, topics: &[&Topic], fix: String) {
+    let place = match &topics[0].metadata.namespace {
+        home if *home == exam.operator.scope.home => format!("home, {home},"),
+        namespace => namespace.clone(),
     };
     let names: Vec<_> = topics.iter().map(|topic| &topic.metadata.name).collect();
     let message = format!(

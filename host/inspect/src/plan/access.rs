@@ -89,7 +89,9 @@ impl Plan {
                 continue;
             }
             changes.retain(|_| sees_changes);
-            self.summary.users_and_grants += usize::from(in_files || view.shows(&key.namespace));
+            let is_shown =
+                view.shows(&key.namespace) && view.operator.scope.watches(&key.namespace);
+            self.summary.users_and_grants += usize::from(in_files || is_shown);
             self.summary.change_access += usize::from(!changes.is_empty());
             self.summary.refused += usize::from(findings.iter().any(Finding::refuses));
             self.summary.warned += usize::from(!findings.iter().all(Finding::refuses));

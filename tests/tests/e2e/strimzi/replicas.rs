@@ -117,7 +117,18 @@ fn cruise_control_raises_and_lowers_the_factor() {
     install.resync();
     wait_unconfirmed(&topic, "replicas=2");
     assert_eq!(stand_in.tasks().len(), asked);
-    topic.annotate(CONFIRM, "replicas=2").wait_ready();
+    topic.patch_spec(json!({"config": {"no.such.key": 1}}));
+    topic.wait_for("be refused by Kafka", |object| {
+        object["status"].to_string().contains("no.such.key")
+    });
+    topic
+        .annotate(CONFIRM, "replicas=2")
+        .wait_refused("KafkaError");
+    install.resync();
+    assert!(topic.status()["replicasChange"].is_null());
+    topic
+        .patch_spec(json!({"config": {"no.such.key": null}}))
+        .wait_ready();
     let task = stand_in.wait_task();
     assert_eq!(task.factors, json!({"2": r"team\.orders"}));
     wait_change(

@@ -1,5 +1,7 @@
 //! Slips that come on top of a deletion.
 
+use topickeeper_core::tenancy::Delay;
+
 use super::*;
 
 /// A record that is too old to count as use.
@@ -43,6 +45,23 @@ fn rights_that_were_pruned_and_come_back_are_not_taken_for_an_image_swap() {
     topic.wait_gone();
     entry_with_id(&rig, &id);
     assert_eq!(rig.kafka.records(&name), ["old"]);
+}
+
+#[test]
+fn an_invalid_policy_leaves_no_short_delay_behind() {
+    let rig = Rig::new();
+    let team = rig.tenant("team");
+    let _operator = rig.operator().watch(&[&team]).start();
+    let (topic, name) = long_idle(&rig, &team, "idle");
+    let id = rig.kafka.topic(&name).id;
+    let spec = json!({"deletionDelay": "1s", "topicNamePrefix": "other."});
+    team.policy("own", spec);
+    topic.wait_warning("PolicyError");
+    // A record would outlive the policy when both are pruned.
+    assert!(condition(&topic.get(), "DeletionPolicy").is_null());
+    topic.delete().wait_gone();
+    let entry = entry_with_id(&rig, &id).get();
+    assert_eq!(entry["spec"]["delay"], json!(Delay::DEFAULT));
 }
 
 #[test]

@@ -69,10 +69,17 @@ fn a_reader_that_is_no_longer_watched_keeps_its_own_rights_and_loses_a_withdrawn
     let grant = |name, topic: &str| pay.grant(name, read_grant(&[topic], &search));
     let (early, late) = (grant("early", &orders), grant("late", &cards));
     grant("lasting", &rates);
+    // Home holds this one inside the reader's own prefix.
+    let (home, legacy) = (teams.rig.home.clone(), search.prefixed("legacy"));
+    home.topic("legacy", json!({"topicName": legacy, "partitions": 1}))
+        .wait_ready();
+    teams.rig.kafka.produce(&legacy, &legacy);
+    let homes = home.grant("legacy", read_grant(&[&legacy], &search));
     let reads = [&orders, &cards, &rates].map(|topic| rule("topic", topic, &["Read"]));
     let rules = [own_rules(&search), reads.into()].concat();
     let (_, app) = ready(&search, "indexer", scram(&rules));
     wait_reads(&teams, &app, &orders, Ok(&orders));
+    wait_reads(&teams, &app, &legacy, Ok(&legacy));
 
     teams.operator.stop();
     early.delete();
@@ -80,6 +87,9 @@ fn a_reader_that_is_no_longer_watched_keeps_its_own_rights_and_loses_a_withdrawn
     teams.operator = operator.watch(&[&teams.rig.home, &pay]).start();
     wait_reads(&teams, &app, &orders, Err(NO_TOPIC));
     wait_reads(&teams, &app, &cards, Ok(&cards));
+    wait_reads(&teams, &app, &legacy, Ok(&legacy));
+    homes.delete();
+    wait_reads(&teams, &app, &legacy, Err(NO_TOPIC));
     late.delete();
     wait_reads(&teams, &app, &cards, Err(NO_TOPIC));
     wait_reads(&teams, &app, &rates, Ok(&rates));

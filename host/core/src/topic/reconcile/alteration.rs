@@ -36,7 +36,12 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             .await?;
         self.take(wanted, update != Update::default()).await?;
         let is_put_off = self.put_off_min_in_sync(name, &views, &mut update);
-        self.alter(name, live, &update, usage, false).await;
+        let is_altered = self.alter(name, live, &update, usage, false).await;
+        // The lowering may rest on a `min.insync.replicas` that Kafka has not taken. Our own moves
+        // look at that again, and Cruise Control does not.
+        if !is_altered && self.options.cruise_control {
+            update.replicas.take_if(|count| views.lowers(*count));
+        }
         self.change_replicas(wanted, &views, update.replicas, is_put_off)
             .await;
         Ok(())
@@ -122,6 +127,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
     }
 
     /// Changes the config, then the partitions. `usage` is what the topic takes up before and after.
+    /// False when Kafka did not take all of it.
     pub(super) async fn alter(
         &mut self,
         name: &str,
@@ -129,9 +135,9 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         update: &Update,
         (before, after): (Usage, Usage),
         stop_at_failure: bool,
-    ) {
+    ) -> bool {
         if *update == Update::default() {
-            return;
+            return true;
         }
         let mut errors = Vec::new();
         if !update.config.is_empty() {
@@ -152,6 +158,7 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
             before.max(after)
         };
         self.record_usage(name, Some(usage));
+        errors.is_empty()
     }
 
     pub(super) fn record_usage(&self, name: &str, usage: Option<Usage>) {

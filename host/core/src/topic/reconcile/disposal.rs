@@ -28,16 +28,11 @@ impl<R: Reader, W: Writer> Reconciler<'_, R, W> {
         doubt: Option<Duration>,
     ) -> Result<State, Stop> {
         let topic = self.topic();
-        let recorded = self.deletion_record().delay.map(|d| (d.value, d.source));
+        let recorded = self.deletion_record().delay;
+        let recorded = recorded.map(|delay| rules.heard(delay.value, &delay.source));
         let in_force = rules.deletion.delay.in_force.as_ref();
-        let set_by_policy = (recorded.clone()).or(in_force.map(|(d, key)| (*d, key.to_string())));
-        let is_invalid = |policy: &str| rules.faults.iter().any(|f| f.policy.to_string() == policy);
-        let delay = match &set_by_policy {
-            // An invalid policy is heard only where it asks for more than the default.
-            Some((delay, policy)) if is_invalid(policy) => Delay::DEFAULT.max(*delay),
-            Some((delay, _)) => *delay,
-            None => Delay::DEFAULT,
-        };
+        let set_by_policy = recorded.or(in_force.map(|_| rules.protection().1));
+        let delay = set_by_policy.unwrap_or(Delay::DEFAULT);
         let is_pending = topic.status.is_deletion_pending();
 
         // A watch can be behind, and the last edit may be the one that saves the topic.

@@ -73,7 +73,7 @@ impl<'a, R: Reader, W: Writer> Reconciler<'a, R, W> {
         let record = recorded.updated(&rules.deletion, may_weaken);
         match topic.is_deleting() {
             true => record,
-            false => record.without_lapsed_delay(&rules.deletion),
+            false => record.without_lapsed_delay(rules),
         }
     }
 
