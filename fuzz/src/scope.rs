@@ -80,6 +80,8 @@ pub(crate) fn check(input: &[u8]) -> Option<()> {
         ..settings
     };
     let reread = Scope::new(&printed).unwrap();
-    assert_eq!(format!("{reread:?}"), format!("{scope:?}"));
+    // However the scope came about, it is printed as `--watch`.
+    let expected = format!("{scope:?}").replace("has_watch_flag: false", "has_watch_flag: true");
+    assert_eq!(format!("{reread:?}"), expected);
     Some(())
 }
