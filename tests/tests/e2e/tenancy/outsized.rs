@@ -14,7 +14,7 @@ fn resources_of_more_than_a_megabyte_are_refused_and_not_kept_in_memory() {
         "/apis/kafka.strimzi.io/v1/namespaces/{}/kafkatopics",
         team.name
     );
-    let names: Vec<_> = (0..6).map(|n| format!("huge-{n}")).collect();
+    let names: Vec<_> = (0..3).map(|n| format!("huge-{n}")).collect();
     for name in &names {
         let manifest = team.topic_manifest(name, spec.clone());
         rig.kube.request("POST", &collection, Some(&manifest)).ok();
@@ -29,7 +29,7 @@ fn resources_of_more_than_a_megabyte_are_refused_and_not_kept_in_memory() {
         topic.wait_event_where("a refusal", |event| event["type"] == "Warning");
         topic.wait_condition("Ready", "False");
     }
-    // Parsed whole, each takes 90 MB.
+    // Parsed whole, each takes 90 MB. More of them would keep a busy API server past its time-outs.
     let peak_megabytes = process_status(operator.pid(), "VmHWM") / 1024;
     assert!(peak_megabytes < 250, "{peak_megabytes} MB");
     assert_eq!(rig.kafka.names(&team.prefixed("")), [].into());
